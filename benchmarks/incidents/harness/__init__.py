@@ -1,0 +1,1 @@
+"""What every set shares: starting services, loading them and capturing their evidence."""

@@ -1,0 +1,1 @@
+"""The first set: sixteen faults and six healthy runs."""
