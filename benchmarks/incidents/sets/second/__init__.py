@@ -1,0 +1,1 @@
+"""The second set: fourteen faults and six healthy runs, model-labelled and held out."""
