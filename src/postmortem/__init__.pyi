@@ -1,0 +1,60 @@
+from . import analysis, views
+from .analysis.patterns import log_patterns
+from .analysis.threads import deadlocks
+from .bundled import sample
+from .diagnosis import diagnose
+from .diagnosis.model import Diagnosis, Finding
+from .errors import EvidenceWarning, InputError
+from .evidence import load
+from .evidence.model import Evidence
+from .readers import (
+    read_changes,
+    read_cprofile,
+    read_gc_log,
+    read_heap_dump,
+    read_heap_histogram,
+    read_logs,
+    read_metrics,
+    read_sockets,
+    read_spark_executors,
+    read_spark_settings,
+    read_spark_stages,
+    read_spark_tasks,
+    read_stacks,
+    read_thread_dump,
+    read_top,
+)
+from .readers.logs import log_fields
+from .views.flame import flamegraph
+
+__all__ = [
+    "Diagnosis",
+    "Evidence",
+    "EvidenceWarning",
+    "Finding",
+    "InputError",
+    "analysis",
+    "deadlocks",
+    "diagnose",
+    "flamegraph",
+    "load",
+    "log_fields",
+    "log_patterns",
+    "read_changes",
+    "read_cprofile",
+    "read_gc_log",
+    "read_heap_dump",
+    "read_heap_histogram",
+    "read_logs",
+    "read_metrics",
+    "read_sockets",
+    "read_spark_executors",
+    "read_spark_settings",
+    "read_spark_stages",
+    "read_spark_tasks",
+    "read_stacks",
+    "read_thread_dump",
+    "read_top",
+    "sample",
+    "views",
+]

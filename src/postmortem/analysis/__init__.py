@@ -1,0 +1,70 @@
+"""DataFrame to DataFrame: pure functions that a notebook can call."""
+
+from postmortem.analysis.calls import (
+    backend_shares,
+    charges,
+    is_threaded,
+    round_trips,
+    sampled_backend_shares,
+)
+from postmortem.analysis.commits import rank_commits
+from postmortem.analysis.memory import gc_summary, heap_growth
+from postmortem.analysis.metrics import level_shifts
+from postmortem.analysis.models import (
+    amdahl,
+    batched_s,
+    bytes_per_key,
+    largest_page,
+    littles_wait_s,
+    queue,
+    scaling_fit,
+    unnoticed_by_counts,
+)
+from postmortem.analysis.onsets import slowdowns, surges
+from postmortem.analysis.patterns import log_patterns
+from postmortem.analysis.profiles import (
+    charged,
+    compare_profiles,
+    frame_times,
+    one_profile,
+    regressions,
+)
+from postmortem.analysis.spark import match_stages, settings_diff, skew, stage_changes, stage_totals
+from postmortem.analysis.threads import blockers, deadlocks, pools, stuck_threads
+
+__all__ = [
+    "amdahl",
+    "backend_shares",
+    "batched_s",
+    "blockers",
+    "bytes_per_key",
+    "charged",
+    "charges",
+    "compare_profiles",
+    "deadlocks",
+    "frame_times",
+    "gc_summary",
+    "heap_growth",
+    "is_threaded",
+    "largest_page",
+    "level_shifts",
+    "littles_wait_s",
+    "log_patterns",
+    "match_stages",
+    "one_profile",
+    "pools",
+    "queue",
+    "rank_commits",
+    "regressions",
+    "round_trips",
+    "sampled_backend_shares",
+    "scaling_fit",
+    "settings_diff",
+    "skew",
+    "slowdowns",
+    "stage_changes",
+    "stage_totals",
+    "stuck_threads",
+    "surges",
+    "unnoticed_by_counts",
+]

@@ -1,0 +1,256 @@
+"""cProfile's call graph: time by backend, and calls by the code of ours that makes them.
+
+A profile holds edges, not stacks. Where a library function has several callers, its time is shared
+among them in proportion, so any figure that passes through one is an estimate.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+
+import numpy as np
+import pandas as pd
+
+from postmortem import symbols
+from postmortem.symbols import Codebase
+
+Backends = Mapping[str, Sequence[str]]
+
+OWN_CODE, OUTSIDE, ASLEEP = "our code", "(outside our code)", "sleep"
+LOOP_FAN_OUT = 4  # calls made for each call received, from which a function counts as a loop
+
+_IDLE = re.compile(r"time\.sleep|'_?accept' of")
+_WAITING = re.compile(
+    r"<(?:method|built-in).*(?:recv|'read' of '_ssl|send|connect|poll|select|acquire|wait|sleep|accept"
+    r"|getaddrinfo|do_handshake|fsync|'(?:execute\w*|fetch\w+|commit)' of)|^wait \("
+)
+_WORKERS = {"_bootstrap_inner", "_adjust_thread_count", "_wait_for_tstate_lock", "_repopulate_pool"}
+_HOPS = 400
+_NONE_NAMED: Backends = {}
+
+
+def is_threaded(profile: pd.DataFrame) -> bool:
+    """cProfile misses worker threads before Python 3.12, and mistimes them after."""
+    return bool(profile["function"].isin(_WORKERS).any())
+
+
+def run_times(profile: pd.DataFrame) -> pd.Series:
+    """The seconds that each snapshot lasted."""
+    groups = profile.groupby(
+        [name for name in ("run", "source", "snapshot") if name in profile], sort=False
+    )
+    longest = groups["total_s"].max() if is_threaded(profile) else groups["self_s"].sum()
+    return longest.rename("seconds")
+
+
+def _frame(function: str, path: str) -> str:
+    return symbols.python_frame(function, path)
+
+
+def functions(profile: pd.DataFrame) -> pd.DataFrame:
+    """A row a function, as the mean of the snapshots."""
+    table = profile.assign(frame=list(map(_frame, profile["function"], profile["path"])))
+    groups = table.groupby("frame")
+    totals = groups[["calls", "self_s", "total_s"]].sum() / len(run_times(profile))
+    return totals.join(groups[["function", "path", "lineno", "file", "line"]].first())
+
+
+def edges(profile: pd.DataFrame) -> pd.DataFrame:
+    """A row for each caller of each function, as the mean of the snapshots."""
+    rows = [
+        (_frame(edge.function, edge.path), _frame(row.function, row.path), edge.calls, edge.total_s)
+        for row in profile.itertuples()
+        for edge in row.callers
+    ]
+    table = pd.DataFrame(rows, columns=["caller", "callee", "calls", "total_s"]).astype(
+        {"calls": float, "total_s": float}
+    )
+    totals = table[table["caller"] != table["callee"]].groupby(["caller", "callee"]).sum()
+    return (totals / len(run_times(profile))).reset_index()
+
+
+def backend_of(frame: str, backends: Backends) -> str | None:
+    """The backend that the user named for a function or a package, if any."""
+    function, path = frame.rstrip(")").rsplit(" (", 1) if " (" in frame else (frame, "")
+    names = (function, symbols.short(frame), symbols.python_package(path) or "")
+    return next(
+        (
+            name
+            for name, globs in backends.items()
+            if any(fnmatchcase(n, g) for n in names for g in globs)
+        ),
+        None,
+    )
+
+
+def _package(frame: str) -> str:
+    if _IDLE.search(frame):
+        return ASLEEP
+    compiled = re.search(r"of '_?(\w+)[\w.]*\.\w+' objects|built-in method _?(\w+)\.", frame)
+    package = (
+        compiled[1] or compiled[2]
+        if compiled
+        else symbols.python_package(frame.rstrip(")").rpartition(" (")[2])
+    )
+    return OWN_CODE if package in (None, "builtins") else str(package)
+
+
+def charges(
+    profile: pd.DataFrame, code: Codebase = Codebase(), backends: Backends = _NONE_NAMED
+) -> pd.DataFrame:
+    """Every second of a run, charged once: to a function of ours, and the call that left our code.
+
+    Self time alone misses a client library's waits, and cumulative times overlap. So each library
+    function's time flows up its callers' edges until it reaches ours.
+    """
+    nodes, links = functions(profile), edges(profile)
+    links = links[links["caller"].isin(nodes.index)]
+    named = {frame: backend_of(frame, backends) for frame in nodes.index}
+    ours = np.array([code.owns(frame) and not named[frame] for frame in nodes.index], bool)
+    waits, idles = (
+        np.array([bool(p.search(frame)) for frame in nodes.index]) for p in (_WAITING, _IDLE)
+    )
+    links = links[~ours[nodes.index.get_indexer(links["callee"])]]
+    callers, callees = (nodes.index.get_indexer(links[end]) for end in ("caller", "callee"))
+    weight = links["total_s"].to_numpy() + 1e-12
+    share = weight / np.bincount(callees, weight, len(nodes))[callees]
+
+    def flow(seconds: pd.Series) -> np.ndarray:
+        moving, crossed = np.where(ours, 0, seconds), np.zeros(len(links))
+        for _ in range(_HOPS):
+            carried = moving[callees] * share
+            crossed += carried
+            moving = np.where(ours, 0, np.bincount(callers, carried, len(nodes)))
+            if moving.sum() < 1e-9:
+                break
+        return crossed
+
+    own_s = nodes["self_s"]
+    exits = links.assign(
+        seconds=flow(own_s), waiting_s=flow(own_s * waits), idle_s=flow(own_s * idles)
+    )
+    exits = exits[ours[callers]].drop(columns="total_s")
+    exits["backend"] = [named[frame] or _package(frame) for frame in exits["callee"]]
+    own = pd.DataFrame(
+        {
+            "caller": nodes.index,
+            "callee": "",
+            "calls": nodes["calls"],
+            "seconds": own_s,
+            "backend": OWN_CODE,
+        }
+    )[ours]
+    rest = own_s.sum() - exits["seconds"].sum() - own["seconds"].sum()
+    outside = pd.DataFrame(
+        [{"caller": OUTSIDE, "callee": "", "seconds": max(rest, 0), "backend": OUTSIDE}]
+    )
+    table = pd.concat([exits, own, outside]).fillna(0)
+    return table.sort_values("seconds", ascending=False, kind="stable", ignore_index=True)
+
+
+def backend_shares(
+    profile: pd.DataFrame, code: Codebase = Codebase(), backends: Backends = _NONE_NAMED
+) -> pd.DataFrame:
+    """Seconds, share and waiting time by backend. The shares add up to one."""
+    table = charges(profile, code, backends)
+    return _as_shares(table.groupby("backend")[["seconds", "waiting_s"]].sum(), "seconds")
+
+
+def sampled_backend_shares(
+    stacks: pd.DataFrame, code: Codebase = Codebase(), backends: Backends = _NONE_NAMED
+) -> pd.DataFrame:
+    """The same from py-spy's stacks, which see every thread. Threads outside our code are idle."""
+    rows = []
+    for stack, weight in zip(stacks["stack"], stacks["weight"], strict=True):
+        frames = [symbols.canonical(frame) for frame in stack]
+        last = max((depth for depth, frame in enumerate(frames) if code.owns(frame)), default=None)
+        if last is None:
+            continue
+        named = next(
+            filter(None, (backend_of(frame, backends) for frame in frames[: last + 2])), None
+        )
+        backend = named or (_package(frames[last + 1]) if frames[last + 1 :] else OWN_CODE)
+        if backend not in ("concurrent", "threading", "queue") and "importlib" not in " ".join(
+            frames
+        ):
+            rows.append((backend, weight))
+    return _as_shares(
+        pd.DataFrame(rows, columns=["backend", "weight"]).groupby("backend").sum(), "weight"
+    )
+
+
+def _as_shares(table: pd.DataFrame, column: str) -> pd.DataFrame:
+    table = table[table[column] > 1e-9 * table[column].sum()]
+    return table.assign(share=table[column] / table[column].sum()).sort_values(
+        "share", ascending=False
+    )
+
+
+def round_trips(
+    profile: pd.DataFrame, code: Codebase = Codebase(), backends: Backends = _NONE_NAMED
+) -> pd.DataFrame:
+    """What each function of ours spends in each backend, with the `loop` that repeats the calls."""
+    table, nodes, links = charges(profile, code, backends), functions(profile), edges(profile)
+    busy_s = (table["seconds"] - table["idle_s"]).sum()
+    idlers = set(table.loc[table["idle_s"] > 0.01 * busy_s, "caller"])
+    exits = table[
+        ~table["backend"].isin([OWN_CODE, OUTSIDE]) & (table["idle_s"] < 0.5 * table["seconds"])
+    ]
+    trips = exits.groupby(["caller", "backend"], as_index=False).agg(
+        callee=("callee", "first"),
+        calls=("calls", "first"),
+        seconds=("seconds", "sum"),
+        waiting_s=("waiting_s", "sum"),
+    )
+    trips = trips.nlargest(15, "seconds").reset_index(drop=True)
+    paths = [
+        _up_to_loop(row.caller, row.calls, row.seconds, nodes, links, idlers)
+        for row in trips.itertuples()
+    ]
+    return trips.assign(
+        share=trips["seconds"] / busy_s,
+        each_s=trips["seconds"] / trips["calls"],
+        path=nodes["path"][trips["caller"]].to_numpy(),
+        lineno=nodes["lineno"][trips["caller"]].to_numpy(),
+        loop=pd.array(
+            [named_caller(path[-1], links) if path else None for path, _ in paths], dtype="str"
+        ),
+        through=pd.Series([tuple(reversed(path[:-1])) for path, _ in paths], dtype=object),
+        fan_out=[fan_out for _, fan_out in paths],
+    )
+
+
+def _up_to_loop(
+    frame: str,
+    calls: float,
+    seconds: float,
+    nodes: pd.DataFrame,
+    links: pd.DataFrame,
+    idlers: set[str],
+) -> tuple[list[str], float]:
+    """The thin wrappers above a call, ending with the function that repeats it, and how often.
+
+    A server's accept loop also repeats everything beneath it, but it sleeps in between.
+    """
+    path = []
+    while frame in nodes.index and frame not in path and frame not in idlers:
+        if links.loc[links["caller"] == frame, "callee"].isin(idlers).any():
+            break
+        path.append(frame)
+        if (fan_out := calls / max(nodes.at[frame, "calls"], 1)) >= LOOP_FAN_OUT:
+            return path, fan_out
+        above = links[links["callee"] == frame]
+        if above.empty or seconds < 0.5 * nodes.at[frame, "total_s"]:
+            break
+        frame, calls = above.loc[above["calls"].idxmax(), ["caller", "calls"]]
+    return [], 1.0
+
+
+def named_caller(frame: str, links: pd.DataFrame) -> str:
+    """The function that a comprehension or a lambda is written in; any other is its own."""
+    for _ in range(5):
+        above = links[links["callee"] == frame]
+        if not frame.startswith("<") or frame.startswith("<module>") or above.empty:
+            break
+        frame = above.loc[above["total_s"].idxmax(), "caller"]
+    return frame

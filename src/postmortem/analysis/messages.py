@@ -1,0 +1,74 @@
+"""What a log message states: a duration, an HTTP status and route, an exception, a change."""
+
+import re
+
+import polars as pl
+
+CHANGE = re.compile(
+    r"(?i)config(?:uration)?s?\b|setting|reload|deploy|roll(?:ed|ing)? ?(?:out|back)|releas(?:e|ed) v?<|upgrad|migrat|feature.?flag"
+    r"|\bflag\b|toggle|\b(?:en|dis)abl(?:ed|ing)|switch|fail(?:ed|ing)? ?over|\bscal(?:ed|ing)|resiz|rotat|\bappl(?:ied|ying)"
+    r"|\bchanged\b|\bset to\b|overrid|promoted|revok|restart|activat|polic(?:y|ies)"
+)
+FAILURE = re.compile(
+    r"(?i)error|exception|fail|timed? ?out|refus|reject|\bdrop|\bfull\b|exhaust|unavail|unreach|\bslow"
+    r"|exceed|retr(?:y|ies)|breach|denied|cannot|can't|could not|unable|\blost\b|stuck|overload"
+    r"|throttl|abort|\bkill|broken|\blag|失败|超时|错误|异常"
+)
+
+_METHOD = r"(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)"
+_ROUTE = rf'(?:{_METHOD} |(?:path|route|uri|url|endpoint)"?[=:] ?"?)(?:https?://[^/ ]+)?(/[^ ?";,]{{0,80}})'
+_STATUS = (
+    rf'(?:[sS]tatus(?:_?[cC]ode)?"?[=: ]+"?|HTTP/[0-9.]+"? |HTTP |{_METHOD} [^ ]+ (?:[-=]> |- |returned )?)'
+    r"([1-5])[0-9]{2}(?-u:\b)(?: ?[^m]|$)"
+)
+_NUMBER = r"[0-9]+(?:\.[0-9]+)?"
+_UNITS_US = {
+    "ns": 1e-3, "nanos": 1e-3, "us": 1, "µs": 1, "μs": 1, "micros": 1, "ms": 1e3, "millis": 1e3, "msec": 1e3,
+    "milliseconds": 1e3, "s": 1e6, "sec": 1e6, "secs": 1e6, "seconds": 1e6,
+}  # fmt: skip
+_UNIT = "(?:{})".format("|".join(sorted(_UNITS_US, key=len, reverse=True)))
+_TAKEN = r"(?:duration|latency|elapsed|took|cost|(?:response|request|resp|exec)_?time|time_?taken|(?-u:\b)(?:dur|rt))"
+# In order of trust: a named field, a number with a unit, and the last column of an access log.
+_DURATIONS = (
+    rf'(?i){_TAKEN}(?:[_.]?(?P<named>{_UNIT}))?"?[=: ]+"?(?P<value>{_NUMBER})(?: ?(?P<unit>{_UNIT})(?-u:\b))?',
+    rf"(?:^|[ (=:\[])(?P<value>{_NUMBER}) ?(?P<unit>{_UNIT})(?-u:\b)",
+    r'^"[A-Z]+ .*" [0-9]{3} .* (?P<value>[0-9]+\.[0-9]{3,6})$',
+)
+_EXCEPTION = (
+    r"(?m)^(?:Caused by: )?(?:[\w$]+\.)*([\w$]*(?:Exception|Error|Timeout|Throwable))(?::|$)"
+)
+
+
+def describe(events: pl.DataFrame) -> dict[str, pl.Series]:
+    """For each event: its status class, root exception, route, and duration in microseconds."""
+    text = events["fields"].fill_null(events["message"])
+    route = text.str.extract(_ROUTE).str.replace_all(r"/[^/]*[0-9][^/]{2,}|/[0-9]+", "/*")
+    error = events["detail"].str.extract_all(_EXCEPTION).list.last().str.extract(_EXCEPTION)
+    status = text.str.extract(_STATUS) + "xx"
+    return {"status": status, "error": error, "route": route, "duration_us": _durations_us(text)}
+
+
+def _durations_us(texts: pl.Series) -> pl.Series:
+    found = pl.Series([None] * len(texts), dtype=pl.Int64)
+    for pattern in _DURATIONS:
+        rows = (found.is_null() & texts.str.contains(pattern)).arg_true()
+        if rows.is_empty():
+            continue
+        parts = texts.gather(rows).str.extract_groups(pattern).struct.unnest()
+        unit = pl.coalesce(
+            *(name for name in ("unit", "named") if name in parts.columns), pl.lit(None, pl.String)
+        )
+        # With no unit, a fraction is in seconds by convention, and a whole number is anyone's guess.
+        bare = pl.when(pl.col("value").str.contains(".", literal=True)).then(1e6)
+        scale = unit.str.to_lowercase().replace_strict(
+            _UNITS_US, default=None, return_dtype=pl.Float64
+        )
+        micros = (pl.col("value").cast(pl.Float64) * scale.fill_null(bare)).clip(upper_bound=1e12)
+        found.scatter(rows, parts.select(micros.round().cast(pl.Int64)).to_series())
+    return found
+
+
+def stated_numbers(message: str) -> dict[str, float]:
+    """The `name=12` and `name: 12` pairs of a message, such as a script's closing line."""
+    pairs = re.findall(rf"([A-Za-z_]+)(?:=|: )({_NUMBER})\b(?![:.-]\d)", message)
+    return {name: float(value) for name, value in pairs}

@@ -1,0 +1,92 @@
+"""The arithmetic behind the what-ifs."""
+
+import math
+import sys
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+
+class PowerLaw(NamedTuple):
+    """`coefficient * size ** exponent`, the exponent within `margin` at 95% confidence."""
+
+    exponent: float
+    margin: float
+    coefficient: float
+    points: int
+
+    def at(self, size: float) -> float:
+        return float(self.coefficient * size**self.exponent)
+
+
+def scaling_fit(sizes: Iterable[float], seconds: Iterable[float]) -> PowerLaw | None:
+    """A straight line on logarithmic axes. None unless the sizes differ at least twofold."""
+    from scipy.special import stdtrit  # slow to import, and wanted only here
+
+    points = np.array([(x, y) for x, y in zip(sizes, seconds, strict=True) if x > 0 and y > 0])
+    if len(points) < 4 or points[:, 0].max() < 2 * points[:, 0].min():
+        return None
+    x, y = np.log(points).T
+    slope, intercept = np.polyfit(x, y, 1)
+    residual = ((y - slope * x - intercept) ** 2).sum() / (len(x) - 2)
+    margin = stdtrit(len(x) - 2, 0.975) * math.sqrt(residual / ((x - x.mean()) ** 2).sum())
+    return PowerLaw(float(slope), float(margin), math.exp(intercept), len(x))
+
+
+def amdahl(share: float, speedup: float = math.inf) -> float:
+    """How many times faster the whole gets when `share` of it gets `speedup` times faster."""
+    remaining = 1 - share + share / speedup
+    return 1 / remaining if remaining > 0 else math.inf
+
+
+def batched_s(calls: float, latency_s: float, other_s: float, page: int, threads: int) -> float:
+    """The least that a run can take with `page` items a call and `threads` calls in flight."""
+    return other_s + math.ceil(math.ceil(calls / page) / threads) * latency_s
+
+
+def bytes_per_key(key_length: int, keys: int = 50_000) -> float:
+    """What one text key costs in a dict, measured on this interpreter: the string and its slot."""
+    table = dict.fromkeys(str(number).rjust(key_length, "k") for number in range(keys))
+    strings = sum(math.ceil(sys.getsizeof(key) / 16) * 16 for key in table)  # as they are allocated
+    return (sys.getsizeof(table) + strings) / keys
+
+
+def largest_page(budget_bytes: float, key_bytes: float, headroom: float = 0.5) -> int:
+    """The keys that fit at once. The headroom is for the table's resizing and the raw response."""
+    return int(budget_bytes * (1 - headroom) / key_bytes)
+
+
+def unnoticed_by_counts(records: int, loss_a: float, loss_b: float) -> float:
+    """The chance that two stores, each losing records at random, differ yet hold equally many."""
+    only_a, only_b = loss_a * (1 - loss_b), loss_b * (1 - loss_a)
+    return sum(
+        math.comb(records, k)
+        * math.comb(records - k, k)
+        * (only_a * only_b) ** k
+        * (1 - only_a - only_b) ** (records - 2 * k)
+        for k in range(1, min(records // 2, 40) + 1)
+    )
+
+
+class Queue(NamedTuple):
+    utilisation: float  # work arriving over work that can be done; above 1 the queue grows
+    fills_in_s: float
+    wait_s: float  # once it has settled, or is full
+
+
+def littles_wait_s(queued: Sequence[float], served_per_s: Sequence[float]) -> float:
+    """Little's law: the mean wait is the mean length of the queue over its throughput."""
+    throughput = float(np.mean(served_per_s))
+    return float(np.mean(queued)) / throughput if throughput else math.inf
+
+
+def queue(arrivals_per_s: float, service_s: float, servers: int, capacity: int) -> Queue:
+    """A bounded queue before `servers` that each take `service_s`, taken as one faster server."""
+    most_per_s = servers / service_s
+    utilisation = arrivals_per_s / most_per_s
+    if utilisation < 1:
+        waiting = min(utilisation**2 / (1 - utilisation), capacity)
+        return Queue(utilisation, math.inf, waiting / arrivals_per_s if arrivals_per_s else 0.0)
+    excess = arrivals_per_s - most_per_s
+    return Queue(utilisation, capacity / excess if excess else math.inf, capacity / most_per_s)

@@ -1,0 +1,200 @@
+"""Sampled profiles: self and total time, and what changed against a baseline."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from postmortem.symbols import Codebase, canonical, origin
+
+Stack = tuple[str, ...]
+
+RUNTIME = "(runtime)"
+UNCHANGED_SHARE = 0.2  # at least this much of a baseline's work is taken to cost what it did
+_MINOR_SHARE = 0.05  # smaller parts are pooled, since their ratios are mostly sampling noise
+_ASSUMED_SAMPLES = 500  # where a file gives weights but no counts
+
+_PREFERENCE = ("cpu", "unknown", "wall", "alloc", "lock")
+_IDLE_LEAF = re.compile(
+    r"(?i)(?:^|[.:_ ])(?:sleep\w*|nanosleep|park|wait0?|epoll_?p?wait|kevent|select|poll|accept0?|futex\w*"
+    r"|cond_(?:timed)?wait|_wait_for_tstate_lock|cpu_idle|gopark)(?: \(|$)|^_worker \(.*thread\.py"
+)
+_CALLBACK = re.compile(
+    r"(?:\.(?:equals|hashCode|compareTo|compare)$|^(?:\w+\.)?__(?:eq|hash|lt)__ )"
+)
+
+
+def one_profile(stacks: pd.DataFrame, profile: str | None = None) -> pd.DataFrame:
+    """Rows that may be added up: one kind of profile, one unit, and each recording once."""
+    kinds = [
+        kind
+        for kind in ([profile] if profile else _PREFERENCE)
+        if (stacks["profile"] == kind).any()
+    ]
+    stacks = stacks[stacks["profile"] == kinds[0]] if kinds else stacks.head(0)
+    if stacks.empty:
+        return stacks
+    units = stacks.groupby("unit", sort=False)["samples"].sum()
+    stacks = stacks[stacks["unit"] == units.idxmax()]
+    kept: list[tuple[str, object, float, str]] = []
+    for name, rows in stacks.groupby("file", sort=False):
+        place = tuple(rows.iloc[0].get(key) for key in ("phase", "run", "source"))
+        total, top = rows["weight"].sum(), canonical(rows.groupby("leaf")["weight"].sum().idxmax())
+        same = (
+            other
+            for other, p, t, leaf in kept
+            if (p, leaf) == (place, top) and abs(t - total) <= 0.01 * total
+        )
+        if not any(_suffix(other) != _suffix(name) for other in same):
+            kept.append((name, place, total, top))
+    return stacks[stacks["file"].isin([name for name, *_ in kept])]
+
+
+def _suffix(name: str) -> str:
+    return name.removesuffix(".gz").rpartition(".")[2]
+
+
+def working(stacks: pd.DataFrame) -> pd.DataFrame:
+    """Without the samples of threads that sleep or wait for work, which wall-clock profiles hold."""
+    idle = [leaf for leaf in stacks["leaf"].unique() if _IDLE_LEAF.search(canonical(leaf))]
+    return stacks[~stacks["leaf"].isin(idle) | stacks["profile"].isin(["alloc", "lock"])]
+
+
+def sample_count(stacks: pd.DataFrame) -> float:
+    return float(stacks["samples"].sum() if stacks["samples"].notna().all() else _ASSUMED_SAMPLES)
+
+
+def _weights(stacks: pd.DataFrame, names: Callable[[Stack], Iterable[str]]) -> pd.Series:
+    totals: Counter[str] = Counter()
+    for stack, weight in zip(stacks["stack"], stacks["weight"], strict=True):
+        for name in names(stack):
+            totals[name] += weight
+    return pd.Series(totals, dtype=float).sort_index()
+
+
+def frame_times(stacks: pd.DataFrame) -> pd.DataFrame:
+    """Each frame's `self` and `total` weight. A recursive frame counts once a stack."""
+    own = _weights(stacks, lambda stack: [canonical(stack[-1])])
+    total = _weights(stacks, lambda stack: set(map(canonical, stack)))
+    table = pd.DataFrame({"self": own, "total": total}).fillna(0).rename_axis("frame")
+    return table.sort_values("total", ascending=False, kind="stable")
+
+
+def owner(stack: Sequence[str], code: Codebase) -> str:
+    """The function of ours that answers for a sample.
+
+    An `equals` that a library calls in a loop is not at fault for the loop, so the caller answers.
+    """
+    for depth in range(1, len(stack)):
+        if _CALLBACK.search(canonical(stack[depth])) and origin(stack[depth - 1]) == "runtime":
+            stack = stack[:depth]
+            break
+    return code.nearest(stack) or RUNTIME
+
+
+def owners(stacks: pd.DataFrame, code: Codebase = Codebase()) -> pd.Series:
+    """Each row's owner. In a profile with no managed code at all, the leaf answers for itself."""
+    found = pd.Series([owner(stack, code) for stack in stacks["stack"]], stacks.index, dtype="str")
+    return stacks["leaf"].map(canonical) if (found == RUNTIME).all() else found
+
+
+def charged(stacks: pd.DataFrame, code: Codebase = Codebase()) -> pd.Series:
+    """The weight that each function of ours answers for, heaviest first."""
+    totals = stacks["weight"].groupby(owners(stacks, code)).sum()
+    return totals.rename_axis("frame").sort_values(ascending=False, kind="stable")
+
+
+def common_scale(before: pd.Series, after: pd.Series) -> float:
+    """The factor by which unchanged work differs between two recordings.
+
+    They differ in length, rate and traffic, and one share rising makes all the others fall. So the
+    scale is set by the parts that grew least, not by the totals.
+    """
+    table = pd.DataFrame({"before": before, "after": after}).fillna(0)
+    table = table[table["before"] > 0]
+    table = table.groupby(
+        table.index.where(table["before"] >= _MINOR_SHARE * before.sum(), "")
+    ).sum()
+    ratios = (table["after"] / table["before"]).sort_values()
+    reached = table["before"][ratios.index].cumsum() >= UNCHANGED_SHARE * before.sum()
+    return float(max(ratios[reached].iloc[0], 0.002 * after.sum() / before.sum()))
+
+
+def _renamed(before: pd.Series, after: pd.Series) -> pd.Series:
+    """When one costly function vanishes and another appears, the second took the first's place."""
+    gone, new = before[~before.index.isin(after.index)], after[~after.index.isin(before.index)]
+    if gone.max() >= UNCHANGED_SHARE * before.sum() and new.max() >= UNCHANGED_SHARE * after.sum():
+        return before.rename({gone.idxmax(): new.idxmax()})
+    return before
+
+
+def compare_charges(
+    before: pd.Series, after: pd.Series, samples: tuple[float, float] = (np.inf, np.inf)
+) -> pd.DataFrame:
+    """`gain` is the share of the later total that is extra; `z` is in sampling errors."""
+    before = _renamed(before, after)
+    expected = before * common_scale(before, after)
+    table = pd.DataFrame(
+        {"share_before": before / before.sum(), "share": after / after.sum()}
+    ).fillna(0)
+    table["gain"] = after.sub(expected, fill_value=0) / after.sum()
+    table["ratio"] = after.div(expected, fill_value=0)
+    pooled = (table["share_before"] + table["share"]) / 2
+    error = np.sqrt(pooled * (1 - pooled) * sum(1 / n for n in samples)).clip(lower=1e-9)
+    table["z"] = (table["share"] - table["share_before"]) / error
+    return table.rename_axis("frame").sort_values("gain", ascending=False, kind="stable")
+
+
+def regressions(
+    baseline: pd.DataFrame, incident: pd.DataFrame, code: Codebase = Codebase()
+) -> pd.DataFrame:
+    """Where the extra cost goes, charged to the nearest function of ours."""
+    counts = sample_count(baseline), sample_count(incident)
+    return compare_charges(charged(baseline, code), charged(incident, code), counts)
+
+
+def baseline_scale(baseline: pd.DataFrame, incident: pd.DataFrame) -> float:
+    return common_scale(charged(baseline), charged(incident))
+
+
+def compare_profiles(
+    baseline: pd.DataFrame, incident: pd.DataFrame, scale: float | None = None
+) -> pd.DataFrame:
+    """Each frame's change in `self` and `total` weight, with the baseline scaled to match."""
+    before = frame_times(baseline) * (scale or baseline_scale(baseline, incident))
+    after = frame_times(incident)
+    change = after.sub(before, fill_value=0)
+    table = change.add_suffix("_change").join(after).fillna(0)
+    return table.sort_values("total_change", ascending=False, kind="stable")
+
+
+def heaviest_path(stacks: pd.DataFrame, frame: str) -> tuple[list[str], list[str]]:
+    """The callers (nearest first) and callees through which most of a frame's weight runs."""
+    paths = [
+        (tuple(map(canonical, s)), w)
+        for s, w in zip(stacks["stack"], stacks["weight"], strict=True)
+    ]
+    cuts = [
+        (path, len(path) - 1 - path[::-1].index(frame), w) for path, w in paths if frame in path
+    ]
+    above = [(path[:at][::-1], weight) for path, at, weight in cuts]
+    return _trunk(above), _trunk([(path[at + 1 :], weight) for path, at, weight in cuts])
+
+
+def _trunk(paths: list[tuple[Stack, float]]) -> list[str]:
+    trunk: list[str] = []
+    total = sum(weight for _, weight in paths)
+    for depth in range(200):
+        following: Counter[str] = Counter()
+        for path, weight in paths:
+            if depth < len(path):
+                following[path[depth]] += weight  # type: ignore[assignment]
+        if not following or following.most_common(1)[0][1] < 0.3 * total:
+            break
+        trunk.append(following.most_common(1)[0][0])
+        paths = [
+            (path, weight) for path, weight in paths if path[depth : depth + 1] == (trunk[-1],)
+        ]
+    return trunk

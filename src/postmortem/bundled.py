@@ -1,0 +1,38 @@
+"""The workbooks and the recorded samples that ship with the library."""
+
+from pathlib import Path
+
+from postmortem.errors import InputError
+
+_PACKAGE = Path(__file__).resolve().parent
+# A wheel carries them inside the package; a checkout has them at its root.
+_ROOT = _PACKAGE if (_PACKAGE / "notebooks").is_dir() else _PACKAGE.parents[1]
+
+CASES = ("spark-regression", "slow-script", "broker-timeouts")
+WORKBOOKS = ("triage", *CASES)
+
+OUTPUT_MARK = "written by postmortem"  # in every report, so that none is taken for evidence
+
+# What a report's process and its kernel agree on: a variable that is set while a workbook runs
+# for a report, and the types of output that the export looks for.
+REPORT_COMMAND = "POSTMORTEM_REPORT_COMMAND"
+MARKDOWN_TYPE = "text/vnd.postmortem.markdown"
+FLAME_TYPE = "application/vnd.postmortem.flame+json"
+PLOTLY_TYPE = "application/vnd.plotly.v1+json"
+
+
+def sample(name: str) -> Path:
+    """The folder of a recorded case study."""
+    if name not in CASES:
+        raise InputError(f"{name}: no such sample; there are {', '.join(CASES)}")
+    return _ROOT / "data" / "samples" / name
+
+
+def workbook(name_or_path: str) -> Path:
+    if name_or_path in WORKBOOKS:
+        return _ROOT / "notebooks" / f"{name_or_path}.ipynb"
+    if not Path(name_or_path).is_file():
+        raise InputError(
+            f"{name_or_path}: no such workbook; give a file or one of {', '.join(WORKBOOKS)}"
+        )
+    return Path(name_or_path)

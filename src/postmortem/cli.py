@@ -1,0 +1,175 @@
+"""Argument parsing and exit codes. Each command imports what it needs, so that --help is quick."""
+
+import argparse
+import shlex
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+from postmortem import bundled
+from postmortem.errors import InputError, WorkbookError
+
+_SETTINGS = ("config", "tz", "since", "until", "app_packages", "client")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; see {self.prog} --help")
+
+
+def _parser() -> argparse.ArgumentParser:
+    reading = argparse.ArgumentParser(add_help=False)
+    option = reading.add_argument_group("reading the evidence").add_argument
+    option("--config", type=Path, metavar="FILE", help="settings to use in place of incident.toml")
+    option("--tz", help="zone of the times that state none, such as Asia/Tokyo or +09:00")
+    option("--since", metavar="TIME", help="leave out the incident's events before this")
+    option("--until", metavar="TIME", help="and those from this on")
+    option(
+        "--app-package",
+        dest="app_packages",
+        action="append",
+        metavar="NAME",
+        help="a package of your own code; may be repeated",
+    )
+    option("--scheduler", dest="client", metavar="ADDRESS", help="read logs on this Dask cluster")
+    evidence: dict[str, Any] = {
+        "type": Path,
+        "metavar": "EVIDENCE",
+        "help": "a file, a folder or an archive",
+    }
+    workbook: dict[str, Any] = {
+        "default": "triage",
+        "metavar": "NAME",
+        "help": f"{', '.join(bundled.WORKBOOKS)}, or a notebook's path (default: triage)",
+    }
+
+    parser = _Parser(
+        prog="postmortem",
+        description="From a folder of incident evidence to a named cause and a report.",
+    )
+    commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
+
+    report = commands.add_parser("report", parents=[reading], help="write a report to send")
+    report.add_argument("evidence", **evidence)
+    report.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        default="report.html",
+        metavar="FILE",
+        help=".html or .md (default: report.html)",
+    )
+    report.add_argument("--workbook", **workbook)
+    report.add_argument(
+        "-p",
+        "--parameter",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("NAME", "VALUE"),
+        help="a parameter of the workbook; may be repeated",
+    )
+    report.set_defaults(run=_report)
+
+    findings = commands.add_parser("findings", parents=[reading], help="print the findings")
+    findings.add_argument("evidence", **evidence)
+    findings.add_argument("--json", action="store_true", help="as JSON")
+    findings.set_defaults(run=_findings)
+
+    lab = commands.add_parser(
+        "lab",
+        parents=[reading],
+        help="open your own copy of a workbook",
+        epilog="Arguments after -- go to JupyterLab, such as: -- --no-browser --port 9000",
+    )
+    lab.add_argument("evidence", nargs="?", **evidence)
+    lab.add_argument("--workbook", **workbook)
+    lab.set_defaults(run=_lab)
+
+    demo = commands.add_parser("demo", help="render the three case studies")
+    demo.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        default="postmortem-demo",
+        metavar="DIR",
+        help="(default: postmortem-demo)",
+    )
+    demo.set_defaults(run=_demo)
+    return parser
+
+
+def _settings(args: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in _SETTINGS}
+
+
+def _report(args: argparse.Namespace) -> int:
+    from postmortem.report import render
+
+    command = shlex.join(["postmortem", *args.words])
+    notebook = render(
+        args.evidence, args.output, args.workbook, dict(args.parameter), _settings(args), command
+    )
+    print(f"Wrote {args.output}, and the executed notebook {notebook}")
+    return 0
+
+
+def _findings(args: argparse.Namespace) -> int:
+    from postmortem.diagnosis import diagnose
+    from postmortem.evidence import load
+
+    diagnosis = diagnose(load(args.evidence, **_settings(args)))
+    if args.json:
+        print(diagnosis.to_json())
+    else:
+        from postmortem.views.terminal import print_diagnosis
+
+        print_diagnosis(diagnosis)
+    return 0
+
+
+def _lab(args: argparse.Namespace) -> int:
+    from postmortem.report import lab
+
+    notebook = lab.own_copy(args.workbook, args.evidence, _settings(args), Path())
+    print(f"Opening {notebook}. Choose Run, then Run All Cells.", flush=True)
+    return lab.launch(notebook, args.for_jupyter)
+
+
+def _demo(args: argparse.Namespace) -> int:
+    from postmortem.report import demo
+
+    print(f"Wrote {demo(args.output)}")
+    return 0
+
+
+def run(words: Sequence[str]) -> int:
+    """0 when the job was done, 2 for a mistake in the call or the input, 1 for a failed workbook."""
+    cut = words.index("--") if "--" in words and words[0] == "lab" else len(words)
+    try:
+        args = _parser().parse_args(
+            words[:cut] or ["--help"], argparse.Namespace(words=words, for_jupyter=words[cut + 1 :])
+        )
+        return int(args.run(args))
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        return 0
+    except OSError as error:
+        return _fail(f"{error.filename or 'cannot go on'}: {error.strerror}", 2)
+    except InputError as error:
+        return _fail(str(error), 2)
+    except WorkbookError as error:
+        return _fail(str(error), 1)
+    except KeyboardInterrupt:
+        return _fail("interrupted", 128 + signal.SIGINT)
+
+
+def _fail(message: str, code: int) -> int:
+    line = "".join(character if character.isprintable() else " " for character in message)
+    print(f"postmortem: {line}", file=sys.stderr)
+    return code
+
+
+def main() -> NoReturn:
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,147 @@
+"""Rules on the GC log: time paused, explicit collections, and a rising floor."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from postmortem import wording
+from postmortem.analysis import memory
+from postmortem.diagnosis.model import Citation
+from postmortem.diagnosis.rules import (
+    Case,
+    Cleared,
+    Observation,
+    Outcome,
+    Rank,
+    Stage,
+    Standing,
+    Unchecked,
+    in_source,
+    rule,
+)
+from postmortem.evidence.captures import CAPTURES
+from postmortem.symbols import canonical, short
+
+PAUSED_SHARE = 0.1
+LONG_PAUSE_S = 1.0
+FULL_HEAP = 0.8  # of capacity still in use after a collection
+EXPLICIT_PAUSES, EXPLICIT_SHARE = 3, 0.02
+
+
+@rule("GC pauses", needs="gc")
+def gc_pauses(case: Case) -> Outcome:
+    summary, usual = memory.gc_summary(case.incident.gc), memory.gc_summary(case.baseline.gc)
+    usual_share, usual_longest = (
+        usual[name].max() if len(usual) else 0 for name in ("paused_share", "longest_s")
+    )
+    found = []
+    for process in summary.itertuples():
+        pauses = memory.own_pauses(case.incident.only(run=process.run, source=process.source).gc)
+        explicit = pauses[pauses["cause"].str.contains("System", na=False)]
+        asked_share = explicit["pause_s"].sum() / process.seconds
+        heavy = process.paused_share >= max(
+            PAUSED_SHARE, 2 * usual_share
+        ) or process.longest_s >= max(LONG_PAUSE_S, 2 * usual_longest)
+        if len(explicit) >= EXPLICIT_PAUSES and asked_share >= max(EXPLICIT_SHARE, 2 * usual_share):
+            found.append(_explicit(case, explicit, asked_share))
+        elif heavy:
+            found.append(_pressure(case, pauses, process))
+    share, longest = summary["paused_share"].max(), wording.duration(summary["longest_s"].max())
+    paused = "" if pd.isna(share) else f"{wording.percent(share)} of the time, "
+    return found or Cleared(
+        f"{paused}the longest {longest}, not counting those that diagnostic tools asked for"
+    )
+
+
+def _worst(case: Case, pauses: pd.DataFrame) -> list[Citation]:
+    return [
+        case.cite(row, f"a pause of {wording.duration(row.pause_s)}")
+        for row in pauses.nlargest(2, "pause_s").itertuples()
+    ]
+
+
+def _explicit(case: Case, pauses: pd.DataFrame, share: float) -> Observation:
+    stacks = [*case.incident.stacks["stack"], *case.incident.threads["stack"]]
+    callers = (
+        case.code.nearest(s)
+        for s in stacks
+        if any(canonical(f).endswith(("System.gc", "Runtime.gc")) for f in s[-4:])
+    )
+    caller = next(filter(None, callers), None)
+    return Observation(
+        kind="explicit-gc",
+        standing=Standing.FAULT,
+        stage=Stage.BLOCKING,
+        subject=short(caller) if caller else "System.gc()",
+        title=f"{len(pauses)} calls to System.gc(){f' from {short(caller)}' if caller else ''} stopped the process for {wording.percent(share)} of the time",
+        evidence=_worst(case, pauses),
+        next_step="Remove the call, or run with -XX:+ExplicitGCInvokesConcurrent.",
+        rank=Rank.REGRESSION,
+        strength=share,
+        symbols=case.names([caller] if caller else []),
+    )
+
+
+def _pressure(case: Case, pauses: pd.DataFrame, process: pd.Series) -> Observation:
+    is_full = process.last_floor >= FULL_HEAP * process.capacity
+    share = (
+        ""
+        if pd.isna(process.paused_share)
+        else f"{wording.percent(process.paused_share)} of the time, and "
+    )
+    found = Observation(
+        kind="gc-pressure",
+        standing=Standing.SUSPECT,
+        stage=Stage.BLOCKING,
+        subject="garbage collection",
+        title=f"GC pauses{in_source(process.source)} take {share}up to {wording.duration(process.longest_s)} each, with {wording.count(process.full, 'full collection')}",
+        evidence=_worst(case, pauses),
+        next_step="An allocation profile would show what makes the garbage: jcmd PID JFR.start settings=profile.",
+        rank=Rank.PRESSURE,
+        strength=1 + min(process.paused_share, 1),
+    )
+    if not is_full and process.full < EXPLICIT_PAUSES:
+        return found
+    return replace(
+        found,
+        standing=Standing.FAULT if process.paused_share >= PAUSED_SHARE else Standing.SUSPECT,
+        subject="the heap size (-Xmx)",
+        title=f"The heap is too small for its live data, {wording.size(process.last_floor)} of {wording.size(process.capacity)}: {found.title}",
+        next_step="Raise -Xmx, or hold less. Histograms would show whether the live data is still growing.",
+        rank=Rank.ORIGIN,
+    )
+
+
+@rule("Heap floor", needs="gc")
+def heap_floor(case: Case) -> Outcome:
+    """Young collections leave old garbage behind, so only a floor near the limit says much."""
+    summary = memory.gc_summary(case.incident.gc).dropna(subset="last_floor")
+    if summary.empty:
+        return Unchecked("a GC log that states heap sizes: -Xlog:gc")
+    rising = (summary["first_floor"] < summary["middle_floor"]) & (
+        summary["last_floor"] >= 1.2 * summary["middle_floor"]
+    )
+    found = [
+        Observation(
+            kind="heap-floor",
+            standing=Standing.CONTEXT,
+            stage=Stage.BACKLOG,
+            subject="the live heap",
+            title=f"The heap left after collections rose from {wording.size(row.first_floor)} to {wording.size(row.last_floor)}, of {wording.size(row.capacity)}{in_source(row.source)}",
+            evidence=[
+                case.cite(
+                    next(
+                        case.incident.only(run=row.run, source=row.source).gc.tail(1).itertuples()
+                    ),
+                    "the last collection",
+                )
+            ],
+            next_step=f"See which classes grow: {CAPTURES['histograms'].command}.",
+        )
+        for row in summary[
+            rising & (summary["last_floor"] >= 0.5 * summary["capacity"])
+        ].itertuples()
+    ]
+    return found or Cleared(
+        f"it ends at {wording.size(summary['last_floor'].max())}, and is not rising towards the limit"
+    )

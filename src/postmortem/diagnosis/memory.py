@@ -1,0 +1,180 @@
+"""Rules on the heap: growth across histograms, and what holds it."""
+
+import re
+
+import pandas as pd
+
+from postmortem import wording
+from postmortem.analysis import memory
+from postmortem.diagnosis.model import Citation
+from postmortem.diagnosis.rules import (
+    Case,
+    Cleared,
+    Observation,
+    Outcome,
+    Rank,
+    Stage,
+    Standing,
+    Unchecked,
+    in_source,
+    rule,
+)
+from postmortem.evidence.captures import CAPTURES
+from postmortem.symbols import canonical, short
+
+GROWN_BYTES = 500_000  # a JVM's own bookkeeping drifts by less
+GROWN_SHARE = 0.02  # of the heap
+GROWN_INSTANCES = 50
+KEPT_PACE = 0.35  # of its fastest interval; a cache that is filling up slows to less
+LARGE_COLLECTION = 0.15  # of the heap
+
+_QUEUED_WORK = re.compile(r"BlockingQueue\$Node|FutureTask|ConcurrentLinkedQueue\$Node")
+
+
+def _snapshots(case: Case, phase: str) -> pd.DataFrame:
+    """Histograms, or else heap dumps, which hold the same columns."""
+    evidence = getattr(case, phase)
+    return evidence.histograms if evidence.has("histograms") else evidence.heap_classes
+
+
+@rule("Heap growth", needs="histograms")
+def growth(case: Case) -> Outcome:
+    grown, usual = (
+        memory.heap_growth(_snapshots(case, phase)) for phase in ("incident", "baseline")
+    )
+    if grown.empty:
+        return _against_baseline(case)
+    found = []
+    for (_, source), classes in grown.groupby(["run", "source"]):
+        rising = classes[
+            classes["steady"] & (classes["pace"] >= KEPT_PACE) & (classes["grown_bytes"] > 0)
+        ]
+        if len(usual):  # what grows in the baseline too is how this service runs
+            before = usual[usual["pace"] >= KEPT_PACE].groupby("class_name")["grown_bytes"].max()
+            rising = rising[rising["grown_bytes"] > 3 * rising["class_name"].map(before).fillna(0)]
+        if rising["grown_bytes"].sum() >= max(
+            GROWN_BYTES, GROWN_SHARE * classes["heap_bytes"].iloc[0]
+        ):
+            found.append(_growing(case, rising, source))
+    change = grown.groupby(["run", "source"])["grown_bytes"].sum().max()
+    return found or Cleared(
+        f"no class keeps growing; the heap changed by {wording.size(change)} over {grown['snapshots'].max()} histograms"
+    )
+
+
+def _growing(case: Case, rising: pd.DataFrame, source: str) -> Observation:
+    """Arrays and map nodes are always on top, so name the classes of ours that grow with them."""
+    added = rising["instances"] - rising["first_instances"]
+    marked = (added >= GROWN_INSTANCES) & (added >= 0.1 * rising["instances"])
+    ours = rising[rising["class_name"].map(case.code.owns).astype(bool) & marked]
+    named = (ours if len(ours) else rising).head(3)
+    top, total = named.iloc[0], rising["grown_bytes"].sum()
+    others = (
+        f", along with {wording.listing(map(short, named['class_name'][1:]))}"
+        if len(named) > 1
+        else ""
+    )
+    is_backlog = (
+        rising.loc[added >= 0.5 * added.max(), "class_name"].str.contains(_QUEUED_WORK).any()
+    )
+    sustained = top["snapshots"] > 2 or case.baseline.has("histograms")
+    return Observation(
+        kind="heap-growth",
+        standing=Standing.FAULT if sustained else Standing.SUSPECT,
+        stage=Stage.STATE,
+        subject=short(top["class_name"]),
+        title=f"{short(top['class_name'])} grew from {top['first_instances']:,} to {top['instances']:,} instances{in_source(source)}{others}; "
+        f"the heap gained {wording.size(total)} over {top['snapshots']} histograms with no sign of levelling off",
+        evidence=_cite_class(case, top["class_name"], source),
+        next_step=f"Bound or empty whatever keeps these objects. A heap dump names the field: {CAPTURES['heap_collections'].command}.",
+        rank=Rank.GROWTH
+        if sustained and not is_backlog
+        else Rank.ANNOUNCED
+        if sustained
+        else Rank.PRESSURE,
+        strength=min(total / top["heap_bytes"], 1),
+        symbols=case.names(ours["class_name"].head(5)),
+        aside=f"{short(top['class_name'])} grew to {top['instances']:,} instances.",
+    )
+
+
+def _cite_class(case: Case, name: str, source: str) -> list[Citation]:
+    table = case.incident.histograms
+    rows = table[
+        (table["source"] == source) & (table["class_name"].map(canonical) == name)
+    ].drop_duplicates("snapshot")
+    ends = rows.iloc[sorted({0, len(rows) - 1})]
+    return [case.cite(row, f"{row.instances:,} instances") for row in ends.itertuples()]
+
+
+def _against_baseline(case: Case) -> Outcome:
+    """One histogram cannot show growth, but it can show a class that the baseline lacks."""
+    if not case.baseline.has("histograms"):
+        return Unchecked(CAPTURES["histograms"].command)
+    table = case.incident.histograms
+    table = table[table["source"] == table["source"].iloc[0]]
+    now, before = (
+        memory.class_history(each).max(axis="columns") for each in (table, case.baseline.histograms)
+    )
+    extra = now[now >= 5 * before.reindex(now.index, fill_value=0)]
+    ours = extra[extra.index.map(case.code.owns).astype(bool)].sort_values(ascending=False)
+    if ours.empty or now.sum() < 1.3 * before.sum() or ours.iloc[0] < GROWN_SHARE * now.sum():
+        return Cleared(
+            f"the heap is {wording.times(now.sum() / before.sum())} the baseline's, with no class of ours far above it"
+        )
+    name = ours.index[0]
+    return [
+        Observation(
+            kind="heap-growth",
+            standing=Standing.SUSPECT,
+            stage=Stage.STATE,
+            subject=short(name),
+            title=f"{short(name)} takes {wording.size(ours.iloc[0])}, against {wording.size(before.get(name, 0))} in the baseline",
+            evidence=_cite_class(case, name, table["source"].iloc[0]),
+            next_step=f"Take more histograms to see whether it still grows: {CAPTURES['histograms'].command}.",
+            rank=Rank.SATURATION,
+            strength=ours.iloc[0] / now.sum(),
+            symbols=case.names(ours.index[:3]),
+        )
+    ]
+
+
+@rule("A collection that holds the heap", needs="heap_collections")
+def large_collection(case: Case) -> Outcome:
+    table, classes = case.incident.heap_collections, case.incident.heap_classes
+    heaps = classes.groupby(["file", "snapshot"])["bytes"].sum()
+    table = table.assign(
+        share=table["retained_bytes"] / table["file"].map(heaps.groupby("file").max())
+    )
+    large = (
+        table[table["share"] >= LARGE_COLLECTION]
+        .sort_values("share", ascending=False)
+        .drop_duplicates("owner")
+    )
+    usual = case.baseline.heap_collections.groupby("owner")["entries"].max()
+    large = large[large["entries"] > 2 * large["owner"].map(usual).fillna(0)]
+    found = [
+        Observation(
+            kind="large-collection",
+            standing=Standing.SUSPECT,
+            stage=Stage.STATE,
+            subject=short(row.owner),
+            title=f"{short(row.owner)} holds {row.entries:,} entries of {short(row.contents)}, which retain {wording.size(row.retained_bytes)}, {wording.percent(row.share)} of the heap dump",
+            evidence=[
+                case.cite(
+                    row,
+                    "from the dominator tree",
+                    f"{row.owner}: {row.class_name}, {row.entries} entries, {row.retained_bytes} bytes retained",
+                )
+            ],
+            next_step=f"Give {short(row.owner)} a bound, or remove its entries when they are done with.",
+            rank=Rank.FIRST_FAILURE,
+            strength=row.share,
+            symbols=case.names([row.owner, row.contents]),
+            aside=f"{short(row.owner)} held {row.entries:,} entries at the heap dump.",
+        )
+        for row in large.head(3).itertuples()
+    ]
+    return found or Cleared(
+        f"the largest retains {wording.percent(table['share'].max())} of the heap, or is as large in the baseline"
+    )

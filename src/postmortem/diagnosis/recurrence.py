@@ -1,0 +1,109 @@
+"""The rule on stalls that recur, and the event that recurs with them."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from postmortem import wording
+from postmortem.analysis import memory, onsets, stalls
+from postmortem.analysis.series import covered_s
+from postmortem.diagnosis.log_lines import (
+    cite_event,
+    telling_words,
+)
+from postmortem.diagnosis.rules import (
+    Case,
+    Cleared,
+    Observation,
+    Outcome,
+    Rank,
+    Stage,
+    Standing,
+    in_source,
+    rule,
+)
+
+COINCIDENCE = 0.05  # the chance below which keeping step with the stalls is no accident
+STALLS_MET = 0.7
+LONG_STALL_S, MANY_STALLS = 0.5, 6  # a few shorter ones may be the diagnostic tools' own pauses
+
+
+@rule("Recurring stalls", needs="activity")
+def recurring_stalls(case: Case) -> Outcome:
+    found, most = [], 0
+    for (_, source), activity in case.incident.activity.groupby(["run", "source"]):
+        periods, seconds = stalls.stalls(activity), covered_s(activity)
+        most = max(most, len(periods))
+        if len(periods) < stalls.FEWEST_STALLS or _stalls_in_baseline(case, len(periods) / seconds):
+            continue
+        typical = periods["seconds"].median()
+        slowest = case.incident.only(source=source).exemplars.nlargest(1, "duration_s")
+        harm = Observation(
+            kind="stalls",
+            standing=Standing.HARM,
+            stage=Stage.IMPACT,
+            subject="recurring stalls",
+            title=f"Requests stalled {len(periods)} times{in_source(source)}, for about {wording.duration(typical)} each",
+            evidence=[
+                cite_event(case, event, "the slowest request") for event in slowest.itertuples()
+            ],
+            onset=periods["start"].iloc[0],
+            end=periods["end"].iloc[-1],
+        )
+        companion = _companion(case, periods, seconds)
+        felt = typical >= LONG_STALL_S or len(periods) >= MANY_STALLS
+        found += (
+            [harm, *companion] if companion or felt else [replace(harm, standing=Standing.CONTEXT)]
+        )
+    return found or Cleared(
+        f"{wording.count(most, 'stall')}, too few or too usual to form a pattern"
+    )
+
+
+def _stalls_in_baseline(case: Case, per_s: float) -> bool:
+    runs = [run for _, run in case.baseline.activity.groupby(["run", "source"])]
+    return any(len(stalls.stalls(run)) / covered_s(run) >= per_s / 2 for run in runs)
+
+
+def _companion(case: Case, periods: pd.DataFrame, seconds: float) -> list[Observation]:
+    """The event that comes with nearly every stall and seldom otherwise."""
+    activity = case.incident.activity
+    totals = activity.groupby("pattern")["count"].transform("sum")
+    matches = []
+    for pattern, rows in activity[
+        totals.between(STALLS_MET * len(periods), 3 * len(periods))
+    ].groupby("pattern"):
+        fit = stalls.coincidence(periods, rows["time"], rows["bucket_s"].max(), seconds)
+        if fit.stalls_met >= STALLS_MET * len(periods) and fit.chance <= COINCIDENCE:
+            # Errors that come with a stall are more often its victims; what opens it is its cause.
+            matches.append(
+                (bool(onsets.is_failure(rows).any()), -fit.stalls_met, fit.offset_s, pattern)
+            )
+    if not matches:
+        return []
+    _, met, _, pattern = min(matches)
+    events = case.incident.exemplars[case.incident.exemplars["pattern"] == pattern]
+    first = next(events.itertuples())
+    pauses = memory.own_pauses(case.incident.gc).dropna(subset="time")
+    long_pauses = pauses.loc[pauses["pause_s"] >= stalls.SHORTEST_STALL_S, "time"]
+    paused = len(long_pauses) and stalls.coincidence(
+        periods, long_pauses, 0, seconds
+    ).stalls_met >= STALLS_MET * len(periods)
+    return [
+        Observation(
+            kind="recurring-event",
+            standing=Standing.FAULT,
+            stage=Stage.WORK,
+            subject=wording.clip(pattern, 110),
+            title=f"{-met} of {len(periods)} stalls come with “{wording.clip(first.message, 160)}”{f' from {first.logger}' if pd.notna(first.logger) else ''}{', and with a GC pause' if paused else ''}",
+            evidence=[
+                cite_event(case, event, "with a stall") for event in events.head(2).itertuples()
+            ],
+            next_step="Run this job off the request path, or in smaller pieces. A thread dump during a stall would show what it holds.",
+            rank=Rank.RECURRENCE,
+            strength=-met / len(periods),
+            words=telling_words(pattern),
+            onset=first.time,
+            aside=f"The stalls come with “{wording.clip(pattern, 80)}”.",
+        )
+    ]

@@ -1,0 +1,121 @@
+"""`incident.toml`: what the files cannot say for themselves."""
+
+import difflib
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from postmortem import masking
+from postmortem.errors import InputError
+from postmortem.readers import checked, zones
+from postmortem.readers.files import File, Options
+
+FILE_NAME = "incident.toml"
+
+_TIMES = (str, datetime, date)
+_KINDS: dict[str, tuple[type, ...]] = {
+    "title": (str,), "tz": (str,), "year": (int,), "since": _TIMES, "until": _TIMES,
+    "app_packages": (list, tuple, str), "mask": (list, tuple, str),
+    "backends": (dict,), "files": (dict,), "notes": (dict,),
+}  # fmt: skip
+_FILE_KINDS: dict[str, tuple[type, ...]] = dict.fromkeys(
+    ["tz", "encoding", "layout", "profile"], (str,)
+)
+
+
+@dataclass(frozen=True)
+class Settings:
+    title: str | None = None
+    tz: str | None = None
+    year: int | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+    app_packages: tuple[str, ...] = ()
+    mask: tuple[str, ...] = ()
+    backends: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    files: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    notes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    masked: bool = True
+
+    def options_for(self, name: str) -> Options:
+        """A glob matches a file's path within the evidence, or its name. Later tables win."""
+        stated: dict[str, Any] = {"tz": self.tz}
+        for glob, options in self.files.items():
+            if fnmatch(name, glob) or fnmatch(name, f"*/{glob.removeprefix('**/')}"):
+                stated |= options
+        return Options(year=self.year, mask=self.masked, mask_patterns=self.mask, **stated)
+
+
+def read(config: Path | None, overrides: Mapping[str, Any]) -> Settings:
+    """The file's settings, with those given in the call on top."""
+    stated: dict[str, Any] = {}
+    if config:
+        try:
+            stated = tomllib.loads(File(config, str(config)).read_text().lstrip("\ufeff"))
+            _settings(stated)
+        except RecursionError:
+            raise InputError(f"{config}: nested too deeply") from None
+        except (tomllib.TOMLDecodeError, InputError) as error:
+            raise InputError(f"{config}: {str(error).removeprefix(f'{config}: ')}") from None
+    given = {key: value for key, value in overrides.items() if value not in (None, "", [])}
+    masked = given.pop("mask") if isinstance(given.get("mask"), bool) else True
+    return _settings(stated | given, masked)
+
+
+def _settings(stated: dict[str, Any], masked: bool = True) -> Settings:
+    _check(stated, _KINDS)
+    checked(Options(tz=stated.get("tz"), year=stated.get("year")))
+    for glob, options in stated.get("files", {}).items():
+        if not isinstance(options, dict):
+            raise InputError(f'files.{glob} should be a table such as [files."*.log"]')
+        _check(options, _FILE_KINDS)
+        checked(Options(**options))
+    values = stated | {key: _texts(stated.get(key, ())) for key in ("app_packages", "mask")}
+    for pattern in values["mask"]:
+        masking.check_pattern(pattern)
+    values |= {
+        key: _time(key, stated[key], stated.get("tz"))
+        for key in ("since", "until")
+        if key in stated
+    }
+    if "since" in values and "until" in values and values["since"] >= values["until"]:
+        raise InputError("since is not before until")
+    for table in ("backends", "notes"):
+        values[table] = {key: _texts(value) for key, value in stated.get(table, {}).items()}
+    return Settings(**values, masked=masked)
+
+
+def _check(stated: Mapping[str, Any], kinds: Mapping[str, tuple[type, ...]]) -> None:
+    for key, value in stated.items():
+        if key not in kinds:
+            close = difflib.get_close_matches(key.lower(), list(kinds), 1)
+            hint = f"did you mean {close[0]!r}?" if close else f"the keys are {', '.join(kinds)}"
+            raise InputError(f"unknown key {key!r}; {hint}")
+        if not isinstance(value, kinds[key]):
+            expected = {str: "text in quotes", int: "a number", list: "a list", dict: "a table"}
+            raise InputError(f"{key} should be {expected[kinds[key][0]]}, not {value!r}")
+
+
+def _texts(value: Any) -> tuple[str, ...]:
+    if isinstance(value, dict):
+        return tuple(f"{key}: {item}" for key, item in value.items())
+    return tuple(map(str, value)) if isinstance(value, list | tuple) else (str(value),)
+
+
+def _time(key: str, value: str | date, tz: str | None) -> datetime:
+    """A time with no zone of its own is in the `tz` setting's."""
+    try:
+        time = pd.Timestamp(datetime.fromisoformat(str(value).strip().replace(" UTC", "Z")))
+    except ValueError:
+        raise InputError(f"{key}: {value!r} is not a time such as 2026-03-04T09:15:00Z") from None
+    if time.tz is None:
+        zone = tz if tz and zones.is_region(tz) else zones.spell(zones.offset_s(tz or "Z") or 0)
+        time = time.tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
+    converted: datetime = time.tz_convert("UTC").to_pydatetime()
+    return converted

@@ -1,0 +1,147 @@
+"""Summarise logs a part at a time, here or on a Dask cluster. Both run the same function."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from itertools import pairwise
+from typing import Any
+
+import polars as pl
+
+from postmortem.analysis import summary
+from postmortem.analysis.summary import Summary
+from postmortem.errors import InputError
+from postmortem.readers import formats
+from postmortem.readers.files import File
+from postmortem.readers.logs import events
+from postmortem.readers.logs.layout import Layout
+
+PART_BYTES = 128 * 2**20
+_PROBE_BYTES = 2**20
+_MERGE_EVERY = 8
+
+Window = tuple[datetime | None, datetime | None]
+
+
+@dataclass(frozen=True)
+class Part:
+    """A byte range that holds whole events, or all of a file that cannot be entered midway."""
+
+    file: File
+    layout: Layout
+    window: Window
+    span: tuple[int, int] | None = None
+
+    @property
+    def size(self) -> int:
+        return self.span[1] - self.span[0] if self.span else self.file.path.stat().st_size
+
+
+@dataclass
+class Digest:
+    """What is kept of some consecutive lines. Their numbers count from the first of them."""
+
+    summaries: list[Summary] = field(default_factory=list)
+    lines: int = 0
+    events: int = 0
+    skipped: int = 0
+    first_skipped: int | None = None
+    times: list[datetime] = field(default_factory=list)  # earliest and latest, window or not
+    hinted: set[str] = field(default_factory=set)  # formats that may sit inside the log
+    notes: list[str] = field(default_factory=list)
+    error: str | None = None
+
+    def extend(self, following: "Digest") -> None:
+        shift = pl.col("line") + self.lines
+        self.summaries += [
+            replace(s, exemplars=s.exemplars.with_columns(shift)) for s in following.summaries
+        ]
+        if len(self.summaries) >= _MERGE_EVERY:
+            self.summaries = [summary.merge(self.summaries)]
+        if following.first_skipped and not self.first_skipped:
+            self.first_skipped = self.lines + following.first_skipped
+        self.lines += following.lines
+        self.events += following.events
+        self.skipped += following.skipped
+        times = self.times + following.times
+        self.times = [min(times), max(times)] if times else []
+        self.hinted |= following.hinted
+        self.notes += following.notes
+        self.error = self.error or following.error
+
+
+def within(table: pl.DataFrame, window: Window) -> pl.DataFrame:
+    since, until = window
+    table = table.filter(pl.col("time") >= since) if since else table
+    return table.filter(pl.col("time") < until) if until else table
+
+
+def parts(file: File, layout: Layout, window: Window) -> list[Part]:
+    size = file.path.stat().st_size
+    if size <= PART_BYTES or not file.is_seekable_text:
+        return [Part(file, layout, window)]
+    cuts = {_next_event(file, layout, offset) for offset in range(PART_BYTES, size, PART_BYTES)}
+    edges = sorted({0, size} | {cut for cut in cuts if cut})
+    return [Part(file, layout, window, span) for span in pairwise(edges)]
+
+
+def _next_event(file: File, layout: Layout, offset: int) -> int | None:
+    with file.path.open("rb") as raw:
+        raw.seek(offset)
+        probe = raw.read(_PROBE_BYTES)
+    line = layout.opening_line(file.decode(probe[: probe.rfind(b"\n") + 1]))
+    return offset + events.offset_of(probe, line) if line else None
+
+
+def digest(part: Part) -> Digest:
+    """The function that runs on a worker."""
+    whole, file = Digest(), replace(part.file, notes=[])
+    try:
+        chunks = events.chunks(file, part.layout, part.span)
+        for each in events.in_parallel(lambda chunk: _digest_chunk(chunk.text, part), chunks):
+            whole.extend(each)
+    except InputError as error:
+        whole.error = str(error)
+    whole.summaries = [summary.merge(whole.summaries)] if whole.summaries else []
+    whole.notes = file.notes
+    return whole
+
+
+def _digest_chunk(text: bytes, part: Part) -> Digest:
+    table, skipped = events.parse(events.Chunk(text, 1), part.layout)
+    options = part.file.options
+    kept = events.masked(
+        within(table, part.window), options, ("text", "logger", "message", "detail", "fields")
+    )
+    others = table["detail"].drop_nulls()
+    hinted = {
+        each.name
+        for each in formats.FORMATS
+        if each.hint
+        and (
+            skipped
+            or others.str.contains_any(list(each.hint)).any()
+            or len(part.layout.dialects) > 1
+        )
+    }
+    return Digest(
+        summaries=[summary.summarise(kept)] if len(kept) else [],
+        lines=text.count(b"\n"),
+        events=len(kept),
+        skipped=len(skipped),
+        first_skipped=min(skipped, default=None),
+        times=list(table.select(pl.col("time").min(), last=pl.col("time").max()).row(0))
+        if len(table)
+        else [],
+        hinted=hinted,
+    )
+
+
+def digests(all_parts: Sequence[Part], client: Any = None) -> Iterator[Digest]:
+    """In the order of the parts, whichever worker finishes first, so the result is the same."""
+    if client is None:
+        yield from map(digest, all_parts)
+        return
+    futures = client.map(digest, list(all_parts), pure=False)
+    while futures:
+        yield futures.pop(0).result()

@@ -1,0 +1,246 @@
+"""The one place that opens, decompresses and decodes a file."""
+
+import codecs
+import glob
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import chardet
+from xopen import xopen
+
+from postmortem.errors import InputError
+from postmortem.readers import limits
+from postmortem.readers.framings import FRAMINGS
+
+Source = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+
+BLOCK_BYTES = 8 * 2**20
+HEAD_BYTES = 256 * 2**10
+CUT_SHORT = "cut short; everything whole before the cut was read"
+
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252"]
+_COLOUR = re.compile(rb"\x1b\[[0-9;?]*[A-Za-z]")
+_NOT_TEXT = re.compile(rb"(?:\0\0\0\0)+|" + _COLOUR.pattern)
+
+
+@dataclass(frozen=True)
+class Options:
+    """What a user can say about a file that the file does not say itself."""
+
+    tz: str | None = None
+    year: int | None = None
+    layout: str | None = None
+    encoding: str | None = None
+    profile: str | None = None
+    mask: bool = True
+    mask_patterns: tuple[str, ...] = ()
+    near: datetime | None = None  # a time in the other evidence, to complete partial dates by
+
+
+@dataclass
+class File:
+    """A file, how to read it, and what reading it brought to light."""
+
+    path: Path
+    name: str
+    options: Options = Options()
+    notes: list[str] = field(default_factory=list)
+    skipped: int = 0
+    zone_unstated: bool = False
+
+    def error(self, cause: str) -> InputError:
+        return InputError(f"{self.name}: {cause}")
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def skip(self, lines: list[int], because: str) -> None:
+        if lines:
+            self.skipped += len(lines)
+            self.note(f"{len(lines):,} skipped as {because}, the first at line {lines[0]}")
+
+    @cached_property
+    def head(self) -> bytes:
+        return next(self.pieces(HEAD_BYTES), b"")[:HEAD_BYTES]
+
+    @cached_property
+    def encoding(self) -> str | None:
+        """None for a file that is not text."""
+        return self.options.encoding or chardet.detect(
+            _NOT_TEXT.sub(b"", self.head),
+            include_encodings=_ENCODINGS,
+            no_match_encoding="utf-8",
+            compat_names=False,
+        ).get("encoding")
+
+    @cached_property
+    def head_text(self) -> str:
+        """The first lines, for recognising a format and inferring a layout."""
+        text = self.decode(self.head).decode() if self.encoding else ""
+        return text if len(self.head) < HEAD_BYTES else text[: text.rfind("\n") + 1] or text
+
+    @property
+    def is_seekable_text(self) -> bool:
+        """Whether a byte range of the file is a run of whole characters."""
+        with self.path.open("rb") as raw:
+            uncompressed = raw.read(64) == self.head[:64]
+        return uncompressed and b"\n".decode(self.encoding or "utf-8", "ignore") == "\n"
+
+    def decode(self, data: bytes) -> bytes:
+        """Some of the file's bytes as tidy UTF-8, line for line."""
+        return _tidy(data.decode(self.encoding or "utf-8", "replace").encode())
+
+    def pieces(self, size: int = BLOCK_BYTES) -> Iterator[bytes]:
+        """The decompressed bytes. A stream that breaks off gives what came before."""
+        pending, position = bytearray(), 0
+        try:
+            for piece in self._decompressed(size):
+                position += len(piece)
+                if not pending and len(piece) >= size:
+                    yield piece
+                    continue
+                pending += piece
+                if len(pending) >= size:
+                    yield bytes(pending)
+                    pending.clear()
+        except EOFError:
+            self.note(CUT_SHORT)
+        except (PermissionError, FileNotFoundError, IsADirectoryError) as error:
+            raise self.error(str(error.strerror).lower()) from None
+        except Exception as error:  # every codec has an error type of its own
+            raise self.error(f"corrupt after {position:,} unpacked bytes ({error})") from error
+        if pending:
+            yield bytes(pending)
+
+    def _decompressed(self, size: int) -> Iterator[bytes]:
+        # Opened by descriptor, so that xopen goes by the content and never by the name.
+        with open(os.open(self.path, os.O_RDONLY | getattr(os, "O_BINARY", 0)), "rb") as raw:
+            start = raw.peek(8)
+            if magic := next((magic for magic in FRAMINGS if start.startswith(magic)), None):
+                yield from FRAMINGS[magic](raw)
+                return
+            stream: Any = xopen(raw, "rb", threads=0)
+            yield from iter(lambda: stream.read1(size), b"")
+
+    def read_bytes(self) -> bytes:
+        return self._whole(self.pieces())
+
+    def read_text(self) -> str:
+        return self._whole(self._decoded(self.pieces())).decode()
+
+    def read_json(self) -> Any:
+        text = self.read_text().lstrip("\ufeff")
+        if json_depth(text) > limits.JSON_DEPTH:
+            raise self.error(f"JSON is nested more than {limits.JSON_DEPTH} deep")
+        try:
+            return json.loads(text)
+        except json.JSONDecodeError as error:
+            raise self.error(f"line {error.lineno}, column {error.colno}: {error.msg}") from None
+
+    def _whole(self, pieces: Iterator[bytes]) -> bytes:
+        data = bytearray()
+        for piece in pieces:
+            data += piece
+            if len(data) > limits.DOCUMENT_BYTES:
+                raise self.error(f"larger than {limits.DOCUMENT_BYTES >> 30} GiB when unpacked")
+        return bytes(data)
+
+    def blocks(self, span: tuple[int, int] | None = None) -> Iterator[bytes]:
+        """Whole lines in UTF-8, a few megabytes at a time, from the file or a byte range of it."""
+        rest = b""
+        for piece in self._decoded(self._range(*span) if span else self.pieces()):
+            first, last = piece.find(b"\n"), piece.rfind(b"\n")
+            if len(rest) + (len(piece) if first < 0 else first) > limits.LINE_BYTES:
+                raise self.error(f"has a line longer than {limits.LINE_BYTES >> 20} MiB")
+            if first < 0:
+                rest += piece.replace(b"\0", b"")
+            else:
+                yield _tidy(b"".join([rest, memoryview(piece)[: last + 1]]))
+                rest = piece[last + 1 :]
+        if rest and CUT_SHORT not in self.notes:
+            yield _tidy(rest)
+
+    def lines(self, near: re.Pattern[bytes] | None = None) -> Iterator[tuple[int, str]]:
+        """Numbered lines. With `near`, blocks far from any match are passed over unread."""
+        number, matched = 1, False
+        for block in self.blocks():
+            follows_match, matched = matched, near is None or bool(near.search(block))
+            if matched or follows_match:
+                yield from enumerate(block.decode().removesuffix("\n").split("\n"), number)
+            number += block.count(b"\n")
+
+    def _range(self, start: int, stop: int) -> Iterator[bytes]:
+        with self.path.open("rb") as raw:
+            raw.seek(start)
+            while piece := raw.read(min(BLOCK_BYTES, stop - raw.tell())):
+                yield piece
+
+    def _decoded(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
+        if not self.encoding:
+            raise self.error("not a text file")
+        decoder = codecs.getincrementaldecoder(self.encoding)("replace")
+        as_is = self.encoding == "utf-8"
+        for piece in pieces:
+            plain = as_is and piece.isascii() and not decoder.getstate()[0]
+            yield piece if plain else decoder.decode(piece).encode()
+
+
+def _tidy(text: bytes) -> bytes:
+    """Remove what terminals, rotation and editors leave: colours, NULs, CRs, byte-order marks."""
+    if b"\x1b" in text:
+        text = _COLOUR.sub(b"", text)
+    if b"\0" in text:
+        text = text.replace(b"\0", b"")
+    if b"\r" in text:
+        text = re.sub(rb"\r+\n", b"\n", text) if b"\n" in text else text.replace(b"\r", b"\n")
+    return text.removeprefix(codecs.BOM_UTF8)
+
+
+def json_depth(text: str) -> int:
+    """How deeply brackets nest, counted no further than just past the limit."""
+    depth = deepest = 0
+    for token in re.finditer(r'"(?:[^"\\]++|\\.)*+"?|([\[{])|([\]}])', text):
+        depth += bool(token[1]) - bool(token[2])
+        deepest = max(deepest, depth)
+        if deepest > limits.JSON_DEPTH:
+            break
+    return deepest
+
+
+def natural_key(name: object) -> list[tuple[int, str]]:
+    """Sorts `run-2` before `run-10`."""
+    parts = re.findall(r"(\d+)|(\D+)", str(name))
+    return [(int(digits), "") if digits else (-1, text) for digits, text in parts]
+
+
+def files_under(folder: Path) -> list[Path]:
+    """Regular files in natural order. Hidden ones are the droppings of tools, not evidence."""
+    found = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if name[0] != "." and name != "__MACOSX"]
+        found += [Path(parent, name) for name in names if name[0] != "."]
+    return sorted((path for path in found if path.is_file()), key=natural_key)
+
+
+def expand(source: Source) -> list[Path]:
+    """The files that a path, a folder, a glob or a list of them names."""
+    if not isinstance(source, str | os.PathLike):
+        return list(dict.fromkeys(path for item in source for path in expand(item)))
+    path = Path(source).expanduser()
+    matches = [path] if path.exists() else map(Path, glob.glob(str(path), recursive=True))
+    found = [
+        file
+        for match in sorted(matches, key=natural_key)
+        for file in (files_under(match) if match.is_dir() else [match])
+    ]
+    if not found:
+        raise InputError(f"{source}: {'the folder is empty' if path.is_dir() else 'no such file'}")
+    return found

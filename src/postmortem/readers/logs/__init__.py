@@ -1,0 +1,56 @@
+"""Logs of any layout: text with a timestamp, JSON lines, logfmt, Docker and CRI."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import pandas as pd
+import polars as pl
+
+from postmortem.readers.files import File
+from postmortem.readers.logs import events, layout
+from postmortem.readers.logs.layout import Layout
+from postmortem.readers.logs.structured import parse_fields
+
+NO_EVENT = "part of no whole event"
+
+
+def layouts(files: Sequence[File]) -> list[Layout | None]:
+    """Each file's layout. A stated year is that of the earliest file, when they span New Year."""
+    found = [layout.infer(file) for file in files]
+    origins = [each.origin if each else None for each in found]
+    if any(origin and origin.month >= 11 for origin in origins):
+        for index, (file, origin) in enumerate(zip(files, origins, strict=True)):
+            if origin and origin.month <= 2 and origin.year == file.options.year:
+                file.options = replace(file.options, year=origin.year + 1)
+                found[index] = layout.infer(file)
+    return found
+
+
+def read_events(
+    file: File, form: Layout, keep: Callable[[pl.DataFrame], pl.DataFrame] = lambda table: table
+) -> pl.DataFrame:
+    def read(chunk: events.Chunk) -> events.Parsed:
+        table, skipped = events.parse(chunk, form)
+        return events.Parsed(keep(events.masked(table, file.options).drop("text")), skipped)
+
+    parsed = list(events.in_parallel(read, events.chunks(file, form))) or [
+        read(events.Chunk(b"", 1))
+    ]
+    file.skip([line for each in parsed for line in each.skipped], NO_EVENT)
+    return pl.concat(each.events for each in parsed).with_columns(file=pl.lit(file.name))
+
+
+def to_pandas(tables: Sequence[pl.DataFrame]) -> pd.DataFrame:
+    """Files in the order that they begin, which puts rotations right; lines in file order."""
+    ordered = sorted(tables, key=lambda table: table["time"].head(1).to_list())
+    table = pl.concat(ordered)
+    table = table.select(pl.exclude("file", "line"), "file", "line")
+    arrow = list(events.in_parallel(lambda name: table[name].to_frame().to_pandas(), table.columns))
+    return pd.concat(arrow, axis="columns")
+
+
+def log_fields(logs: pd.DataFrame) -> pd.DataFrame:
+    """The fields of JSON and logfmt events, a column each, on the index of `logs`."""
+    records = (parse_fields(text) if isinstance(text, str) else {} for text in logs["fields"])
+    flat = [{".".join(key): value for key, value in record.items()} for record in records]
+    return pd.DataFrame(flat, index=logs.index)

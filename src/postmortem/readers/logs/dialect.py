@@ -1,0 +1,46 @@
+"""What every way of writing a log line can do."""
+
+from typing import Protocol
+
+import polars as pl
+
+from postmortem.readers.clocks import TIME, Clock
+from postmortem.readers.logs import levels
+
+HEADS = pl.Schema(
+    {
+        "time": TIME,
+        "level": levels.LEVEL,
+        "logger": pl.String(),
+        "thread": pl.String(),
+        "message": pl.String(),
+        "detail": pl.String(),
+        "context": pl.String(),
+        "fields": pl.String(),
+    }
+)
+
+
+class Dialect(Protocol):
+    @property
+    def clock(self) -> Clock: ...
+
+    @property
+    def start(self) -> str:
+        """A regular expression that matches the lines which open an event."""
+
+    def parse(self, lines: pl.Series) -> pl.DataFrame:
+        """A row of `HEADS` for each of those lines; `time` is null if it is no event after all."""
+
+
+def heads(parts: pl.DataFrame, time: pl.Series) -> pl.DataFrame:
+    """`HEADS` from a dialect's text columns, of which only `message` must be there."""
+    absent = [name for name in HEADS if name not in parts.columns]
+    parts = parts.with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
+    level = levels.normalise(parts["level"])
+    if level.has_nulls():
+        rows = level.is_null().arg_true()
+        found = levels.stated_in(parts["message"].gather(rows)).cast(pl.String)
+        level = level.cast(pl.String).scatter(rows, found).cast(levels.LEVEL)
+    message = pl.col("message").fill_null("")
+    return parts.with_columns(message, time=time, level=level).select(HEADS.names())

@@ -1,0 +1,161 @@
+"""A chunk of lines to a table of events, with no Python loop over the lines."""
+
+import os
+import re
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple, TypeVar
+
+import polars as pl
+
+from postmortem import masking
+from postmortem.readers import limits
+from postmortem.readers.files import BLOCK_BYTES, File, Options
+from postmortem.readers.logs.dialect import HEADS, heads
+from postmortem.readers.logs.layout import CONTINUATION, Layout
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_TAIL_BYTES = 16 * 2**10
+_TEXT_COLUMNS = ("logger", "thread", "message", "detail", "context", "fields")
+_MOST_THREADS = 8  # each holds a chunk and its tables in memory
+
+
+class Chunk(NamedTuple):
+    """Whole events, so that each can be parsed without its neighbours."""
+
+    text: bytes
+    first_line: int
+
+
+class Parsed(NamedTuple):
+    events: pl.DataFrame  # `line`, `text` (the first line as written) and `HEADS`
+    skipped: list[int]
+
+
+def chunks(file: File, layout: Layout, span: tuple[int, int] | None = None) -> Iterator[Chunk]:
+    rest, line = b"", 1
+    for block in file.blocks(span):
+        # A short block is the file's last, so its last event is whole.
+        cut = _last_event_at(block, layout) if len(block) > BLOCK_BYTES // 4 else None
+        if cut is None and len(rest) + len(block) < limits.EVENT_BYTES:
+            rest += block
+            continue
+        cut = len(block) if cut is None else cut
+        text, rest = b"".join([rest, memoryview(block)[:cut]]), block[cut:]
+        yield Chunk(text, line)
+        line += text.count(b"\n")
+    if rest:
+        yield Chunk(rest, line)
+
+
+def _last_event_at(block: bytes, layout: Layout) -> int | None:
+    for start in (block.rfind(b"\n", 0, max(len(block) - _TAIL_BYTES, 0)) + 1, 0):
+        if line := layout.opening_line(block[start:], last=True):
+            return start + offset_of(block[start:], line)
+    return None
+
+
+def offset_of(block: bytes, line: int) -> int:
+    return len(block) - len(block.split(b"\n", line - 1)[-1])
+
+
+def parse(chunk: Chunk, layout: Layout) -> Parsed:
+    lines = layout.unwrap(chunk.text, chunk.first_line)
+    found, rest, skipped = [], lines, []
+    for dialect in layout.dialects:
+        opens = rest["text"].str.contains(dialect.start)
+        starts, rest = rest.filter(opens), rest.filter(~opens)
+        if len(starts):
+            events = starts.hstack(dialect.parse(starts["text"]))
+            if layout.outer_clock:
+                events = events.with_columns(layout.outer_clock.read(events["outer_time"]))
+            if events["time"].has_nulls():
+                skipped += events.filter(pl.col("time").is_null())["line"].to_list()
+            found.append(events.drop_nulls("time"))
+    if layout.outer_clock:
+        # The runtime dates every line, so one that follows no header is an event too.
+        first = min((events["line"][0] for events in found if len(events)), default=2**62)
+        alone = (pl.col("line") < first) & ~pl.col("text").str.contains(CONTINUATION)
+        starts, rest = rest.filter(alone), rest.filter(~alone)
+        times = layout.outer_clock.read(starts["outer_time"])
+        found.append(starts.hstack(heads(starts.select(message="text"), times)).drop_nulls("time"))
+    if not found:
+        found.append(lines.clear().hstack(pl.DataFrame(schema=HEADS)))
+    events = pl.concat(found).sort("line") if len(found) > 1 else found[0]
+    if not chunk.text.endswith(b"\n") and _ends_in_torn_header(events, rest):
+        skipped.append(rest["line"][-1])
+        rest = rest.head(-1)
+    events, orphans = _attach(events, rest)
+    return Parsed(events.select("line", "text", *HEADS), sorted(skipped + orphans))
+
+
+def _ends_in_torn_header(events: pl.DataFrame, rest: pl.DataFrame) -> bool:
+    if events.is_empty() or rest.is_empty() or rest["line"][-1] < events["line"][-1]:
+        return False
+    torn, whole = (re.sub(r"\d", "0", table["text"][-1][:60]) for table in (rest, events))
+    return whole.startswith(torn)
+
+
+def _attach(events: pl.DataFrame, rest: pl.DataFrame) -> tuple[pl.DataFrame, list[int]]:
+    """Join each continuation line to the event before it. Lines before any event are orphans."""
+    if rest.is_empty():
+        return events, []
+    rest = rest.with_columns(event=events["line"].search_sorted(rest["line"]).cast(pl.Int64) - 1)
+    orphans = rest.filter(pl.col("event") < 0, pl.col("text").str.strip_chars() != "")["line"]
+    joined = (
+        rest.filter(pl.col("event") >= 0)
+        .group_by("event", maintain_order=True)
+        .agg(pl.col("text").str.join("\n").str.strip_chars_end())
+        .filter(pl.col("text") != "")
+    )
+    if len(joined):
+        own = events["detail"].gather(joined["event"])
+        detail = (own + "\n" + joined["text"]).fill_null(joined["text"])
+        events = events.with_columns(events["detail"].clone().scatter(joined["event"], detail))
+    return events, orphans.to_list()
+
+
+def masked(
+    events: pl.DataFrame, options: Options, columns: Iterable[str] = _TEXT_COLUMNS
+) -> pl.DataFrame:
+    """One scan of each line as written clears most events, in every column at once."""
+    if not options.mask:
+        return events
+    extra = options.mask_patterns
+    rows = (
+        masking.may_hold_secret(events["text"], extra) | events["detail"].is_not_null()
+    ).arg_true()
+    if rows.is_empty():
+        return events
+    suspects = events.select(columns)[rows]
+    if "detail" in suspects.columns and "message" in suspects.columns:
+        # A private key can open in the message and run on through the continuation lines.
+        opened = pl.col("message").str.contains("BEGIN [A-Z ]*PRIVATE KEY")
+        detail = (
+            pl.when(opened)
+            .then("-----BEGIN PRIVATE KEY-----" + pl.col("detail"))
+            .otherwise("detail")
+        )
+        suspects = suspects.with_columns(detail=detail)
+    hidden = {column.name: masking.mask(column, extra) for column in suspects}
+    return events.with_columns(
+        events[name].clone().scatter(rows, column)
+        for name, column in hidden.items()
+        if not column.equals(suspects[name])
+    )
+
+
+def in_parallel(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """`map` on threads, in order, reading no further ahead than the threads can use."""
+    threads = min(os.cpu_count() or 1, _MOST_THREADS)
+    with ThreadPoolExecutor(threads) as pool:
+        pending: deque[Future[R]] = deque()
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()

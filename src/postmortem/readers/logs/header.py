@@ -1,0 +1,134 @@
+"""Infer the fields around a timestamp from what a sample's lines have in common."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from postmortem.readers.logs.levels import ANY_WORD
+
+AGREEMENT = 0.9  # the share of sampled lines that must have a field for it to be in the header
+_MOST_FIELDS = 14
+_FEWEST_LINES_FOR_A_BARE_NAME = 5  # in fewer, "failed:" is as likely to open the message
+
+_GAP = r"[ \t]*"
+_WORD = r"(@[^ \t\[|]+)(?:\[[0-9]+\]:?)?"
+# In order of preference; "(@" marks the value.
+_KINDS = (
+    ("level", rf"\[(?:[a-z_]+:)? *(@{ANY_WORD}) *\]"),
+    ("level", rf"[<(](@{ANY_WORD}) *[>)]"),
+    ("level", rf"(@{ANY_WORD})\b"),
+    ("level", rf"(?:level|lvl|severity)=(@{ANY_WORD})\b"),
+    ("level", r"[\[<(]?(@[TVDIWEF])[ ,/\]>)]"),
+    ("bracket", r"\[ *(@(?:[^\[\]]|\[[^\]]*\])*)\]"),
+    ("bracket", r"\((@[^()]*)\)"),
+    ("bracket", r"/(@[^\]]*)\]"),  # the rest of a bracket that the timestamp opened
+    ("mark", r"(@[-|:;,>\]]+)"),
+    ("number", r"#?(@[0-9]+)[ \t\]]"),
+    ("word", _WORD),
+)
+_AFTER_A_TIGHT_MARK = ("word", r"(@[^ \t:;,|]+)")
+_DOTTED = re.compile(r"[A-Za-z_$][\w$-]*(?:(?:[./]|::?)[\w$<>-]+)+[:\]]?")
+_THREADLIKE = re.compile(r"(?i)^main$|thread|pool|exec|worker|[-_#]\d+$")
+
+
+@dataclass(frozen=True)
+class Field:
+    kind: str
+    pattern: str
+    values: tuple[str, ...]
+    closes: bool  # it is, or ends in, the punctuation that comes before a message
+
+    def mostly(self, pattern: re.Pattern[str], share: float = 0.8) -> bool:
+        return sum(bool(pattern.search(value)) for value in self.values) >= share * len(self.values)
+
+    @property
+    def is_dotted(self) -> bool:
+        return self.mostly(re.compile(f"^{_DOTTED.pattern}$"))
+
+
+def _matches(pattern: str, texts: Sequence[str]) -> list[re.Match[str]]:
+    return list(filter(None, map(re.compile(_GAP + pattern.replace("(@", "(")).match, texts)))
+
+
+def _shared_fields(texts: Sequence[str]) -> Iterator[tuple[Field, list[str]]]:
+    """Each field that nearly every text has next, and what is left of the texts after it."""
+    rests, kinds = list(texts), list(_KINDS)
+    while rests:
+        tried = ((kind, pattern, _matches(pattern, rests)) for kind, pattern in kinds)
+        if not (agreed := next((t for t in tried if len(t[2]) >= AGREEMENT * len(rests)), None)):
+            return
+        kind, pattern, matches = agreed
+        rests = [match.string[match.end() :] for match in matches]
+        ends = [(kind == "mark" and match[1] != "]") or match[0].endswith(":") for match in matches]
+        spaced = all(match[0][0] in " \t" for match in matches)
+        values = tuple(match[1].strip() for match in matches)
+        gap = r"[ \t]+" if spaced else _GAP
+        yield Field(kind, gap + pattern, values, sum(ends) >= AGREEMENT * len(ends)), rests
+        tight = kind == "mark" and not any(rest[:1] in " \t" for rest in rests)
+        kinds = [*_KINDS[:-1], _AFTER_A_TIGHT_MARK] if tight else list(_KINDS)
+
+
+def fields_before(prefixes: Sequence[str]) -> list[Field] | None:
+    """The fields that lead up to the timestamp, if they are regular and include a level."""
+    fields = []
+    for field, rests in islice(_shared_fields(prefixes), _MOST_FIELDS):
+        fields.append(field)
+        if sum(not rest.strip(" \t[") for rest in rests) >= AGREEMENT * len(rests):
+            return fields if any(field.kind == "level" for field in fields) else None
+    return None
+
+
+def fields_after(rests: Sequence[str], before: Sequence[Field]) -> list[Field]:
+    """The fields between the timestamp and the message.
+
+    Every line goes on with some word, so a word belongs to the header only if a level follows it,
+    it looks like a logger, or the punctuation that ends a header comes right after.
+    """
+    fields = [field for field, _ in islice(_shared_fields(rests), _MOST_FIELDS)]
+    kinds = [field.kind for field in fields]
+    has_level = any(field.kind == "level" for field in before)
+    kept = 0
+    if not has_level and "level" in kinds and kinds[: kinds.index("level")].count("word") <= 3:
+        has_level, kept = True, kinds.index("level") + 1
+    for end in range(kept + 1, len(fields) + 1):
+        field, undecided = fields[end - 1], kinds[kept:end]
+        named = any(earlier.kind == "word" for earlier in fields[:kept])
+        if field.kind == "level" or undecided.count("word") > (1 if has_level else 2):
+            break
+        if kept and named and fields[kept - 1].closes and fields[kept - 1].values[0] != "|":
+            thread_follows = field.kind == "bracket" and "bracket" not in kinds[:kept] and has_level
+            if not thread_follows and not fields[kept - 1].values[0].startswith("--"):
+                break
+        bare_name = field.kind == "word" and not field.is_dotted
+        if bare_name and has_level and len(rests) < _FEWEST_LINES_FOR_A_BARE_NAME and field.closes:
+            break
+        certain = field.kind in ("bracket", "mark") or (field.is_dotted and not named)
+        if field.closes or (certain and "word" not in undecided[:-1]):
+            kept = end
+    return fields[:kept]
+
+
+def capture(fields: Sequence[Field]) -> list[str]:
+    """Each field's pattern, with its value named for the role that it plays."""
+    roles = dict.fromkeys(range(len(fields)), "")
+    names = [i for i, field in enumerate(fields) if field.kind in ("word", "bracket")]
+    words = [i for i in names if fields[i].kind == "word"]
+    brackets = [i for i in names if fields[i].kind == "bracket"]
+    threadlike = [i for i in names if fields[i].mostly(_THREADLIKE, 0.5)]
+    has_level = any(field.kind == "level" for field in fields)
+    candidates = {
+        "level": [i for i, field in enumerate(fields) if field.kind == "level"],
+        "logger": [i for i in names if has_level and fields[i].is_dotted and i not in threadlike]
+        + [i for i in reversed(words) if i not in threadlike or brackets or not has_level],
+        "thread": [i for i in threadlike if has_level] + brackets,
+    }
+    for role, indices in candidates.items():
+        if free := [i for i in indices if not roles[i]]:
+            roles[free[0]] = role
+    return [
+        field.pattern.replace(
+            "(@", "(?:" if field.kind == "mark" else f"(?P<{roles[i] or f'context{i}'}>"
+        )
+        for i, field in enumerate(fields)
+    ]

@@ -1,0 +1,100 @@
+"""Lines of the form header, then message, in a layout inferred from a sample."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from postmortem.readers.clocks import Clock
+from postmortem.readers.files import File
+from postmortem.readers.logs import header
+from postmortem.readers.logs.dialect import heads
+from postmortem.readers.stamps import FURTHEST_INTO_A_LINE, commonest, for_polars
+
+# Openings too tight for the general inference: none, a bracket, klog's letter, a syslog priority.
+_OPENINGS = (r" {0,3}", r"\[ *", r"(?P<level>[IWEF])", r"<(?P<priority>[0-9]{1,3})>(?:1 )?")
+_ANY_OPENING = rf"(?P<context>[^ \t].{{0,{FURTHEST_INTO_A_LINE}}}?)[ \t\[(<|\"'=,;]+"
+_RFC_5424 = [
+    r" (?P<context0>[^ ]+)",
+    r" (?P<logger>[^ ]+)",
+    r" (?P<thread>[^ ]+)",
+    r" [^ ]+(?: -)?",
+]
+
+
+@dataclass(frozen=True)
+class TextDialect:
+    clock: Clock
+    start: str
+    usual: str  # every field required, which lets the regex engine work in one pass
+    tolerant: str  # as many fields as the line has
+    anchored: bool
+
+    def parse(self, lines: pl.Series) -> pl.DataFrame:
+        parts = _split(lines, self.usual)
+        if parts["header"].has_nulls():
+            unusual = parts["header"].is_null()
+            rows = pl.int_range(len(lines), eager=True).alias("row")
+            others = _split(lines.filter(unusual), self.tolerant).with_columns(rows.filter(unusual))
+            usual = parts.with_columns(rows).filter(~unusual)
+            parts = pl.concat([usual, others], how="diagonal").sort("row")
+        tidied = [pl.col(n).str.strip_chars_end(" :]") for n in ("logger",) if n in parts.columns]
+        if "thread" in parts.columns:
+            tidied.append(pl.col("thread").str.strip_chars())
+        if context := [name for name in parts.columns if name.startswith("context")]:
+            tidied.append(pl.concat_str(context, separator=" ", ignore_nulls=True).alias("context"))
+        if "priority" in parts.columns:
+            tidied.append((pl.col("priority").cast(pl.Int32) % 8).cast(pl.String).alias("level"))
+        return heads(parts.with_columns(tidied), self.clock.utc(parts))
+
+
+def _split(lines: pl.Series, pattern: str) -> pl.DataFrame:
+    # Capturing the message too would walk the slower engine over the whole line.
+    parts = lines.str.extract_groups(pattern).struct.unnest()
+    message = pl.lit(lines).str.slice(pl.col("header").str.len_chars()).str.strip_chars()
+    return parts.with_columns(message=message)
+
+
+def infer(sample: Sequence[str], file: File, more: Iterable[pl.Series]) -> TextDialect | None:
+    lines = [line for line in sample if line.strip() and not line.startswith(("\t", "    "))]
+    if not (stamp := commonest(lines[:: len(lines) // 150 + 1])):
+        return None
+    found = [m for line in lines if (m := stamp.finder.search(line, 0, FURTHEST_INTO_A_LINE + 60))]
+    openings = Counter(_opening(match) for match in found)
+    opening = max(openings, key=lambda known: openings[known] * (5 if known else 1))
+    found = [match for match in found if _opening(match) == opening]
+    prefixes = [match.string[: match.start("stamp")] for match in found]
+    rests = [match.string[match.end() :] for match in found]
+
+    before = [] if opening else header.fields_before(prefixes) or []
+    if opening and "(?P<" in opening:  # it states the level
+        before = [header.Field("level", "", (), closes=False)]
+    fields = header.capture([*before, *header.fields_after(rests, before)])
+    lead, after = "".join(fields[: len(before)]), fields[len(before) :]
+    if not opening:
+        opening = lead.removeprefix(r"[ \t]*") + r"[ \t\[]*" if before else _ANY_OPENING
+    elif re.match(r"<\d+>1 ", prefixes[0]):
+        after = _RFC_5424
+
+    whole = opening + stamp.pattern()
+    exact = opening + stamp.pattern(
+        any(m["zone"] for m in found), any(m["meridiem"] for m in found)
+    )
+    # Without a level to confirm it, a zone that the sample lacked could pass for a field.
+    usual = (exact if any("<level>" in field for field in after[:2]) else whole) + "".join(after)
+    tolerant = whole + "".join(f"(?:{field}" for field in after) + ")?" * len(after)
+    texts = pl.Series([match.string[match.start("stamp") :] for match in found])
+    return TextDialect(
+        Clock.of(stamp, texts, file, more),
+        start=for_polars(f"^{whole}"),
+        usual=for_polars(f"^(?P<header>{usual})"),
+        tolerant=for_polars(f"^(?P<header>{tolerant})"),
+        anchored=opening != _ANY_OPENING,
+    )
+
+
+def _opening(match: re.Match[str]) -> str | None:
+    prefix = match.string[: match.start("stamp")]
+    return next((opening for opening in _OPENINGS if re.fullmatch(opening, prefix)), None)

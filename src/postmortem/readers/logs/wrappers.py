@@ -1,0 +1,65 @@
+"""Take off what stands between the file's lines and the application's.
+
+Each step takes and gives a table of `line` and `text`. A container runtime adds `outer_time`.
+"""
+
+from collections.abc import Callable, Sequence
+
+import polars as pl
+
+from postmortem.readers.logs.levels import UPPER_WORD
+from postmortem.readers.logs.structured import json_values, parse_fields
+
+_CRI = r"^(?P<outer_time>[0-9]{4}-[0-9T:.+Z-]+) (?P<stream>stdout|stderr) (?P<tag>[PF]) ?"
+_LEVEL_LINE = rf"^{UPPER_WORD}: "
+
+Unwrap = Callable[[pl.DataFrame], pl.DataFrame]
+
+
+def docker(lines: pl.DataFrame) -> pl.DataFrame:
+    whole = lines.filter(pl.col("text").str.contains(r"^\{.*\}\s*$"))
+    text, stream, time = json_values(whole["text"], [("log",), ("stream",), ("time",)])
+    parts = whole.with_columns(text=text, stream=stream, outer_time=time).drop_nulls("text")
+    text_column = pl.col("text").str.replace_all(r"\x1b\[[0-9;]*m|\r?\n$", "")
+    return _join_partial(parts.with_columns(text_column, final=pl.col("text").str.ends_with("\n")))
+
+
+def cri(lines: pl.DataFrame) -> pl.DataFrame:
+    parts = lines.hstack(lines["text"].str.extract_groups(_CRI).struct.unnest())
+    final = pl.col("tag").ne_missing("P")
+    return _join_partial(parts.with_columns(pl.col("text").str.replace(_CRI, ""), final=final))
+
+
+def _join_partial(parts: pl.DataFrame) -> pl.DataFrame:
+    """A runtime splits long lines, and the other stream may write between the pieces."""
+    if not parts["final"].all():
+        whole = pl.col("final").shift(fill_value=True).cum_sum().over("stream").alias("whole")
+        parts = parts.group_by("stream", whole, maintain_order=True).agg(
+            pl.col("line", "outer_time").first(), pl.col("text").str.join("")
+        )
+    return parts.select("line", "text", "outer_time")
+
+
+def two_line_headers(lines: pl.DataFrame) -> pl.DataFrame:
+    """java.util.logging puts the level and the message on a line of their own."""
+    text = pl.col("text")
+    second = text.str.contains(_LEVEL_LINE) & text.shift().str.contains(r"[0-9]:[0-9]{2}:[0-9]{2}")
+    second = (second & ~text.shift().str.contains(_LEVEL_LINE)).fill_null(False)
+    joined = pl.when(second.shift(-1)).then(text + " " + text.shift(-1)).otherwise(text)
+    return lines.with_columns(text=joined, second=second).filter(~pl.col("second")).drop("second")
+
+
+def container_runtime(sample: Sequence[str]) -> Unwrap | None:
+    lines = [line for line in sample if line.strip()][:20]
+    if 2 * sum(
+        {("log",), ("stream",), ("time",)} <= parse_fields(line).keys() for line in lines
+    ) > len(lines):
+        return docker
+    return (
+        cri if 2 * pl.Series(lines, dtype=pl.String).str.contains(_CRI).sum() > len(lines) else None
+    )
+
+
+def has_two_line_headers(lines: pl.DataFrame) -> bool:
+    stamped = lines["text"].str.contains(r"^\S.{0,24}[0-9]:[0-9]{2}:[0-9]{2}").sum()
+    return 2 * (len(lines) - len(two_line_headers(lines))) > stamped

@@ -1,0 +1,159 @@
+"""Metrics as Grafana and spreadsheets export them: CSV, wide or long."""
+
+import csv
+import re
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from postmortem.readers.clocks import read_times
+from postmortem.readers.files import File
+from postmortem.readers.stamps import COARSE_STAMPS, STAMPS
+from postmortem.readers.tables import Tables
+
+_VALUE = re.compile(
+    r"(?P<sign>[-+−]?)(?P<digits>\d[\d.,'\u00a0\u202f ]*(?<! )|[.,]\d+)(?P<exponent>[eE][-+]?\d+)?"
+    r"\s*(?P<unit>[%a-zA-Zµ/]{0,8})"
+)
+_ABSENT = {
+    "",
+    "-",
+    "nan",
+    "null",
+    "none",
+    "undefined",
+    "n/a",
+    "na",
+    "#n/a",
+    "no data",
+    "inf",
+    "+inf",
+}
+# Grafana's formatted export changes unit from row to row.
+_SCALES = {
+    "ns": 1e-9, "µs": 1e-6, "us": 1e-6, "ms": 1e-3, "min": 60, "mins": 60, "hour": 3600,
+    "hours": 3600, "K": 1e3, "k": 1e3, "Mil": 1e6, "M": 1e6, "Bil": 1e9, "kB": 1e3, "KB": 1e3,
+    "MB": 1e6, "GB": 1e9, "TB": 1e12, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30, "TiB": 2**40,
+}  # fmt: skip
+_LOG_COLUMNS = {"message", "msg", "level", "content", "log"}
+
+
+class _Shape(NamedTuple):
+    delimiter: str
+    header_line: int
+    names: list[str]
+    time_columns: list[int]
+
+
+def recognises(file: File) -> bool:
+    return _shape(file) is not None
+
+
+def _shape(file: File) -> _Shape | None:
+    """The header is the row above the first that holds a time and a number."""
+    lines = [line[:20_000] for line in file.head_text.split("\n", 30)[:30]]
+    for delimiter in "\t;|,":
+        rows = [(n, row) for n, row in _rows(enumerate(lines, 1), delimiter) if len(row) > 1]
+        for (line, names), (_, cells) in pairwise(rows):
+            times = [index for index, cell in enumerate(cells[: len(names)]) if _is_time(cell)]
+            if not times:
+                continue
+            lowered = [name.lower() for name in names]
+            split_date = len(times) > 1 and ":" not in cells[times[0]] and ":" in cells[times[1]]
+            values = [
+                cell for index, cell in enumerate(cells) if index not in times[: 1 + split_date]
+            ]
+            numeric = any(_VALUE.fullmatch(cell) or cell.lower() in _ABSENT for cell in values)
+            if numeric and not any(map(_is_time, names)) and not _LOG_COLUMNS & set(lowered):
+                return _Shape(delimiter, line, names, times[: 1 + split_date])
+            break
+    return None
+
+
+def _rows(lines: Iterable[tuple[int, str]], delimiter: str) -> list[tuple[int, list[str]]]:
+    rows = []
+    for number, line in lines:
+        cells = next(
+            csv.reader(
+                [line.replace("\r", "")[:130_000]], delimiter=delimiter, skipinitialspace=True
+            ),
+            [],
+        )
+        if any(cell.strip() for cell in cells):
+            rows.append((number, [cell.strip() for cell in cells]))
+    return rows
+
+
+def _is_time(cell: str) -> bool:
+    return any(stamp.finder.fullmatch(cell) for stamp in STAMPS + COARSE_STAMPS)
+
+
+def parse(file: File) -> Tables:
+    shape = _shape(file)
+    assert shape, "only a recognised file is parsed"
+    width = len(shape.names)
+    body = [(n, row) for n, row in _rows(file.lines(), shape.delimiter) if n > shape.header_line]
+    body = [(number, row + [""] * (width - len(row))) for number, row in body]
+    times = read_times((" ".join(row[i] for i in shape.time_columns) for _, row in body), file)
+    fits = [
+        time is not None and not any(row[width:])
+        for (_, row), time in zip(body, times, strict=True)
+    ]
+    file.skip(
+        [n for (n, _), ok in zip(body, fits, strict=True) if not ok], "no time, or too many cells"
+    )
+    dated = [(n, row, time) for (n, row), time, ok in zip(body, times, fits, strict=True) if ok]
+
+    others = [index for index in range(width) if index not in shape.time_columns]
+    numeric = [index for index in others if _is_numeric([row[index] for _, row, _ in dated])]
+    if named_value := [index for index in numeric if shape.names[index].lower() == "value"]:
+        numeric = named_value  # in the long form, a label may be a number too
+    labels = [index for index in others if index not in numeric]
+    mark = _decimal_mark([row[i] for _, row, _ in dated for i in numeric], shape.delimiter, file)
+
+    samples, unreadable = [], []
+    for number, row, time in dated:
+        for index in numeric:
+            name = [row[label] for label in labels if row[label]]
+            name += [] if name and named_value else [shape.names[index]]
+            if (value := _value(row[index], mark)) is not None:
+                samples.append(
+                    {"time": time, "metric": " ".join(name), "value": value, "line": number}
+                )
+            elif row[index].lower() not in _ABSENT:
+                unreadable.append(number)
+    file.skip(unreadable, "not a number")
+    return {"metrics": samples}
+
+
+def _is_numeric(cells: Sequence[str]) -> bool:
+    present = [cell for cell in cells if cell.lower() not in _ABSENT]
+    return 2 * sum(bool(_VALUE.fullmatch(cell)) for cell in present) >= len(present)
+
+
+def _decimal_mark(cells: Sequence[str], delimiter: str, file: File) -> str:
+    """`1,234` is settled by the file's other numbers, or by a comma being its delimiter."""
+    unsettled = None
+    for cell in cells:
+        digits = value["digits"] if (value := _VALUE.fullmatch(cell)) else ""
+        if marks := re.findall("[.,]", digits):
+            if len(marks) > 1 and len(set(marks)) == 1:
+                return "," if marks[0] == "." else "."
+            if not re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", digits):
+                return str(marks[-1])
+            unsettled = unsettled or (cell if marks[0] == "," else None)
+    if unsettled and delimiter != ",":
+        raise file.error(
+            f"the comma in {unsettled} could group thousands or mark decimals; export plain numbers"
+        )
+    return "."
+
+
+def _value(cell: str, mark: str) -> float | None:
+    if not (parts := _VALUE.fullmatch(cell)):
+        return None
+    digits = re.sub(rf"[^\d{mark}]", "", parts["digits"]).replace(mark, ".")
+    if digits.count(".") > 1:
+        return None
+    sign = -1 if parts["sign"] in ("-", "−") else 1
+    return sign * float(digits + (parts["exponent"] or "")) * _SCALES.get(parts["unit"], 1)

@@ -1,0 +1,1 @@
+"""Every sampling profiler's output, as one table of stacks."""

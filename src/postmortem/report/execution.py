@@ -1,0 +1,67 @@
+"""Run a workbook with papermill, on this interpreter."""
+
+import logging
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import papermill
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from nbclient.exceptions import DeadKernelError
+
+from postmortem import bundled
+from postmortem.errors import InputError, WorkbookError
+from postmortem.report.workbooks import Notebook
+
+
+def execute(
+    notebook: Notebook, parameters: Mapping[str, Any], command: str, folder: Path
+) -> Notebook:
+    """The executed notebook. A mistake in the evidence comes back as the InputError that it was."""
+
+    class Kernel(AsyncKernelManager):
+        def __init__(self, **options: Any) -> None:
+            # With no folders to search, a user's own `python3` kernel cannot win over this one.
+            specs = KernelSpecManager(kernel_dirs=[])
+            super().__init__(**options, kernel_spec_manager=specs, transport_encryption="auto")
+
+        async def start_kernel(self, **options: Any) -> None:
+            environment = os.environ | {bundled.REPORT_COMMAND: command}
+            await super().start_kernel(**options | {"env": environment, "cwd": str(folder)})
+
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)
+    watched = sys.stderr.isatty()
+    try:
+        executed: Notebook = papermill.execute_notebook(
+            nbformat.from_dict(notebook),
+            None,
+            parameters=dict(parameters),
+            kernel_name="python3",
+            language="python",
+            progress_bar=watched and {"desc": "Running the workbook", "leave": False},
+            stderr_file=sys.stderr if watched else None,
+            kernel_manager_class=Kernel,
+            store_widget_state=False,
+            shutdown_kernel="immediate",
+        )
+    except papermill.PapermillExecutionError as error:
+        if error.ename == InputError.__name__:
+            raise InputError(error.evalue) from None
+        raise WorkbookError(
+            f"cell {error.exec_count} of the workbook failed: {error.ename}: {error.evalue}"
+        ) from None
+    except DeadKernelError:
+        raise WorkbookError("the workbook's kernel died, perhaps for want of memory") from None
+    # papermill reports success after sys.exit(0) and after Ctrl-C, with the later cells not run.
+    for cell in executed["cells"]:
+        if (
+            cell["cell_type"] == "code"
+            and cell["source"].strip()
+            and cell["metadata"]["papermill"]["status"] != "completed"
+        ):
+            raise WorkbookError("the workbook stopped before its last cell")
+    return executed

@@ -1,0 +1,103 @@
+"""Open a workbook, and check the parameters that it is given."""
+
+import ast
+import difflib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from postmortem.errors import InputError
+
+Notebook = dict[str, Any]
+
+
+def read(path: Path) -> Notebook:
+    try:
+        notebook: Notebook = json.loads(path.read_text("utf-8-sig"))
+        for cell in notebook["cells"]:
+            cell["source"] = "".join(cell["source"])
+            if cell["cell_type"] == "code":
+                cell.update(outputs=[], execution_count=None)
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{path}: not a Jupyter notebook") from None
+    return notebook
+
+
+def tags(cell: Mapping[str, Any]) -> list[str]:
+    return list(cell.get("metadata", {}).get("tags", []))
+
+
+def parameters_cell(notebook: Notebook) -> dict[str, Any]:
+    return next((cell for cell in notebook["cells"] if "parameters" in tags(cell)), {"source": ""})
+
+
+def _assignments(notebook: Notebook) -> dict[str, ast.expr]:
+    try:
+        statements = ast.parse(parameters_cell(notebook)["source"]).body
+    except SyntaxError as error:
+        raise InputError(
+            f"the workbook's parameters cell is not plain Python: {error.msg}"
+        ) from None
+    return {
+        target.id: each.value
+        for each in statements
+        if isinstance(each, ast.Assign | ast.AnnAssign) and each.value
+        for target in (each.targets if isinstance(each, ast.Assign) else [each.target])
+        if isinstance(target, ast.Name)
+    }
+
+
+def defaults(notebook: Notebook) -> dict[str, Any]:
+    def literal(value: ast.expr) -> Any:
+        try:
+            return ast.literal_eval(value)
+        except ValueError:
+            return None
+
+    return {name: literal(value) for name, value in _assignments(notebook).items()}
+
+
+def checked(notebook: Notebook, name: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Values typed as their defaults are. papermill would only warn of a typo, and read `007` as 7."""
+    known, values = defaults(notebook), {}
+    for key, value in given.items():
+        if key not in known:
+            close = difflib.get_close_matches(key, list(known), 1)
+            hint = (
+                f"did you mean {close[0]!r}?"
+                if close
+                else f"it has {', '.join(known) or 'no cell tagged parameters'}"
+            )
+            raise InputError(f"{name}: no parameter {key!r}; {hint}")
+        typed = (
+            isinstance(value, str) and known[key] is not None and not isinstance(known[key], str)
+        )
+        values[key] = _parsed(f"{name}: parameter {key!r}", value, known[key]) if typed else value
+    return values
+
+
+def _parsed(what: str, text: str, default: Any) -> Any:
+    try:
+        value = json.loads(text.lower() if isinstance(default, bool) else text)
+    except ValueError:
+        value = None
+    numbers = {type(value), type(default)} <= {int, float}
+    if not numbers and type(value) is not type(default):
+        raise InputError(f"{what} takes a value like {json.dumps(default)}, not {text!r}")
+    return value
+
+
+def fill_in(notebook: Notebook, values: Mapping[str, Any]) -> None:
+    """Write values into the parameters cell, where the user will see and can change them."""
+    cell, assigned = parameters_cell(notebook), _assignments(notebook)
+    lines = cell["source"].encode().split(b"\n")  # the parser counts columns in bytes
+    for name in sorted(values, key=lambda name: -assigned[name].lineno):
+        old = assigned[name]
+        first, last = old.lineno - 1, (old.end_lineno or old.lineno) - 1
+        lines[first : last + 1] = [
+            lines[first][: old.col_offset]
+            + repr(values[name]).encode()
+            + lines[last][old.end_col_offset :]
+        ]
+    cell["source"] = b"\n".join(lines).decode()

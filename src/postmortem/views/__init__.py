@@ -1,0 +1,91 @@
+"""Tables and findings as figures and widgets. Each function answers one question of a workbook."""
+
+import sys
+from typing import Any
+
+from postmortem.diagnosis.model import Diagnosis, Finding
+from postmortem.evidence.model import Evidence
+from postmortem.views.blocks import Answer, Note, Section, Table, View
+from postmortem.views.explorer import LogExplorer
+from postmortem.views.findings import Card, cards, chain, contributing, not_checked, ruled_out
+from postmortem.views.flame import flamegraph
+from postmortem.views.logs import metric_series, patterns, timeline
+from postmortem.views.machine import host, sockets
+from postmortem.views.memory import gc_pauses, heap_growth, heap_holders
+from postmortem.views.narrative import actions, appendix, fix, inventory, summary
+from postmortem.views.profiles import all_profiles, commits, hot_code
+from postmortem.views.queues import load_or_service, queue_what_if
+from postmortem.views.script import (
+    backends,
+    blind_spot_what_if,
+    memory_what_if,
+    remedies_what_if,
+    round_trips,
+    shortcut,
+    steps,
+)
+from postmortem.views.sections import Slider, WhatIf, needs
+from postmortem.views.spark import pairwise_what_if, scaling, stages, usual_suspects
+from postmortem.views.threads import waits
+
+__all__ = [
+    "Answer",
+    "LogExplorer",
+    "Note",
+    "Section",
+    "Slider",
+    "Table",
+    "View",
+    "WhatIf",
+    "actions",
+    "all_profiles",
+    "appendix",
+    "backends",
+    "blind_spot_what_if",
+    "cards",
+    "chain",
+    "commits",
+    "contributing",
+    "fix",
+    "flamegraph",
+    "gc_pauses",
+    "heap_growth",
+    "heap_holders",
+    "host",
+    "hot_code",
+    "inventory",
+    "load_or_service",
+    "memory_what_if",
+    "metric_series",
+    "needs",
+    "not_checked",
+    "pairwise_what_if",
+    "patterns",
+    "queue_what_if",
+    "remedies_what_if",
+    "round_trips",
+    "ruled_out",
+    "scaling",
+    "shortcut",
+    "sockets",
+    "stages",
+    "steps",
+    "summary",
+    "timeline",
+    "usual_suspects",
+    "waits",
+]
+
+
+def register(shell: Any) -> None:
+    """Let the types of the layers below display well, without their importing upward."""
+    formatter = shell.display_formatter.ipython_display_formatter
+    formatter.for_type(Evidence, lambda evidence: inventory(evidence).show())
+    formatter.for_type(
+        Diagnosis, lambda diagnosis: Section(cards(diagnosis), ruled_out(diagnosis)).show()
+    )
+    formatter.for_type(Finding, lambda finding: Card(finding).show())
+
+
+if "IPython" in sys.modules and (_shell := sys.modules["IPython"].get_ipython()):
+    register(_shell)

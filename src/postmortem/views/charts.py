@@ -1,0 +1,226 @@
+"""One look for every chart. Figures are plain plotly JSON, so that plotly itself loads only if asked."""
+
+import html
+import json
+import math
+import textwrap
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+from markupsafe import Markup
+
+from postmortem import bundled, wording
+from postmortem.views.blocks import Bundle, View, markdown_text
+
+Trace = dict[str, Any]
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart, on light and dark alike.
+BLUE, ORANGE, GREEN, RED, PINK, SKY, GREY = (
+    "#1f83c4",
+    "#e69f00",
+    "#009e73",
+    "#d55e00",
+    "#cc79a7",
+    "#56b4e9",
+    "#9aa3ad",
+)
+PALETTE = [BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY]
+PHASE_COLOURS = {"baseline": GREY, "incident": RED, "fixed": BLUE}
+_INK, _GRID = "#767f89", "rgba(127,140,155,0.22)"
+
+# The charts hold incident data, so nothing may offer to upload them.
+CONFIG = {
+    "showSendToCloud": False,
+    "displaylogo": False,
+    "responsive": True,
+    "modeBarButtonsToRemove": ["sendDataToCloud", "sendChartToCloud", "lasso2d", "select2d"],
+}
+
+
+def label(text: object, most: int = 60) -> str:
+    """plotly reads HTML in its labels, and `%{...}` in some."""
+    return html.escape(wording.clip(str(text), most), quote=False).replace("%{", "%\u200b{")
+
+
+def wrapped(text: object, width: int = 22) -> str:
+    return "<br>".join(
+        label(line) for line in textwrap.wrap(wording.clip(str(text), 3 * width), width)
+    )
+
+
+def values(items: Iterable[Any]) -> list[Any]:
+    def plain(value: Any) -> Any:
+        if isinstance(value, pd.Timestamp):  # with no zone, or plotly would show the browser's
+            return value.tz_convert("UTC").strftime("%Y-%m-%d %H:%M:%S.%f")[:-3]
+        if isinstance(value, str):
+            return value
+        return None if pd.isna(value) or not math.isfinite(value) else float(f"{value:.5g}")
+
+    return [plain(value) for value in items]
+
+
+def line(
+    x: Iterable[Any], y: Iterable[Any], name: str, colour: str | None = None, **more: Any
+) -> Trace:
+    paint = {"line": {"color": colour}, "marker": {"color": colour}} if colour else {}
+    return (
+        {
+            "type": "scatter",
+            "mode": "lines",
+            "x": values(x),
+            "y": values(y),
+            "name": label(name, 44),
+        }
+        | paint
+        | more
+    )
+
+
+def dots(
+    x: Iterable[Any], y: Iterable[Any], name: str, colour: str | None = None, **more: Any
+) -> Trace:
+    return line(x, y, name, colour, mode="markers", **more)
+
+
+def bars(x: Iterable[Any], y: Iterable[Any], name: str, colour: str = BLUE, **more: Any) -> Trace:
+    return {
+        "type": "bar",
+        "x": values(x),
+        "y": values(y),
+        "name": label(name, 44),
+        "marker": {"color": colour},
+    } | more
+
+
+def axis(title: str = "", **more: Any) -> dict[str, Any]:
+    return {
+        "title": {"text": title},
+        "gridcolor": _GRID,
+        "zerolinecolor": _GRID,
+        "automargin": True,
+    } | more
+
+
+@dataclass
+class Chart(View):
+    caption: str
+    traces: Sequence[Trace]
+    layout: dict[str, Any]
+
+    @property
+    def spec(self) -> dict[str, Any]:
+        look = {
+            "height": 300,
+            "margin": {"l": 10, "r": 10, "t": 30, "b": 10},
+            "paper_bgcolor": "rgba(0,0,0,0)",
+            "plot_bgcolor": "rgba(0,0,0,0)",
+            "font": {"color": _INK, "size": 12, "family": "system-ui, sans-serif"},
+            "colorway": PALETTE,
+            "legend": {
+                "orientation": "h",
+                "y": 1,
+                "yanchor": "bottom",
+                "x": 0,
+                "traceorder": "normal",
+            },
+            "modebar": {"bgcolor": "rgba(0,0,0,0)", "color": _INK},
+            "hoverlabel": {"namelength": -1},
+        }
+        return {"data": list(self.traces), "layout": look | self.layout}
+
+    @property
+    def figure(self) -> Any:
+        """A plotly Figure to change as you like. Show it with `config=charts.CONFIG`."""
+        import plotly.graph_objects as go
+
+        return go.Figure(self.spec)
+
+    def html(self) -> Markup:
+        return Markup('<p class="note">{}</p>').format(self.text())
+
+    def markdown(self) -> str:
+        return f"*{markdown_text(self.text())} (in the HTML report)*"
+
+    def text(self) -> str:
+        return f"Chart: {self.caption}"
+
+    def bundle(self) -> Bundle:
+        figure = json.loads(json.dumps(self.spec | {"config": CONFIG}))
+        return {
+            bundled.PLOTLY_TYPE: figure,
+            "text/plain": self.text(),
+            bundled.MARKDOWN_TYPE: self.markdown(),
+        }
+
+
+def xy(
+    caption: str, traces: Sequence[Trace], x: dict[str, Any], y: dict[str, Any], **layout: Any
+) -> Chart:
+    return Chart(caption, traces, {"xaxis": x, "yaxis": y} | layout)
+
+
+def ranked(
+    caption: str, table: pd.DataFrame, unit: str, colours: Sequence[str] = PALETTE, **layout: Any
+) -> Chart:
+    """Horizontal bars: a group for each row, top to bottom, and a bar for each column."""
+    places = list(range(len(table)))
+    traces = [
+        bars(table[column], places, str(column), colour, orientation="h", hoverinfo="x+name")
+        for column, colour in zip(table.columns, colours, strict=False)
+    ]
+    names = axis(
+        tickvals=places,
+        ticktext=[wrapped(name, 30) for name in table.index],
+        autorange="reversed",
+        showgrid=False,
+        zeroline=False,
+    )
+    rows = 1 if layout.get("barmode") == "stack" else len(traces)
+    height = 100 + len(table) * max(34, 15 * rows + 10)
+    return xy(
+        caption, traces, axis(unit), names, height=height, showlegend=len(traces) > 1, **layout
+    )
+
+
+def panels(
+    caption: str, rows: Sequence[tuple[str, Sequence[Trace]]], x_title: str = "UTC", **layout: Any
+) -> Chart:
+    """Charts above one another on one x axis, each headed by what it measures."""
+    traces, titles, named = [], [], set()
+    each = 1 / len(rows)
+    for index, (title, row) in enumerate(rows):
+        suffix, top = str(index + 1) if index else "", 1 - index * each
+        layout[f"yaxis{suffix}"] = axis(
+            domain=[max(top - each, 0), top - 0.24 * each],
+            rangemode="tozero",
+            nticks=4,
+            tickformat="~r",
+            exponentformat="SI",
+        )
+        titles.append(
+            {
+                "text": f"<b>{label(title, 80)}</b>",
+                "x": 0,
+                "y": top - 0.22 * each,
+                "xref": "paper",
+                "yref": "paper",
+                "xanchor": "left",
+                "yanchor": "bottom",
+                "showarrow": False,
+            }
+        )
+        for trace in row:
+            shown = trace.get("showlegend", True) and trace["name"] not in named
+            traces.append(
+                trace | {"yaxis": f"y{suffix}", "legendgroup": trace["name"], "showlegend": shown}
+            )
+            named.add(trace["name"])
+    layout["xaxis"] = axis(x_title, anchor=f"y{len(rows) if len(rows) > 1 else ''}")
+    return Chart(
+        caption,
+        traces,
+        {"height": 110 + 125 * len(rows), "annotations": titles, "barmode": "stack", "bargap": 0.05}
+        | layout,
+    )
