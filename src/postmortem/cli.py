@@ -1,6 +1,7 @@
 """Argument parsing and exit codes. Each command imports what it needs, so that --help is quick."""
 
 import argparse
+import io
 import shlex
 import signal
 import sys
@@ -20,7 +21,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _parser() -> argparse.ArgumentParser:
-    reading = argparse.ArgumentParser(add_help=False)
+    reading = _Parser(add_help=False)
     option = reading.add_argument_group("reading the evidence").add_argument
     option("--config", type=Path, metavar="FILE", help="settings to use in place of incident.toml")
     option("--tz", help="zone of the times that state none, such as Asia/Tokyo or +09:00")
@@ -146,7 +147,7 @@ def _demo(args: argparse.Namespace) -> int:
 
 
 def run(words: Sequence[str]) -> int:
-    """0 when the job was done, 2 for a mistake in the call or the input, 1 for a failed workbook."""
+    """0 when done, 2 for a mistake in the call or the input, 1 for a failed workbook."""
     cut = words.index("--") if "--" in words and words[0] == "lab" else len(words)
     try:
         args = _parser().parse_args(
@@ -172,4 +173,7 @@ def _fail(message: str, code: int) -> int:
 
 
 def main() -> NoReturn:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it cleans up as Ctrl-C does
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a console may not have every character of a log
     sys.exit(run(sys.argv[1:]))

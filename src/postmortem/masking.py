@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import polars as pl
 
@@ -17,54 +18,63 @@ _PLAIN_NAME = (
 # These also end the names of loggers, so a bare colon after one does not introduce a secret.
 _WEAK_NAME = r"(?:[_.-]|(?-u:\b))(?:pass|sig|signature|auth)"
 _SECRET_NAME = f"(?:{_PLAIN_NAME}|{_WEAK_NAME})"
-_ASSIGNED = r"""\\?["']?[ \t]*(?:=>|[=:])[ \t]*"""
-_HEADER = r"(?:authorization|cookie)"
+_QUOTED_NAME = rf"""(?:{_SECRET_NAME}|authorization|cookie)\\*["']?[ \t]*(?:=>|[=:])[ \t]*\[?"""
+_BARE_VALUE = r"""[^\s"'\\]"""
 
-# Each rule is (words one of which must be present, pattern, replacement). The words let a
-# single cheap scan pass over the lines that hold nothing to hide, which is nearly all of them.
-_KEYED = "pass|pwd|secret|token|credential|sig|auth|jaas|key|cookie"
+# A hint must be present for a rule to match. One cheap scan for all the hints passes over the
+# lines that hold nothing to hide, which is nearly all of them.
+_KEYED = (
+    r"(?:pass(?:word|wd|phrase)?|pwd|secret|token|credentials?|sig(?:nature)?|auth(?:orization)?"
+    r"""|jaas[_.]config|key(?:[_.-]?(?:id|base))?|cookie)\\*["']?[ \t]*[=:>]"""
+)
+_URL_USER = "://[!-.0-~]*@"
+
+
+class _Rule(NamedTuple):
+    hint: str
+    before: str  # kept
+    secret: str
+    after: str = ""  # kept
+    mask: str = MASK
+
+
 _RULES = (
-    (
+    _Rule(
         "private key",
-        r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----.*?(?:-----END [A-Z ]*-----|$)",
-        MASK,
+        "",
+        r"(?s:-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----.*?(?:-----END [A-Z ]*-----|$))",
     ),
-    ("://[^/ ]*@", r"(://[^/\s:@\"]*:)[^/\s\"]+@", f"${{1}}{MASK}@"),
-    ("://[^/ ]*@", r"(://)[A-Za-z0-9_-]{32,}@", f"${{1}}{MASK}@"),
-    (
+    _Rule(_URL_USER, r'://[^/\s:@"]*:', r'[^/\s"]+', "@"),
+    _Rule(_URL_USER, "://", r"[\w-]{32,}", "@"),
+    # In quotes: plain, in JSON that is itself in a string, and deeper still.
+    _Rule(_KEYED, f'{_QUOTED_NAME}"', r'(?:[^"\\\n]|\\.)+'),
+    _Rule(_KEYED, rf'{_QUOTED_NAME}\\"', r'(?:[^"\\\n]|\\\\\\"|\\\\\\\\|\\[^"\\])+'),
+    _Rule(_KEYED, rf'{_QUOTED_NAME}\\{{2,}}"', r'[^"\\\n]+'),
+    _Rule(_KEYED, f"{_QUOTED_NAME}b?'", r"[^'\n]+"),
+    _Rule(_KEYED, rf'{_SECRET_NAME}"[ \t]*:[ \t]*', r"-?[0-9][0-9.]*", mask=f'"{MASK}"'),
+    _Rule(_KEYED, r"authorization[ \t]*[=:][ \t]*\[?(?:[a-z][a-z0-9-]{3,15} )?", f"{_BARE_VALUE}+"),
+    _Rule(_KEYED, r"cookie[ \t]*[=:][ \t]*", f"(?:{_BARE_VALUE}+; )*{_BARE_VALUE}+"),
+    _Rule("bearer ", "bearer ", r"[\w.~+/-]*[0-9._-][\w.~+/=-]{4,}|[a-z]{20,}"),
+    _Rule(
         _KEYED,
-        rf'(?i)((?:{_SECRET_NAME}|{_HEADER}){_ASSIGNED}\[?")(?:[^"\\\n]|\\.)+',
-        f"${{1}}{MASK}",
+        rf"(?:{_SECRET_NAME}[ \t]*=>?|(?:{_PLAIN_NAME})[ \t]*:)[ \t]*",
+        r"""[^\s"'\\&:>][^\s"'\\&]*""",
     ),
-    (_KEYED, rf'(?i)((?:{_SECRET_NAME}|{_HEADER}){_ASSIGNED}\[?\\")[^"\\\n]+', f"${{1}}{MASK}"),
-    (_KEYED, rf"(?i)((?:{_SECRET_NAME}|{_HEADER}){_ASSIGNED}b?')[^'\n]+", f"${{1}}{MASK}"),
-    (_KEYED, rf'(?i)({_SECRET_NAME}"[ \t]*:[ \t]*)-?[0-9][0-9.]*', f'${{1}}"{MASK}"'),
-    (
-        _KEYED,
-        r"(?i)(authorization[ \t]*[=:][ \t]*\[?(?:[a-z][a-z0-9-]{3,15} )?)[^\s\"'\\]+",
-        f"${{1}}{MASK}",
+    _Rule("--[a-z]", f"--[a-z-]*{_SECRET_NAME} +", rf"""[^\s"'\\-]{_BARE_VALUE}*"""),
+    _Rule(_KEYED, f"<[a-z]*{_SECRET_NAME}>", r"[^<\n]+", "</"),
+    _Rule(_KEYED, "[?&]key=", r"""[^\s"'\\&]{16,}"""),
+    _Rule("eyj[a-z0-9_-]{6}", "", r"(?-i:eyJ)[\w-]{6,}\.[\w-]{2,}\.[\w-]*"),
+    _Rule("a[ks]ia[a-z0-9]{16}", r"(?-u:\b)", "(?-i:A[KS]IA[A-Z0-9]{16})"),
+    _Rule(
+        "gh[pousr]_|xox[a-z]-|k_live_|glpat-|aiza",
+        r"(?-u:\b)",
+        r"(?-i:gh[pousr]_|xox[a-z]-|[sr]k_live_|glpat-|AIza)[\w-]{16,}",
     ),
-    (_KEYED, r"""(?i)(cookie[ \t]*[=:][ \t]*)[^\s"'\\]+(?:; [^\s"'\\]+)*""", f"${{1}}{MASK}"),
-    ("bearer ", r"(?i)(bearer )[A-Za-z0-9._~+/-]*[0-9._-][A-Za-z0-9._~+/=-]{4,}", f"${{1}}{MASK}"),
-    (
-        _KEYED,
-        rf"""(?i)((?:{_SECRET_NAME}[ \t]*=>?|(?:{_PLAIN_NAME})[ \t]*:)[ \t]*)[^\s"'\\&:>][^\s"'\\&]*""",
-        f"${{1}}{MASK}",
-    ),
-    (_KEYED, rf"""(?i)(--[a-z-]*{_SECRET_NAME} +)[^\s"'\\-][^\s"'\\]*""", f"${{1}}{MASK}"),
-    (_KEYED, rf"(?i)(<[a-z]*{_SECRET_NAME}>)[^<\n]+(</)", f"${{1}}{MASK}${{2}}"),
-    (_KEYED, r"""([?&]key=)[^\s"'\\&]{16,}""", f"${{1}}{MASK}"),
-    ("eyj", r"eyJ[A-Za-z0-9_-]{6,}\.[A-Za-z0-9_-]{2,}\.[A-Za-z0-9_-]*", MASK),
-    (
-        "akia|asia|gh[pousr]_|xox|k_live_|glpat-|aiza",
-        r"(?-u:\b)(?:A[KS]IA[A-Z0-9]{16}|(?:gh[pousr]_|xox[a-z]-|[sr]k_live_|glpat-|AIza)[\w-]{16,})",
-        MASK,
-    ),
-    (
-        # After "//" the same shape is a URL's user and host.
-        "@|%40",
-        r"(^|[^A-Za-z0-9._%+/-]|[^/]/)[A-Za-z0-9._%+-]+(?:@|%40)(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}(?-u:\b)",
-        f"${{1}}{MASK}",
+    # An e-mail address. After "//" the same shape is a URL's user and host.
+    _Rule(
+        "(?:@|%40)[a-z0-9-]+[.]",
+        r"^|[^a-z0-9._%+/-]|[^/]/",
+        r"[a-z0-9._%+-]+(?:@|%40)(?:[a-z0-9-]+\.)+[a-z]{2,}(?-u:\b)",
     ),
 )
 _CARD = (
@@ -72,9 +82,8 @@ _CARD = (
     r"|3[47][0-9]{2}[ -]?[0-9]{6}[ -]?[0-9]{5}"
 )
 _WHOLE_CARD = re.compile(rf"(?<![\w.-])(?:{_CARD})(?![\w-]|\.[0-9])")
-_ANY_HINT = "(?i-u:{})|{}".format(
-    "|".join(dict.fromkeys(hint for hint, _, _ in _RULES)).replace("[^/ ]", "[!-.0-~]"), _CARD
-)
+_HINTS = list(dict.fromkeys(rule.hint for rule in _RULES))
+_ANY_HINT = f"(?i-u:{'|'.join(_HINTS)})|{_CARD}"
 
 
 def may_hold_secret(texts: pl.Series, extra: Sequence[str] = ()) -> pl.Series:
@@ -88,10 +97,10 @@ def mask(texts: pl.Series, extra: Sequence[str] = ()) -> pl.Series:
     if rows.is_empty():
         return texts
     suspects = texts.gather(rows)
-    hinted = {hint: suspects.str.contains(f"(?i){hint}").any() for hint in {r[0] for r in _RULES}}
-    for hint, pattern, replacement in _RULES:
-        if hinted[hint]:
-            suspects = suspects.str.replace_all(pattern, replacement)
+    hinted = {hint for hint in _HINTS if suspects.str.contains(f"(?i-u){hint}").any()}
+    for rule in (rule for rule in _RULES if rule.hint in hinted):
+        pattern = f"(?i)({rule.before})(?:{rule.secret})({rule.after})"
+        suspects = suspects.str.replace_all(pattern, f"${{1}}{rule.mask}${{2}}")
     for pattern in extra:
         suspects = suspects.str.replace_all(pattern, MASK)
     return texts.clone().scatter(rows, _mask_cards(suspects))

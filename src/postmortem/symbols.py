@@ -21,15 +21,22 @@ _ACCIDENTS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
         (r"_\[[a-z0-9]\]$|\+0x[0-9a-f]+$", ""),
-        (r"(?<=[\w>]) ?\((?:[^()]*\.(?:java|scala|kt|groovy|clj)(?::-?\d+)?|[^()]*(?:Native Method|Unknown Source)[^()]*)\)$", ""),
+        (
+            r"(?<=[\w>]) ?\((?:[^()]*\.(?:java|scala|kt|groovy|clj)(?::-?\d+)?"
+            r"|[^()]*(?:Native Method|Unknown Source)[^()]*)\)$",
+            "",
+        ),
         (r"^(?:[\w.-]+//|[\w.-]*/?[\w.-]+@[^/]+/|(?:java|jdk)\.[\w.]+/(?=[a-z]+\.))", ""),
         (r"(\$\$Lambda|LambdaForm\$\w+)(?:[$+/._](?:0x[0-9a-f]+|\d+))+", r"\1"),
-        (r"(\$\$\w*(?:CGLIB|ByteBuddy|Guice)\w*)\$\$\w+|(\$(?:HibernateProxy|MockitoMock))\$\w+", r"\1\2"),
+        (
+            r"(\$\$\w*(?:CGLIB|ByteBuddy|Guice)\w*)\$\$\w+|(\$(?:HibernateProxy|MockitoMock))\$\w+",
+            r"\1\2",
+        ),
         (r"(\$Proxy|Generated\w+Accessor)\d+", r"\1"),
         (r"[/+]0x[0-9a-f]+", ""),
         (r"^L?([a-z]\w*(?:/[\w$]+)+);?(?:::|:\.|:::)", r"\1."),
     )
-]  # fmt: skip
+]
 
 _RUNTIME = tuple(
     f"{name}."
@@ -42,10 +49,11 @@ _LIBRARIES = tuple(
     f"{name}."
     for name in """jakarta org.apache org.springframework org.hibernate org.eclipse org.jboss
     org.glassfish org.slf4j org.postgresql org.mariadb org.h2 org.sqlite org.json org.json4s
-    org.yaml org.codehaus org.xerial org.sparkproject org.elasticsearch org.opensearch org.redisson
+    org.yaml org.codehaus org.xerial org.sparkproject org.elasticsearch org.redisson
     org.bouncycastle org.aspectj org.junit org.quartz org.mongodb org.bson org.objectweb ch.qos
-    com.google com.fasterxml com.zaxxer com.mysql com.mongodb com.amazonaws com.datastax com.rabbitmq
-    com.esotericsoftware com.codahale com.twitter com.lmax com.github.benmanes com.github.luben
+    com.google com.fasterxml com.zaxxer com.mysql com.mongodb com.amazonaws com.datastax
+    com.rabbitmq com.esotericsoftware com.codahale com.twitter com.lmax com.github.benmanes
+    com.github.luben
     com.netflix com.alibaba com.microsoft com.ibm io.netty io.grpc io.vertx io.undertow io.lettuce
     io.micrometer io.opentelemetry io.prometheus io.reactivex io.quarkus net.bytebuddy net.jpountz
     software.amazon oracle redis.clients reactor akka okhttp3 okio feign one.profiler""".split()
@@ -53,8 +61,8 @@ _LIBRARIES = tuple(
 # py-spy shortens paths to the package, so these are known by name alone.
 _PYTHON_LIBRARIES = frozenset(
     """aiohttp anyio boto3 botocore cassandra celery click django elastic_transport elasticsearch
-    fastapi flask gevent grpc gunicorn httpcore httpx jinja2 kafka numpy opensearchpy pandas psycopg
-    psycopg2 pydantic pymongo pymysql redis requests scipy sqlalchemy starlette tornado urllib3
+    fastapi flask gevent grpc gunicorn httpcore httpx jinja2 kafka numpy pandas
+    pydantic pymongo pymysql redis requests scipy sqlalchemy starlette tornado urllib3
     uvicorn werkzeug yaml""".split()
 )
 _INSTALLED = re.compile(r"(?:site|dist)-packages/(?:[^/]+\.egg/)?([^/.]+)")

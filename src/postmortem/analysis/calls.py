@@ -21,7 +21,8 @@ LOOP_FAN_OUT = 4  # calls made for each call received, from which a function cou
 
 _IDLE = re.compile(r"time\.sleep|'_?accept' of")
 _WAITING = re.compile(
-    r"<(?:method|built-in).*(?:recv|'read' of '_ssl|send|connect|poll|select|acquire|wait|sleep|accept"
+    r"<(?:method|built-in).*(?:recv|'read' of"
+    r" '_ssl|send|connect|poll|select|acquire|wait|sleep|accept"
     r"|getaddrinfo|do_handshake|fsync|'(?:execute\w*|fetch\w+|commit)' of)|^wait \("
 )
 _WORKERS = {"_bootstrap_inner", "_adjust_thread_count", "_wait_for_tstate_lock", "_repopulate_pool"}

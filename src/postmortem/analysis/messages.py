@@ -5,32 +5,46 @@ import re
 import polars as pl
 
 CHANGE = re.compile(
-    r"(?i)config(?:uration)?s?\b|setting|reload|deploy|roll(?:ed|ing)? ?(?:out|back)|releas(?:e|ed) v?<|upgrad|migrat|feature.?flag"
-    r"|\bflag\b|toggle|\b(?:en|dis)abl(?:ed|ing)|switch|fail(?:ed|ing)? ?over|\bscal(?:ed|ing)|resiz|rotat|\bappl(?:ied|ying)"
+    r"(?i)config(?:uration)?s?\b|setting|reload|deploy|roll(?:ed|ing)? ?(?:out|back)|releas(?:e|ed)"
+    r" v?<|upgrad|migrat|feature.?flag"
+    r"|\bflag\b|toggle|\b(?:en|dis)abl(?:ed|ing)|switch|fail(?:ed|ing)?"
+    r" ?over|\bscal(?:ed|ing)|resiz|rotat|\bappl(?:ied|ying)"
     r"|\bchanged\b|\bset to\b|overrid|promoted|revok|restart|activat|polic(?:y|ies)"
 )
 FAILURE = re.compile(
-    r"(?i)error|exception|fail|timed? ?out|refus|reject|\bdrop|\bfull\b|exhaust|unavail|unreach|\bslow"
+    r"(?i)error|exception|fail|timed?"
+    r" ?out|refus|reject|\bdrop|\bfull\b|exhaust|unavail|unreach|\bslow"
     r"|exceed|retr(?:y|ies)|breach|denied|cannot|can't|could not|unable|\blost\b|stuck|overload"
     r"|throttl|abort|\bkill|broken|\blag|失败|超时|错误|异常"
 )
 
 _METHOD = r"(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)"
-_ROUTE = rf'(?:{_METHOD} |(?:path|route|uri|url|endpoint)"?[=:] ?"?)(?:https?://[^/ ]+)?(/[^ ?";,]{{0,80}})'
+_ROUTE = (
+    rf'(?:{_METHOD} |(?:path|route|uri|url|endpoint)"?[=:] ?"?)(?:https?://[^/ ]+)?(/[^'
+    r' ?";,]{0,80})'
+)
 _STATUS = (
-    rf'(?:[sS]tatus(?:_?[cC]ode)?"?[=: ]+"?|HTTP/[0-9.]+"? |HTTP |{_METHOD} [^ ]+ (?:[-=]> |- |returned )?)'
+    rf'(?:[sS]tatus(?:_?[cC]ode)?"?[=: ]+"?|HTTP/[0-9.]+"? |HTTP |{_METHOD} [^ ]+ (?:[-=]> |-'
+    r" |returned )?)"
     r"([1-5])[0-9]{2}(?-u:\b)(?: ?[^m]|$)"
 )
 _NUMBER = r"[0-9]+(?:\.[0-9]+)?"
 _UNITS_US = {
-    "ns": 1e-3, "nanos": 1e-3, "us": 1, "µs": 1, "μs": 1, "micros": 1, "ms": 1e3, "millis": 1e3, "msec": 1e3,
-    "milliseconds": 1e3, "s": 1e6, "sec": 1e6, "secs": 1e6, "seconds": 1e6,
+    "ns": 1e-3, "nanos": 1e-3, "us": 1, "µs": 1, "μs": 1, "micros": 1,
+    "ms": 1e3, "millis": 1e3, "msec": 1e3, "milliseconds": 1e3,
+    "s": 1e6, "sec": 1e6, "secs": 1e6, "seconds": 1e6,
 }  # fmt: skip
 _UNIT = "(?:{})".format("|".join(sorted(_UNITS_US, key=len, reverse=True)))
-_TAKEN = r"(?:duration|latency|elapsed|took|cost|(?:response|request|resp|exec)_?time|time_?taken|(?-u:\b)(?:dur|rt))"
+_TAKEN = (
+    r"(?:duration|latency|elapsed|took|cost|(?:response|request|resp|exec)_?time|time_?taken"
+    r"|(?-u:\b)(?:dur|rt))"
+)
 # In order of trust: a named field, a number with a unit, and the last column of an access log.
 _DURATIONS = (
-    rf'(?i){_TAKEN}(?:[_.]?(?P<named>{_UNIT}))?"?[=: ]+"?(?P<value>{_NUMBER})(?: ?(?P<unit>{_UNIT})(?-u:\b))?',
+    (
+        rf'(?i){_TAKEN}(?:[_.]?(?P<named>{_UNIT}))?"?[=: ]+"?(?P<value>{_NUMBER})(?:'
+        rf" ?(?P<unit>{_UNIT})(?-u:\b))?"
+    ),
     rf"(?:^|[ (=:\[])(?P<value>{_NUMBER}) ?(?P<unit>{_UNIT})(?-u:\b)",
     r'^"[A-Z]+ .*" [0-9]{3} .* (?P<value>[0-9]+\.[0-9]{3,6})$',
 )
@@ -58,7 +72,7 @@ def _durations_us(texts: pl.Series) -> pl.Series:
         unit = pl.coalesce(
             *(name for name in ("unit", "named") if name in parts.columns), pl.lit(None, pl.String)
         )
-        # With no unit, a fraction is in seconds by convention, and a whole number is anyone's guess.
+        # With no unit, a fraction is seconds by convention; a whole number could be anything.
         bare = pl.when(pl.col("value").str.contains(".", literal=True)).then(1e6)
         scale = unit.str.to_lowercase().replace_strict(
             _UNITS_US, default=None, return_dtype=pl.Float64

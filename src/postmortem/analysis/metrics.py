@@ -51,6 +51,11 @@ def level_shifts(incident: pd.DataFrame, baseline: pd.DataFrame | None = None) -
                 rise.inside,
                 points["value"].iloc[: rise.start].median(),
             )
+            # A ramp begins where it leaves the earlier level, not where it is half done.
+            calm = np.flatnonzero(
+                points["value"].iloc[: rise.start] <= before + 0.05 * (level - before)
+            )
+            first = points.iloc[calm[-1] + 1 if len(calm) else rise.start]
             onset = first["time"]
         else:
             first, level, onset = points.iloc[0], points["value"].median(), pd.NaT

@@ -223,7 +223,7 @@ def operation_changes(incident: pd.DataFrame, baseline: pd.DataFrame) -> pd.Data
         activity.groupby(["pattern", activity["route"].fillna("")])[["total_s", "timed"]].sum()
         for activity in (incident, baseline)
     )
-    both = now.join(before, how="inner", rsuffix="_before").query(
+    both = now.join(before.add_suffix("_before"), how="inner").query(
         f"timed >= {FEWEST_TIMED} and timed_before >= 5"
     )
     rounding_s = 0.0005

@@ -1,12 +1,14 @@
 """Log templates: which messages were printed by the same statement.
 
-First every path and every word with a digit in it becomes `<*>`, which leaves few distinct *shapes*. Shapes of
-one length are then split, a position at a time, until what still varies looks like a value.
+First every path and every word with a digit in it becomes `<*>`, which leaves few distinct
+*shapes*. Shapes of one length are then split, a position at a time, until what still varies looks
+like a value.
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 
 import pandas as pd
 import polars as pl
@@ -16,6 +18,8 @@ LONGEST_SHAPE = 600  # characters; what follows is payload
 
 FEW_VALUES = 5  # fewer distinct words in one place are taken for different statements
 MANY_VALUES = 30  # this many are values, however little else the messages share
+
+_SAMPLE = 8000  # shapes
 
 Words = tuple[str, ...]
 
@@ -33,16 +37,85 @@ _RUN_OF_VALUES = re.compile(r"<\*>(?:(?:[ ,]+|(?= ))(?:<\*>|[KMGT]i?B\b|B\b))+")
 def log_patterns(messages: Iterable[str]) -> pd.Series:
     """Each message's template, such as `Failed to load avatar for user <*>`."""
     texts = messages if isinstance(messages, pd.Series) else pd.Series(list(messages), dtype="str")
-    found = patterns_of(pl.from_pandas(texts.astype("str")).cast(pl.String))
+    found = patterns_of(pl.Series(texts.astype("str"), dtype=pl.String))
     return found.to_pandas().astype("str").set_axis(texts.index).rename("pattern")
 
 
-def patterns_of(messages: pl.Series) -> pl.Series:
+def patterns_of(messages: pl.Series, known: Iterable[str] = ()) -> pl.Series:
+    """`known` is the `free_text_templates` of earlier messages, which saves learning them again.
+
+    Free text makes nearly every shape distinct. So its templates are learnt from a sample, the
+    shapes that fit one are settled in bulk, and only the rest are looked at one by one.
+    """
     shapes = shapes_of(messages)
-    distinct = shapes.drop_nulls().unique().to_list()
-    if not distinct:
-        return shapes
-    return shapes.replace_strict(templates(distinct), default=None, return_dtype=pl.String)
+    rest, learnt = shapes.drop_nulls().unique(maintain_order=True), set(known)
+    fitted: list[pl.DataFrame] = []
+    while len(rest) > _SAMPLE or (learnt and not fitted):
+        if fitted or not learnt:
+            learnt |= free_text_templates(rest)
+        fits = pl.DataFrame({"shape": rest, "template": _fitted(rest, sorted(learnt))})
+        fitted.append(fits.drop_nulls())
+        rest = fits.filter(pl.col("template").is_null())["shape"]
+        if len(fitted) > 1 and len(fitted[-1]) < _SAMPLE / 2:
+            break
+    opened = {
+        shape: template
+        for shape in (rest if learnt else ())
+        if (template := _opening(shape, learnt))
+    }
+    final = templates([*(shape for shape in rest if shape not in opened), *learnt])
+    final |= {shape: final[template] for shape, template in opened.items()}
+    table = pl.DataFrame(
+        {"shape": list(final), "template": list(final.values())},
+        dict.fromkeys(["shape", "template"], pl.String),
+    )
+    settled = (
+        each.with_columns(pl.col("template").replace(table["shape"], table["template"]))
+        for each in fitted
+    )
+    table = pl.concat([*settled, table]).unique("shape", keep="first", maintain_order=True)
+    return shapes.to_frame("shape").join(table, "shape", "left", maintain_order="left")["template"]
+
+
+def free_text_templates(shapes: pl.Series) -> set[str]:
+    """The templates that stand for many of a sample's shapes, and still have words of their own."""
+    distinct = shapes.drop_nulls().unique(maintain_order=True)
+    counts = Counter(templates(distinct.gather_every(len(distinct) // _SAMPLE + 1)).values())
+    return {
+        template
+        for template, n in counts.items()
+        if n >= FEW_VALUES and sum(map(_is_literal, template.split())) > 1
+    }
+
+
+def _opening(shape: str, known: set[str]) -> str | None:
+    """The template that ends in free text and begins as the shape does."""
+    openings = accumulate(shape.split()[:30], lambda opening, word: f"{opening} {word}")
+    return next(
+        (template for opening in openings if (template := f"{opening} {WILDCARD}") in known), None
+    )
+
+
+def _fitted(shapes: pl.Series, known: Sequence[str]) -> pl.Series:
+    """The template that a shape spells once the words that no template has are taken for values."""
+    words = pl.col("shape").str.replace_all("=", "= ", literal=True).str.split(" ")
+    table = pl.DataFrame({"shape": known}, {"shape": pl.String})
+    vocabulary = table.select(words.explode().unique()).to_series().implode()
+    literal = pl.when(pl.element().is_in(vocabulary)).then(pl.element()).otherwise(pl.lit(WILDCARD))
+    key = (
+        words.list.eval(literal)
+        .list.join(" ")
+        .str.replace_all(r"<\*>(?: <\*>)+", WILDCARD)
+        .alias("key")
+    )
+    keys = table.select(key, template="shape").unique("key", keep="first", maintain_order=True)
+    found = (
+        shapes.to_frame("shape")
+        .lazy()
+        .select(key)
+        .join(keys.lazy(), "key", "left", maintain_order="left")
+    )
+    return found.collect(engine="streaming")["template"]
 
 
 def shapes_of(messages: pl.Series) -> pl.Series:

@@ -18,7 +18,8 @@ _ASSUMED_SAMPLES = 500  # where a file gives weights but no counts
 
 _PREFERENCE = ("cpu", "unknown", "wall", "alloc", "lock")
 _IDLE_LEAF = re.compile(
-    r"(?i)(?:^|[.:_ ])(?:sleep\w*|nanosleep|park|wait0?|epoll_?p?wait|kevent|select|poll|accept0?|futex\w*"
+    r"(?i)(?:^|[.:_"
+    r" ])(?:sleep\w*|nanosleep|park|wait0?|epoll_?p?wait|kevent|select|poll|accept0?|futex\w*"
     r"|cond_(?:timed)?wait|_wait_for_tstate_lock|cpu_idle|gopark)(?: \(|$)|^_worker \(.*thread\.py"
 )
 _CALLBACK = re.compile(
@@ -57,7 +58,7 @@ def _suffix(name: str) -> str:
 
 
 def working(stacks: pd.DataFrame) -> pd.DataFrame:
-    """Without the samples of threads that sleep or wait for work, which wall-clock profiles hold."""
+    """Without the samples of threads that sleep or wait for work."""
     idle = [leaf for leaf in stacks["leaf"].unique() if _IDLE_LEAF.search(canonical(leaf))]
     return stacks[~stacks["leaf"].isin(idle) | stacks["profile"].isin(["alloc", "lock"])]
 

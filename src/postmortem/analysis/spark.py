@@ -16,7 +16,10 @@ _SUMMED = [
     "spill_bytes",
 ]
 # Settings that name a run, and so differ between any two.
-_PER_RUN = r"app\.(?:id|name|startTime|submitTime|initial)|\.(?:port|host)$|\.id$|\.dir$|\.pod\.|PROXY|appUIAddress|podNamePrefix"
+_PER_RUN = (
+    r"app\.(?:name|startTime|submitTime|initial)|\.(?:port|host|id|dir)$"
+    r"|\.pod\.|PROXY|appUIAddress|podNamePrefix"
+)
 
 
 def _runs(table: pd.DataFrame) -> list[str]:

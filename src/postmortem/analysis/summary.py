@@ -1,6 +1,6 @@
 """The log summary: counts that are built a chunk at a time and merge, in bounded memory."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -31,21 +31,29 @@ class Summary:
     bucket_s: float
 
 
-def summarise(events: pl.DataFrame) -> Summary:
+def summarise(events: pl.DataFrame, known: Iterable[str] = ()) -> Summary:
     described = events.select(
-        "time", "line", "text", "logger", "message", "detail",
+        "time",
+        "line",
+        "text",
+        "logger",
+        "message",
+        "detail",
         pl.col("level").cast(pl.String),
-        pattern=patterns_of(events["message"]),
+        pattern=patterns_of(events["message"], known),
         **messages.describe(events),
-    )  # fmt: skip
+    )
     changes = [p for p in described["pattern"].unique() if messages.CHANGE.search(p)]
     described = described.with_columns(is_change=pl.col("pattern").is_in(changes))
     duration = pl.col("duration_us")
     counts = described.select(
-        *KEYS, "time",
-        count=pl.lit(1, pl.Int64), timed=duration.is_not_null().cast(pl.Int64),
-        total_us=duration.fill_null(0), slowest_us=duration,
-    )  # fmt: skip
+        *KEYS,
+        "time",
+        count=pl.lit(1, pl.Int64),
+        timed=duration.is_not_null().cast(pl.Int64),
+        total_us=duration.fill_null(0),
+        slowest_us=duration,
+    )
     # Buckets finer than a log's own clock would show bursts and silences that never were.
     whole_seconds = not events["time"].dt.microsecond().max()
     return _bounded(counts, described, 1 if whole_seconds else BUCKETS_S[0])
@@ -116,10 +124,17 @@ def _fold_the_rest(counts: pl.DataFrame, column: str, most: int) -> pl.Expr:
 def _few(exemplars: pl.DataFrame) -> pl.DataFrame:
     """Each kind's first lines, its last and its slowest. Any announced change may be the one."""
     row, duration = pl.col("row"), pl.col("duration_us")
-    kinds = exemplars.select(*KEYS, "duration_us", "is_change").with_row_index("row").group_by(KEYS).agg(
-        first=row.head(_CHANGE_EXEMPLARS), last=row.last(), is_change=pl.col("is_change").first(),
-        slowest=row.get(duration.fill_null(-1).arg_max()),
-    )  # fmt: skip
+    kinds = (
+        exemplars.select(*KEYS, "duration_us", "is_change")
+        .with_row_index("row")
+        .group_by(KEYS)
+        .agg(
+            first=row.head(_CHANGE_EXEMPLARS),
+            last=row.last(),
+            is_change=pl.col("is_change").first(),
+            slowest=row.get(duration.fill_null(-1).arg_max()),
+        )
+    )
     first = (
         pl.when("is_change").then("first").otherwise(pl.col("first").list.head(_FIRST_EXEMPLARS))
     )

@@ -14,7 +14,7 @@ _WAITING_FOR_WORK = re.compile(
 
 
 def dump_keys(threads: pd.DataFrame) -> list[str]:
-    """The columns that tell one dump from another. A lock's address means nothing outside its own."""
+    """The columns that tell dumps apart. A lock's address means nothing outside its own."""
     return [name for name in ("phase", "run", "source", "snapshot") if name in threads]
 
 
@@ -37,7 +37,7 @@ def blockers(threads: pd.DataFrame) -> pd.Series:
 
 
 def deadlocks(threads: pd.DataFrame) -> pd.DataFrame:
-    """The threads in a cycle of waits, numbered by `cycle`. Those merely stuck behind are left out."""
+    """The threads in a cycle of waits, numbered by `cycle`. Bystanders are left out."""
     waits_for = blockers(threads.reset_index(drop=True)).to_dict()
     cycle_of: dict[int, int] = {}
     walked: dict[int, int] = {}
@@ -55,11 +55,12 @@ def deadlocks(threads: pd.DataFrame) -> pd.DataFrame:
 
 
 def root_blockers(threads: pd.DataFrame) -> pd.Series:
-    """For each waiter, the thread at the end of its chain of waits. Chains into a cycle have none."""
+    """For each waiter, the thread at the end of its chain of waits, unless that is a cycle."""
     waits_for = blockers(threads).to_dict()
     roots: dict[Hashable, Hashable | None] = {}
     for start in waits_for:
-        path, at = {}, start
+        path: dict[Hashable, None] = {}
+        at = start
         while at in waits_for and at not in roots and at not in path:
             path[at], at = None, waits_for[at]
         roots |= dict.fromkeys(path, None if at in path else roots.get(at, at))

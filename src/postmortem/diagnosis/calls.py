@@ -29,7 +29,8 @@ _LEAVES_THE_PROCESS = re.compile(
     r"(?i)execute|query|request|urlopen|fetch|send|recv|commit|^(?:get|post|put|run) "
 )
 _THREADED = Unchecked(
-    "py-spy record --idle -f raw -o wall.folded -- python SCRIPT, as cProfile cannot time worker threads"
+    "py-spy record --idle --full-filenames -f raw -o wall.folded -- python SCRIPT, as cProfile"
+    " cannot time worker threads"
 )
 
 
@@ -64,7 +65,8 @@ def small_calls(case: Case) -> Outcome:
         )
         if trip["calls"] < MORE_CALLS * scale * same["calls"].sum():
             return Cleared(
-                f"the baseline makes as many such calls for its work, {same['calls'].sum():,.0f} in all"
+                f"the baseline makes as many such calls for its work, {same['calls'].sum():,.0f}"
+                " in all"
             )
         earlier = f", against {same['calls'].sum():,.0f} in the baseline"
     loop = trip["loop"]
@@ -75,8 +77,11 @@ def small_calls(case: Case) -> Outcome:
             standing=Standing.FAULT,
             stage=Stage.WORK,
             subject=short(loop),
-            title=f"{short(loop)} calls {trip['backend']} in a loop{through}: {trip['calls']:,.0f} calls{earlier}, "
-            f"at {wording.duration(trip['each_s'])} each and {wording.percent(trip['share'])} of the working time",
+            title=(
+                f"{short(loop)} calls {trip['backend']} in a loop{through}: {trip['calls']:,.0f}"
+                f" calls{earlier}, at {wording.duration(trip['each_s'])} each and"
+                f" {wording.percent(trip['share'])} of the working time"
+            ),
             evidence=_cite(case, [loop, *trip["through"]]),
             next_step=f"Have {short(loop)} ask for a page of items in one call.",
             rank=Rank.REGRESSION,
@@ -97,7 +102,8 @@ def regression(case: Case) -> Outcome:
     }
     if now.empty:
         return Unchecked(
-            "a binary dump (python -m cProfile -o run.prof SCRIPT), and app_packages if your code is installed"
+            "a binary dump (python -m cProfile -o run.prof SCRIPT), and app_packages if your code"
+            " is installed"
         )
     if earlier.empty or (before := _charged(case, earlier)).empty:
         name, share = now.idxmax(), now.max() / now.sum()
@@ -111,7 +117,8 @@ def regression(case: Case) -> Outcome:
         grown = changes[(changes["gain"] >= GAIN) & (changes["ratio"] >= GROWTH)]
         if grown.empty:
             return Cleared(
-                f"none that matters costs {wording.times(GROWTH)} what it did, for the same other work"
+                f"none that matters costs {wording.times(GROWTH)} what it did, for the same other"
+                " work"
             )
         name, top = grown.index[0], grown.iloc[0]
         standing, rank, share = Standing.FAULT, Rank.REGRESSION, top["share"]
@@ -127,7 +134,10 @@ def regression(case: Case) -> Outcome:
             standing=standing,
             stage=Stage.WORK,
             subject=name,
-            title=f"{name} takes {wording.percent(share)} of the working time{change}, in {wording.count(times, 'call')}{called}",
+            title=(
+                f"{name} takes {wording.percent(share)} of the working time{change}, in"
+                f" {wording.count(times, 'call')}{called}"
+            ),
             evidence=_cite(case, chain),
             next_step=f"Compare {name} and its callers with the last good release.",
             rank=rank,
@@ -156,7 +166,8 @@ def _cite(case: Case, frames: list[str]) -> list[Citation]:
         case.cite(
             row,
             f"{row.calls:,.0f} calls, {wording.duration(row.total_s)} in all",
-            f"{row.calls:.0f}  {row.self_s:.3f}  {row.total_s:.3f}  {row.path}:{row.lineno}({row.function})",
+            f"{row.calls:.0f}  {row.self_s:.3f}  {row.total_s:.3f} "
+            f" {row.path}:{row.lineno}({row.function})",
         )
         for row in rows.loc[
             [frame for frame in dict.fromkeys(frames) if frame in rows.index]

@@ -24,7 +24,8 @@ from postmortem.symbols import canonical, short
 
 PAUSED_SHARE = 0.1
 LONG_PAUSE_S = 1.0
-FULL_HEAP = 0.8  # of capacity still in use after a collection
+THRASHING_SHARE = 0.25  # of the time paused is harm in itself
+FULL_HEAP = 0.6  # of capacity in use after collections; an old generation is two thirds of it
 EXPLICIT_PAUSES, EXPLICIT_SHARE = 3, 0.02
 
 
@@ -73,7 +74,10 @@ def _explicit(case: Case, pauses: pd.DataFrame, share: float) -> Observation:
         standing=Standing.FAULT,
         stage=Stage.BLOCKING,
         subject=short(caller) if caller else "System.gc()",
-        title=f"{len(pauses)} calls to System.gc(){f' from {short(caller)}' if caller else ''} stopped the process for {wording.percent(share)} of the time",
+        title=(
+            f"{len(pauses)} calls to System.gc(){f' from {short(caller)}' if caller else ''}"
+            f" stopped the process for {wording.percent(share)} of the time"
+        ),
         evidence=_worst(case, pauses),
         next_step="Remove the call, or run with -XX:+ExplicitGCInvokesConcurrent.",
         rank=Rank.REGRESSION,
@@ -91,23 +95,36 @@ def _pressure(case: Case, pauses: pd.DataFrame, process: pd.Series) -> Observati
     )
     found = Observation(
         kind="gc-pressure",
-        standing=Standing.SUSPECT,
+        standing=Standing.FAULT if process.paused_share >= THRASHING_SHARE else Standing.SUSPECT,
         stage=Stage.BLOCKING,
         subject="garbage collection",
-        title=f"GC pauses{in_source(process.source)} take {share}up to {wording.duration(process.longest_s)} each, with {wording.count(process.full, 'full collection')}",
+        title=(
+            f"GC pauses{in_source(process.source)} take {share}up to"
+            f" {wording.duration(process.longest_s)} each, with"
+            f" {wording.count(process.full, 'full collection')}"
+        ),
         evidence=_worst(case, pauses),
-        next_step="An allocation profile would show what makes the garbage: jcmd PID JFR.start settings=profile.",
+        next_step=(
+            "An allocation profile would show what makes the garbage: jcmd PID JFR.start"
+            " settings=profile."
+        ),
         rank=Rank.PRESSURE,
         strength=1 + min(process.paused_share, 1),
     )
-    if not is_full and process.full < EXPLICIT_PAUSES:
+    if not is_full:
         return found
     return replace(
         found,
         standing=Standing.FAULT if process.paused_share >= PAUSED_SHARE else Standing.SUSPECT,
         subject="the heap size (-Xmx)",
-        title=f"The heap is too small for its live data, {wording.size(process.last_floor)} of {wording.size(process.capacity)}: {found.title}",
-        next_step="Raise -Xmx, or hold less. Histograms would show whether the live data is still growing.",
+        title=(
+            f"The heap is too small for its live data, {wording.size(process.last_floor)} of"
+            f" {wording.size(process.capacity)}: {found.title}"
+        ),
+        next_step=(
+            "Raise -Xmx, or hold less. Histograms would show whether the live data is still"
+            " growing."
+        ),
         rank=Rank.ORIGIN,
     )
 
@@ -127,7 +144,11 @@ def heap_floor(case: Case) -> Outcome:
             standing=Standing.CONTEXT,
             stage=Stage.BACKLOG,
             subject="the live heap",
-            title=f"The heap left after collections rose from {wording.size(row.first_floor)} to {wording.size(row.last_floor)}, of {wording.size(row.capacity)}{in_source(row.source)}",
+            title=(
+                f"The heap left after collections rose from {wording.size(row.first_floor)} to"
+                f" {wording.size(row.last_floor)}, of"
+                f" {wording.size(row.capacity)}{in_source(row.source)}"
+            ),
             evidence=[
                 case.cite(
                     next(
@@ -143,5 +164,6 @@ def heap_floor(case: Case) -> Outcome:
         ].itertuples()
     ]
     return found or Cleared(
-        f"it ends at {wording.size(summary['last_floor'].max())}, and is not rising towards the limit"
+        f"it ends at {wording.size(summary['last_floor'].max())}, and is not rising towards the"
+        " limit"
     )

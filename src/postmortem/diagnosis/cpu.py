@@ -32,7 +32,9 @@ FELT = 1.3  # a ratio of mean durations that is more than noise
 
 # Work that is legitimate in small amounts, and a mistake when it fills a profile.
 _PATHOLOGIES = {
-    r"(?:Array|Linked|Abstract)(?:List|Collection|Set)\.(?:indexOf|contains|remove|retain|batchRemove|node)": "scans a list again and again",
+    r"(?:List|AbstractCollection|AbstractSet)\.(?:indexOf|contains|remove|retain|node)": (
+        "scans a list again and again"
+    ),
     r"Pattern\.compile|^_?compile \(.*\bre\b": "compiles a regular expression again and again",
     r"(?:Pattern\$(?:Loop|GroupCurly|GroupTail)\.match.*){6}": "backtracks in a regular expression",
     r"fillInStackTrace": "builds exceptions in bulk",
@@ -115,7 +117,10 @@ def _judge(case: Case, incident: pd.DataFrame, baseline: pd.DataFrame, kind: str
     frame, change = grown.index[0], grown.iloc[0]
     rows = incident[_under(incident, frame)]
     found = _observe(case, rows, frame, kind)
-    title = f"{short(frame)} takes {wording.percent(change['share'])} of {cost}, up from {wording.percent(change['share_before'])}"
+    title = (
+        f"{short(frame)} takes {wording.percent(change['share'])} of {cost}, up from"
+        f" {wording.percent(change['share_before'])}"
+    )
     felt = kind != "cpu" or not _explained_by_logs(case)
     return [
         replace(
@@ -135,14 +140,14 @@ def _common_caller(
     """Charge everything beneath a caller to it, trying the nearest callers first."""
     callers, _ = profiles.heaviest_path(incident, grown.index[0])
     for caller in list(filter(case.code.owns, callers))[:3]:
-        charges = [
+        before, after = [
             stacks["weight"]
             .groupby(profiles.owners(stacks, case.code).mask(_under(stacks, caller), caller))
             .sum()
             for stacks in (baseline, incident)
         ]
         counts = profiles.sample_count(baseline), profiles.sample_count(incident)
-        change = profiles.compare_charges(*charges, counts).loc[[caller]]
+        change = profiles.compare_charges(before, after, counts).loc[[caller]]
         if change["gain"].iloc[0] >= GAIN and change["ratio"].iloc[0] >= GROWTH:
             return change
     return grown
@@ -180,24 +185,36 @@ def _hot(case: Case, stacks: pd.DataFrame, kind: str, cost: str) -> Outcome:
         None,
     )
     found = _observe(case, rows, frame, kind)
-    title = f"{short(frame)} {f'{pathology} and ' if pathology else ''}takes {wording.percent(shares.iloc[0])} of {cost}"
+    title = (
+        f"{short(frame)} {f'{pathology} and ' if pathology else ''}takes"
+        f" {wording.percent(shares.iloc[0])} of {cost}"
+    )
     return [
         replace(
             found,
             kind=f"{kind}-hot-path",
             standing=Standing.FAULT if pathology else Standing.SUSPECT,
             title=title + found.title,
-            rank=Rank.REGRESSION
-            if pathology
-            else Rank.PRESSURE
-            if len(case.slowdowns)
-            else Rank.NONE,
+            rank=(
+                Rank.REGRESSION
+                if pathology
+                else Rank.PRESSURE
+                if len(case.slowdowns)
+                else Rank.NONE
+            ),
             strength=shares.iloc[0],
+            aside=(
+                f"It takes {wording.percent(shares.iloc[0])} of"
+                f" {cost}{' walking a collection' if 'Iterator' in found.title else ''}."
+            ),
             next_step=found.next_step
             + (
                 ""
                 if pathology
-                else " A profile of a healthy period, under baseline/, would show whether this is new."
+                else (
+                    " A profile of a healthy period, under baseline/, would show whether this is"
+                    " new."
+                )
             ),
         )
     ]
@@ -236,7 +253,10 @@ def _observe(case: Case, rows: pd.DataFrame, frame: str, kind: str) -> Observati
         subject=short(frame),
         title=where,
         evidence=[case.cite(heaviest, note, quote)],
-        next_step=f"Read {short(frame)} for work that is repeated, or that grows with the data, and do it once.",
+        next_step=(
+            f"Read {short(frame)} for work that is repeated, or that grows with the data, and do it"
+            " once."
+        ),
         symbols=case.names([frame, *callees]),
     )
 
@@ -250,7 +270,8 @@ def commit(case: Case) -> Outcome:
     top = next(ranked.itertuples())
     if top.gain < GAIN:
         return Cleared(
-            f"at most {wording.percent(max(top.gain, 0))} of the profile is extra and beneath changed code"
+            f"at most {wording.percent(max(top.gain, 0))} of the profile is extra and beneath"
+            " changed code"
         )
     name = (
         top.commit[:8]
@@ -264,7 +285,10 @@ def commit(case: Case) -> Outcome:
             standing=Standing.CONTEXT,
             stage=Stage.CHANGE,
             subject=top.commit[:8],
-            title=f"Commit {name} changed {changed}, beneath which lies {wording.percent(top.gain)} of the profile",
+            title=(
+                f"Commit {name} changed {changed}, beneath which lies {wording.percent(top.gain)}"
+                " of the profile"
+            ),
             evidence=[case.cite(top, "the change", lines=10)],
             next_step=f"Revert {top.commit[:8]}, or keep it and make its callers cheaper.",
             strength=top.gain,

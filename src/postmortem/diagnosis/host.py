@@ -5,7 +5,7 @@ import re
 import pandas as pd
 
 from postmortem import wording
-from postmortem.analysis import metrics, threads
+from postmortem.analysis import host, metrics, threads
 from postmortem.diagnosis.log_lines import telling_words
 from postmortem.diagnosis.rules import (
     Case,
@@ -43,14 +43,15 @@ def saturation(case: Case) -> Outcome:
         usual = rows[["cpu_busy", "io_wait", "steal", "free"]].median()
         shortages = {
             f"CPU is {wording.percent(usual['cpu_busy'])} busy": usual["cpu_busy"] >= BUSY_CPU,
-            f"CPU waits on the disk {wording.percent(usual['io_wait'])} of the time": usual[
-                "io_wait"
-            ]
-            >= IO_WAIT,
-            f"hypervisor takes {wording.percent(usual['steal'])} of the CPU": usual["steal"]
-            >= STEAL,
-            f"memory is down to {wording.percent(usual['free'])} available": usual["free"]
-            <= LITTLE_MEMORY,
+            f"CPU waits on the disk {wording.percent(usual['io_wait'])} of the time": (
+                usual["io_wait"] >= IO_WAIT
+            ),
+            f"hypervisor takes {wording.percent(usual['steal'])} of the CPU": (
+                usual["steal"] >= STEAL
+            ),
+            f"memory is down to {wording.percent(usual['free'])} available": (
+                usual["free"] <= LITTLE_MEMORY
+            ),
         }
         processes = case.incident.only(source=source).processes
         hog = processes.groupby("command")["cpu"].sum().idxmax() if len(processes) else "the host"
@@ -73,25 +74,21 @@ def saturation(case: Case) -> Outcome:
         "" if pd.isna(usual["free"]) else f", {wording.percent(usual['free'])} of memory available"
     )
     return found or Cleared(
-        f"CPU {wording.percent(usual['cpu_busy'])} busy, {wording.percent(usual['io_wait'])} waiting on the disk{memory}"
+        f"CPU {wording.percent(usual['cpu_busy'])} busy, {wording.percent(usual['io_wait'])}"
+        f" waiting on the disk{memory}"
     )
 
 
 @rule("A pegged thread in top", needs="processes")
 def pegged_thread(case: Case) -> Outcome:
     """One thread at its limit hides in the low average of a host with many cores."""
-    top, dumps = case.incident.processes, case.incident.threads
-    # With -H, the main thread's row can carry the whole process's time while it sleeps.
-    running = top[top["state"] == "R"]
-    top = top[top["pid"].isin(running["pid"])] if running["cpu"].max() >= PEGGED else top
-    usual = top.groupby(["source", "pid"])["cpu"].median()
-    (source, pid), cpu = usual.idxmax(), usual.max()
+    dumps = case.incident.threads
+    row = host.busiest(case.incident.processes, dumps).iloc[0]
+    name, cpu = row["name"], row["cpu"]
     if cpu < PEGGED:
         return Cleared(f"the busiest uses {wording.percent(cpu)} of a core")
-    row = top[(top["source"] == source) & (top["pid"] == pid)].iloc[-1]
-    same = dumps[(dumps["source"] == source) & dumps["native_id"].eq(pid).fillna(False)]
+    same = dumps[(dumps["source"] == row["source"]) & (dumps["thread"] == name)]
     frames = [frame for stack in same["stack"] if (frame := case.code.nearest(stack))]
-    name = same["thread"].iloc[0] if len(same) else row["command"]
     where = f", in {short(max(frames, key=frames.count))}" if frames else ""
     return [
         Observation(
@@ -109,8 +106,7 @@ def pegged_thread(case: Case) -> Outcome:
 
 @rule("Sockets", needs="sockets")
 def sockets(case: Case) -> Outcome:
-    table = case.incident.sockets
-    last = table[table["snapshot"] == table.groupby(["run", "source"])["snapshot"].transform("max")]
+    last = host.latest(case.incident.sockets)
     found = []
     for (source, state), rows in last.groupby(["source", "state"]):
         limit = UNCLOSED_SOCKETS if state in ("CLOSE_WAIT", "SYN_SENT") else PORTS_IN_USE
@@ -122,14 +118,18 @@ def sockets(case: Case) -> Outcome:
                     standing=Standing.SUSPECT,
                     stage=Stage.BACKLOG,
                     subject=f"connections to {peer}",
-                    title=f"{len(rows):,} sockets are in {state}{in_source(source)}, most of them to {peer}",
+                    title=(
+                        f"{len(rows):,} sockets are in {state}{in_source(source)}, most of them to"
+                        f" {peer}"
+                    ),
                     evidence=[case.cite(rows.iloc[0], "one of them")],
                     next_step="Find the client that opens these, and have it close or reuse them.",
                     rank=Rank.PRESSURE,
                 )
             )
     return found or Cleared(
-        f"{wording.count(len(last), 'socket')}, {(last['state'] == 'CLOSE_WAIT').sum()} of them in CLOSE_WAIT"
+        f"{wording.count(len(last), 'socket')}, {(last['state'] == 'CLOSE_WAIT').sum()} of them in"
+        " CLOSE_WAIT"
     )
 
 
@@ -145,12 +145,15 @@ def level_shifts(case: Case) -> Outcome:
     found = [
         Observation(
             kind="level-shift",
-            standing=Standing.HARM
-            if _HARM.search(row.metric) or row.level >= 10
-            else Standing.CONTEXT,
+            standing=(
+                Standing.HARM if _HARM.search(row.metric) or row.level >= 10 else Standing.CONTEXT
+            ),
             stage=Stage.IMPACT if _HARM.search(row.metric) else Stage.BACKLOG,
             subject=row.metric,
-            title=f"{row.metric} rose from {wording.number(row.level_before)} to {wording.number(row.level)}{in_source(row.source)}",
+            title=(
+                f"{row.metric} rose from {wording.number(row.level_before)} to"
+                f" {wording.number(row.level)}{in_source(row.source)}"
+            ),
             evidence=[case.cite(row, "where it rises")],
             words=telling_words(row.metric),
             onset=None if pd.isna(row.onset) else row.onset,
@@ -159,5 +162,6 @@ def level_shifts(case: Case) -> Outcome:
     ]
     count = wording.count(case.incident.metrics["metric"].nunique(), "metric")
     return found or Cleared(
-        f"of {count}, none that measures errors, latency or a backlog rose {wording.times(metrics.SHIFT_RATIO)}"
+        f"of {count}, none that measures errors, latency or a backlog rose"
+        f" {wording.times(metrics.SHIFT_RATIO)}"
     )

@@ -1,9 +1,11 @@
-"""Join observations from different files by the symbols, threads, words and times that they share."""
+"""Join observations by the symbols, threads, words and times that they share."""
 
+import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from postmortem import wording
+from postmortem.diagnosis.log_lines import telling_words
 from postmortem.diagnosis.rules import Observation, Stage, Standing
 
 
@@ -33,14 +35,22 @@ def tie(one: Observation, other: Observation) -> Tie | None:
         return Tie("thread", f"both involve the {shared[0]} threads")
     if one.witness == other.witness and (shared := sorted(one.words & other.words)):
         return Tie("wording", f"both mention {wording.listing(f'“{word}”' for word in shared[:2])}")
+    for family in sorted(one.threads):  # CheckoutWorker, checkout_queue and "check out failed"
+        spelled = re.sub(r"\W|_", "", other.subject.lower())
+        if other.standing is Standing.HARM and (
+            word := next(
+                (w for w in sorted(telling_words(family)) if len(w) > 4 and w in spelled), None
+            )
+        ):
+            return Tie("wording", f"“{word}” is also in the name of the {family} threads")
     return None
 
 
 def by_time(earlier: Observation, later: Observation) -> Tie:
     if earlier.onset is not None and later.onset is not None and later.onset >= earlier.onset:
         gap = wording.duration((later.onset - earlier.onset).total_seconds())
-        return Tie("time", f"it follows {gap} later; time order alone")
-    return Tie("time", "seen in the same period; nothing else ties them")
+        return Tie("time", f"it follows {gap} later, which is time order alone")
+    return Tie("time", "only the period is shared")
 
 
 def mechanism(lead: Observation, others: Sequence[Observation]) -> list[Observation]:
@@ -78,7 +88,7 @@ def chain(members: Sequence[Observation]) -> list[tuple[Observation, Observation
                 options, key=lambda o: (firmness.index(o[1].by), -o[0].stage, -o[0].rank)
             )
             links.append((source, later, how))
-    # A member that nothing follows from still leads somewhere: to the next stage that it is tied to.
+    # A member that nothing follows from still leads to the next stage that it is tied to.
     for member in members:
         if member.standing is not Standing.HARM and not any(
             source is member for source, _, _ in links

@@ -26,7 +26,9 @@ CONVOY = 3  # waiters; one or two behind a lock is how locks work
 LONE_DUMP_CONVOY = 6  # one dump may have caught a brief pile-up
 
 _ACTIVITIES = {
-    r"Socket\w*\.(?:socketRead|read|connect|park)|Net\.poll|SocketDispatcher": "waits on the network",
+    r"Socket\w*\.(?:socketRead|read|connect|park)|Net\.poll|SocketDispatcher": (
+        "waits on the network"
+    ),
     r"Thread\.sleep": "sleeps",
     r"File\w*\.(?:write|read|force|sync)": "waits on the disk",
     r"Future\w*\.(?:get|join)|CountDownLatch\.await": "waits for another task",
@@ -55,7 +57,8 @@ def deadlock(case: Case) -> Outcome:
     cycles = threads.deadlocks(dumps)
     if cycles.empty:
         return Cleared(
-            f"no cycle of waits in {wording.count(dumps.groupby(threads.dump_keys(dumps)).ngroups, 'dump')}"
+            "no cycle of waits in"
+            f" {wording.count(dumps.groupby(threads.dump_keys(dumps)).ngroups, 'dump')}"
         )
     found = {}
     for _, cycle in cycles.groupby("cycle"):
@@ -75,7 +78,10 @@ def deadlock(case: Case) -> Outcome:
             standing=Standing.FAULT,
             stage=Stage.BLOCKING,
             subject=places[0],
-            title=f"{len(cycle)} threads are deadlocked{in_source(members[0].source)}: {wording.listing(places, 3)} take locks in opposite orders"
+            title=(
+                f"{len(cycle)} threads are deadlocked{in_source(members[0].source)}:"
+                f" {wording.listing(places, 3)} take locks in opposite orders"
+            )
             + (f" and wait in {wording.listing(waits, 2)}" if set(waits) != set(places) else "")
             + (f", with {wording.count(behind, 'thread')} stuck behind them" if behind > 0 else ""),
             evidence=[
@@ -100,7 +106,7 @@ def _convoys(case: Case, dumps: pd.DataFrame) -> pd.DataFrame:
     for root, waiters in roots.groupby(roots):
         owner, first = dumps.loc[root], dumps.loc[direct[direct == root].index[0]]
         taken_in = dict(zip(owner["holds"], owner["held_in"], strict=True)).get(first["waiting_on"])
-        # A ReentrantLock is not tied to a frame, but is usually taken in the class that waits for it.
+        # A ReentrantLock has no frame, but is usually taken in the class that waits for it.
         home = enclosing_class(case.code.nearest(first["stack"]) or "")
         depth = next(
             (
@@ -170,9 +176,13 @@ def _observe(case: Case, convoy: pd.Series, seen_in: str, is_fault: bool) -> Obs
         standing=Standing.FAULT if is_fault else Standing.SUSPECT,
         stage=Stage.BLOCKING,
         subject=convoy["holder"],
-        title=f"{convoy['holder']} holds a lock{'' if activity == 'works' else f' while it {activity},'} "
-        f"{'that' if activity == 'works' else 'and'} {(families == pool).sum()} of {pool_size} {pool} threads "
-        f"wait for{'' if activity == 'works' else ' it'} in {place(case, waiter['stack'])}{f' ({seen_in})' if seen_in else ''}",
+        title=(
+            f"{convoy['holder']} holds a"
+            f" lock{'' if activity == 'works' else f' while it {activity},'}"
+            f" {'that' if activity == 'works' else 'and'} {(families == pool).sum()} of {pool_size}"
+            f" {pool} threads wait for{'' if activity == 'works' else ' it'} in"
+            f" {place(case, waiter['stack'])}{f' ({seen_in})' if seen_in else ''}"
+        ),
         evidence=[
             cite_thread(case, owner, "owns the lock"),
             cite_thread(case, waiter, "waits for it"),

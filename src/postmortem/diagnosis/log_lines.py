@@ -7,14 +7,16 @@ import pandas as pd
 
 from postmortem import wording
 from postmortem.analysis import onsets
+from postmortem.analysis.patterns import WILDCARD
 from postmortem.diagnosis.model import Citation
 from postmortem.diagnosis.rules import Case
 from postmortem.symbols import python_frame
 
 _COMMON = frozenset(
-    """the and for with from that this was has have not are after before into while than then its info warn
-    warning error errors failed failure exception request requests call calls status completed java lang
-    message level logger thread time timestamp msg http main true false null none get post""".split()
+    """the and for with from that this was has have not are after before into while than then its
+    info warn warning error errors failed failure exception request requests call calls status
+    completed java lang message level logger thread time timestamp msg http main true false null
+    none get post""".split()
 )
 
 
@@ -27,11 +29,15 @@ def cite_event(case: Case, event: Any, note: str) -> Citation:
     return case.cite(event, note, "\n".join(text.split("\n")[:14]))
 
 
+def readable(pattern: str) -> str:
+    return wording.clip(pattern.replace(WILDCARD, "…"), 100)
+
+
 def label(key: Any) -> str:
     """A pattern with what sets this series of it apart: its route, status or exception."""
     parts = [key.get(name) for name in ("route", "status", "error")]
     extras = ", ".join(part for part in parts if pd.notna(part))
-    return wording.clip(key["pattern"], 90) + (f" ({extras})" if extras else "")
+    return readable(key["pattern"]) + (f" ({extras})" if extras else "")
 
 
 def telling_words(*texts: Any) -> frozenset[str]:

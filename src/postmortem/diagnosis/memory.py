@@ -49,17 +49,28 @@ def growth(case: Case) -> Outcome:
         rising = classes[
             classes["steady"] & (classes["pace"] >= KEPT_PACE) & (classes["grown_bytes"] > 0)
         ]
-        if len(usual):  # what grows in the baseline too is how this service runs
-            before = usual[usual["pace"] >= KEPT_PACE].groupby("class_name")["grown_bytes"].max()
-            rising = rising[rising["grown_bytes"] > 3 * rising["class_name"].map(before).fillna(0)]
+        if len(usual):
+            rising = _beyond_baseline(rising, usual)
         if rising["grown_bytes"].sum() >= max(
             GROWN_BYTES, GROWN_SHARE * classes["heap_bytes"].iloc[0]
         ):
             found.append(_growing(case, rising, source))
     change = grown.groupby(["run", "source"])["grown_bytes"].sum().max()
     return found or Cleared(
-        f"no class keeps growing; the heap changed by {wording.size(change)} over {grown['snapshots'].max()} histograms"
+        f"no class keeps growing; the heap changed by {wording.size(change)} over"
+        f" {grown['snapshots'].max()} histograms"
     )
+
+
+def _beyond_baseline(rising: pd.DataFrame, usual: pd.DataFrame) -> pd.DataFrame:
+    """Growth that the baseline has too, or that only reaches its level, is normal."""
+    growing = usual["grown_bytes"].where(usual["pace"] >= KEPT_PACE, 0)
+    before = usual.assign(grown_bytes=growing).groupby("class_name")[["grown_bytes", "bytes"]].max()
+    before = before.reindex(rising["class_name"], fill_value=0).set_axis(rising.index)
+    beyond = rising["grown_bytes"].clip(upper=rising["bytes"] - before["bytes"])
+    return rising.assign(grown_bytes=beyond)[
+        (beyond > 0) & (rising["grown_bytes"] > 3 * before["grown_bytes"])
+    ]
 
 
 def _growing(case: Case, rising: pd.DataFrame, source: str) -> Observation:
@@ -67,6 +78,7 @@ def _growing(case: Case, rising: pd.DataFrame, source: str) -> Observation:
     added = rising["instances"] - rising["first_instances"]
     marked = (added >= GROWN_INSTANCES) & (added >= 0.1 * rising["instances"])
     ours = rising[rising["class_name"].map(case.code.owns).astype(bool) & marked]
+    ours = ours[ours["grown_bytes"] >= 0.003 * ours["grown_bytes"].max()]
     named = (ours if len(ours) else rising).head(3)
     top, total = named.iloc[0], rising["grown_bytes"].sum()
     others = (
@@ -83,15 +95,24 @@ def _growing(case: Case, rising: pd.DataFrame, source: str) -> Observation:
         standing=Standing.FAULT if sustained else Standing.SUSPECT,
         stage=Stage.STATE,
         subject=short(top["class_name"]),
-        title=f"{short(top['class_name'])} grew from {top['first_instances']:,} to {top['instances']:,} instances{in_source(source)}{others}; "
-        f"the heap gained {wording.size(total)} over {top['snapshots']} histograms with no sign of levelling off",
+        title=(
+            f"{short(top['class_name'])} grew from {top['first_instances']:,} to"
+            f" {top['instances']:,} instances{in_source(source)}{others}; the heap gained"
+            f" {wording.size(total)} over {top['snapshots']} histograms with no sign of"
+            " levelling off"
+        ),
         evidence=_cite_class(case, top["class_name"], source),
-        next_step=f"Bound or empty whatever keeps these objects. A heap dump names the field: {CAPTURES['heap_collections'].command}.",
-        rank=Rank.GROWTH
-        if sustained and not is_backlog
-        else Rank.ANNOUNCED
-        if sustained
-        else Rank.PRESSURE,
+        next_step=(
+            "Bound or empty whatever keeps these objects. A heap dump names the field:"
+            f" {CAPTURES['heap_collections'].command}."
+        ),
+        rank=(
+            Rank.GROWTH
+            if sustained and not is_backlog
+            else Rank.ANNOUNCED
+            if sustained
+            else Rank.PRESSURE
+        ),
         strength=min(total / top["heap_bytes"], 1),
         symbols=case.names(ours["class_name"].head(5)),
         aside=f"{short(top['class_name'])} grew to {top['instances']:,} instances.",
@@ -120,7 +141,8 @@ def _against_baseline(case: Case) -> Outcome:
     ours = extra[extra.index.map(case.code.owns).astype(bool)].sort_values(ascending=False)
     if ours.empty or now.sum() < 1.3 * before.sum() or ours.iloc[0] < GROWN_SHARE * now.sum():
         return Cleared(
-            f"the heap is {wording.times(now.sum() / before.sum())} the baseline's, with no class of ours far above it"
+            f"the heap is {wording.times(now.sum() / before.sum())} the baseline's, with no class"
+            " of ours far above it"
         )
     name = ours.index[0]
     return [
@@ -129,9 +151,15 @@ def _against_baseline(case: Case) -> Outcome:
             standing=Standing.SUSPECT,
             stage=Stage.STATE,
             subject=short(name),
-            title=f"{short(name)} takes {wording.size(ours.iloc[0])}, against {wording.size(before.get(name, 0))} in the baseline",
+            title=(
+                f"{short(name)} takes {wording.size(ours.iloc[0])}, against"
+                f" {wording.size(before.get(name, 0))} in the baseline"
+            ),
             evidence=_cite_class(case, name, table["source"].iloc[0]),
-            next_step=f"Take more histograms to see whether it still grows: {CAPTURES['histograms'].command}.",
+            next_step=(
+                "Take more histograms to see whether it still grows:"
+                f" {CAPTURES['histograms'].command}."
+            ),
             rank=Rank.SATURATION,
             strength=ours.iloc[0] / now.sum(),
             symbols=case.names(ours.index[:3]),
@@ -152,29 +180,37 @@ def large_collection(case: Case) -> Outcome:
         .drop_duplicates("owner")
     )
     usual = case.baseline.heap_collections.groupby("owner")["entries"].max()
-    large = large[large["entries"] > 2 * large["owner"].map(usual).fillna(0)]
+    large = large[large["entries"] > 2 * usual.reindex(large["owner"], fill_value=0).to_numpy()]
     found = [
         Observation(
             kind="large-collection",
             standing=Standing.SUSPECT,
             stage=Stage.STATE,
             subject=short(row.owner),
-            title=f"{short(row.owner)} holds {row.entries:,} entries of {short(row.contents)}, which retain {wording.size(row.retained_bytes)}, {wording.percent(row.share)} of the heap dump",
+            title=(
+                f"{short(row.owner)} holds {row.entries:,} entries of {short(row.contents)}, which"
+                f" retain {wording.size(row.retained_bytes)}, {wording.percent(row.share)} of the"
+                " heap dump"
+            ),
             evidence=[
                 case.cite(
                     row,
                     "from the dominator tree",
-                    f"{row.owner}: {row.class_name}, {row.entries} entries, {row.retained_bytes} bytes retained",
+                    f"{row.owner}: {row.class_name}, {row.entries} entries, {row.retained_bytes}"
+                    " bytes retained",
                 )
             ],
-            next_step=f"Give {short(row.owner)} a bound, or remove its entries when they are done with.",
+            next_step=(
+                f"Give {short(row.owner)} a bound, or remove its entries when they are done with."
+            ),
             rank=Rank.FIRST_FAILURE,
             strength=row.share,
             symbols=case.names([row.owner, row.contents]),
-            aside=f"{short(row.owner)} held {row.entries:,} entries at the heap dump.",
+            aside=f"{short(row.owner)} retains {wording.percent(row.share)} of the heap dump.",
         )
         for row in large.head(3).itertuples()
     ]
     return found or Cleared(
-        f"the largest retains {wording.percent(table['share'].max())} of the heap, or is as large in the baseline"
+        f"the largest retains {wording.percent(table['share'].max())} of the heap, or is as large"
+        " in the baseline"
     )

@@ -81,7 +81,7 @@ class Diagnosis:
         return [finding for finding in self.findings if finding.role == role]
 
     def to_json(self) -> str:
-        return json.dumps({"version": self.version} | asdict(self), indent=2, ensure_ascii=False)
+        return json.dumps({"version": self.version} | asdict(self), indent=2)
 
     @classmethod
     def from_json(cls, text: str) -> "Diagnosis":
@@ -99,7 +99,7 @@ class Diagnosis:
 
 
 def _finding(stored: dict[str, Any]) -> Finding:
-    nested = {
+    nested: dict[str, Any] = {
         "evidence": tuple(Citation(**each) for each in stored["evidence"]),
         "links": tuple(Link(**each) for each in stored.get("links", ())),
         "explains": tuple(stored["explains"]),

@@ -108,7 +108,10 @@ def _exhausted(
             (name for name in reversed(distinct) if name.partition(".")[0] in users),
             distinct[-min(2, len(distinct))] if distinct else short(at),
         )
-        title += f", while the threads that hold it are in {' → '.join(path[-4:])}, which {doing(holder['stack'])}"
+        title += (
+            f", while the threads that hold it are in {' → '.join(path[-4:])}, which"
+            f" {doing(holder['stack'])}"
+        )
         evidence.insert(0, cite_thread(case, holder, "is busy while the others wait"))
         step, frames = (
             f"Have {subject} give back what it borrowed before the slow call.",
@@ -116,7 +119,10 @@ def _exhausted(
         )
     else:
         subject, frames = pool, waiter["stack"][-12:]
-        title += f", and no thread is using it, so items were not given back; the waiters come from {wording.listing(callers[:2])}"
+        title += (
+            ", and no thread is using it, so items were not given back; the waiters come from"
+            f" {wording.listing(callers[:2])}"
+        )
         step = "Look for a path, often one that throws, which borrows and never returns."
     return Observation(
         kind="exhausted-pool",
@@ -182,14 +188,19 @@ def worker_pool(case: Case) -> Outcome:
                 standing=Standing.SUSPECT,
                 stage=Stage.BLOCKING,
                 subject=short(thread["at"]),
-                title=f"The {family} threads{in_source(source)} are all busy; {most} are in {' → '.join(path) or short(thread['at'])}, which {activity}",
+                title=(
+                    f"The {family} threads{in_source(source)} are all busy; {most} are in"
+                    f" {' → '.join(path) or short(thread['at'])}, which {activity}"
+                ),
                 evidence=[cite_thread(case, thread, "one of them")],
                 next_step=f"Give {short(thread['at'])} a timeout, or a pool of its own.",
-                rank=Rank.PRESSURE
-                if not pooled
-                else Rank.SATURATION
-                if activity == "waits on the network"
-                else Rank.ORIGIN,
+                rank=(
+                    Rank.PRESSURE
+                    if not pooled
+                    else Rank.SATURATION
+                    if activity == "waits on the network"
+                    else Rank.ORIGIN
+                ),
                 # Pools that wait for tasks feed a smaller one, or one that does the work itself.
                 strength=1 / most if activity == "waits for another task" else most,
                 symbols=case.names(thread["stack"][-8:]) & set(path),
@@ -245,9 +256,14 @@ def _grown(
         standing=Standing.FAULT if is_leak else Standing.SUSPECT,
         stage=Stage.STATE,
         subject=short(at[0][0]) if at else family,
-        title=f"The {family} threads grew {change}, and {'are in ' + ' → '.join(path) if path else 'sit idle'}",
+        title=(
+            f"The {family} threads grew {change}, and"
+            f" {'are in ' + ' → '.join(path) if path else 'sit idle'}"
+        ),
         evidence=[cite_thread(case, thread, "the newest of them")],
-        next_step="Find where these threads or their executors are made, and share one or shut each down.",
+        next_step=(
+            "Find where these threads or their executors are made, and share one or shut each down."
+        ),
         rank=Rank.GROWTH if is_leak else Rank.SATURATION,
         strength=1 + len(members),
         symbols=case.names(thread["stack"]),
@@ -279,9 +295,14 @@ def spinning_thread(case: Case) -> Outcome:
         standing=Standing.SUSPECT,
         stage=Stage.WORK,
         subject=place(case, thread["stack"]),
-        title=f"{thread['thread']} uses {wording.percent(thread['cpu_share'])} of a core and is in {place(case, thread['stack'])} in all {thread['dumps']} dumps",
+        title=(
+            f"{thread['thread']} uses {wording.percent(thread['cpu_share'])} of a core and is in"
+            f" {place(case, thread['stack'])} in all {thread['dumps']} dumps"
+        ),
         evidence=[cite_thread(case, thread, "has not left this function")],
-        next_step="See whether this loop can end, and whether it should block when it has nothing to do.",
+        next_step=(
+            "See whether this loop can end, and whether it should block when it has nothing to do."
+        ),
         rank=Rank.SATURATION,
         strength=thread["cpu_share"],
         symbols=case.names([thread["at"]]),

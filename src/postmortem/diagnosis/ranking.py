@@ -81,9 +81,9 @@ def _leads(observations: Sequence[Observation], harmed: bool) -> list[Observatio
     suspects = [each for each in observations if each.standing is Standing.SUSPECT]
     candidates = faults + suspects if harmed or faults else []
 
-    def merit(each: Observation) -> tuple[int, int, float]:
+    def merit(each: Observation) -> tuple[int, bool, int, float]:
         witnesses = {member.witness for member in linking.mechanism(each, observations)}
-        return each.rank, len(witnesses), each.strength
+        return each.rank, each.standing is Standing.FAULT, len(witnesses), each.strength
 
     leads: list[Observation] = []
     taken: list[Observation] = []
@@ -135,7 +135,7 @@ def _confidence(
         + (lead.rank is Rank.DEADLOCK)
     )
     if len(kinds) > 1:
-        basis = f"{wording.listing(kinds)} agree"
+        basis = f"{wording.listing(kinds, 6)} agree"
     elif lead.standing is Standing.SUSPECT:
         basis = (
             "it rests on the order of events, which is not proof"
@@ -150,11 +150,17 @@ def _confidence(
 def _headline(lead: Observation, chained: Sequence[Observation]) -> str:
     room = LONGEST_HEADLINE - len(lead.subject)
     title = wording.clip(lead.title, room)
-    asides = sorted(
-        (each for each in chained if each.aside and each is not lead),
-        key=lambda each: (each.stage, each.rank),
-    )
-    for each in asides[:2]:
-        if each.subject != lead.subject and len(title) + len(each.aside) + 2 <= room:
+    # "It" in an aside about work means the lead, so it is used only where the subject is the same.
+    fitting = [
+        each
+        for each in chained
+        if each.aside
+        and each is not lead
+        and (each.subject == lead.subject) == each.aside.startswith("It takes")
+    ]
+    for each in sorted(
+        fitting, key=lambda each: (each.subject != lead.subject, each.stage, each.rank)
+    )[:3]:
+        if len(title) + len(each.aside) + 2 <= room:
             title = f"{title.removesuffix('.')}. {each.aside}"
     return title

@@ -13,6 +13,7 @@ from postmortem.diagnosis import diagnose
 from postmortem.diagnosis.model import Diagnosis
 from postmortem.evidence.model import Evidence
 
+FAILURE_RATE = "Warnings and errors a second"
 BETTER = 1.2  # a smaller ratio between two runs is within their usual spread
 
 
@@ -57,7 +58,7 @@ MEASURES = (
         wording.duration,
     ),
     Measure("Run time under cProfile", "cprofile", _script_s, wording.duration),
-    Measure("Warnings and errors a second", "activity", _failures_per_s, wording.number),
+    Measure(FAILURE_RATE, "activity", _failures_per_s, wording.number),
     Measure("Mean stated duration", "activity", _mean_duration_s, wording.duration),
     Measure("Threads waiting for a lock", "threads", _blocked_threads, wording.number),
     Measure(
@@ -91,7 +92,7 @@ def measures(evidence: Evidence) -> pd.DataFrame:
 
 
 def final_runs(evidence: Evidence) -> list[str]:
-    """`fixed` and `fixed-2` repeat one fix. `fixed-1-paged` and `fixed-2-pool` are steps towards one."""
+    """`fixed` and `fixed-2` repeat one fix; `fixed-1-paged` is a step towards one."""
     runs = evidence.fixed.runs
     return runs if all(re.fullmatch(r"(?i)fixed[-_ .]?\d*", run) for run in runs) else runs[-1:]
 
@@ -104,7 +105,7 @@ def spread(values: pd.Series, spell: Callable[[float], str]) -> str:
 
 
 def verdict(evidence: Evidence, diagnosis: Diagnosis, table: pd.DataFrame) -> str:
-    """The fix is judged twice: by the measure that it moved most, and by running the rules on it."""
+    """The fix is judged twice: by the first measure that it improved, and by the rules."""
     final = final_runs(evidence)
     changes = []
     for name, rows in table.groupby("measure", sort=False):
@@ -134,6 +135,9 @@ def verdict(evidence: Evidence, diagnosis: Diagnosis, table: pd.DataFrame) -> st
     rules = (
         f"The rules find no cause in {final[-1]}."
         if rechecked
-        else f"The evidence of {final[-1]} does not allow the check that named the cause to be repeated."
+        else (
+            f"The evidence of {final[-1]} does not allow the check that named the cause to be"
+            " repeated."
+        )
     )
     return f"{'Yes' if better or rechecked else 'It is not shown'}. {figures} {rules}"

@@ -9,6 +9,7 @@ from postmortem.analysis import memory, onsets, stalls
 from postmortem.analysis.series import covered_s
 from postmortem.diagnosis.log_lines import (
     cite_event,
+    readable,
     telling_words,
 )
 from postmortem.diagnosis.rules import (
@@ -43,7 +44,10 @@ def recurring_stalls(case: Case) -> Outcome:
             standing=Standing.HARM,
             stage=Stage.IMPACT,
             subject="recurring stalls",
-            title=f"Requests stalled {len(periods)} times{in_source(source)}, for about {wording.duration(typical)} each",
+            title=(
+                f"Requests stalled {len(periods)} times{in_source(source)}, for about"
+                f" {wording.duration(typical)} each"
+            ),
             evidence=[
                 cite_event(case, event, "the slowest request") for event in slowest.itertuples()
             ],
@@ -94,16 +98,22 @@ def _companion(case: Case, periods: pd.DataFrame, seconds: float) -> list[Observ
             kind="recurring-event",
             standing=Standing.FAULT,
             stage=Stage.WORK,
-            subject=wording.clip(pattern, 110),
-            title=f"{-met} of {len(periods)} stalls come with “{wording.clip(first.message, 160)}”{f' from {first.logger}' if pd.notna(first.logger) else ''}{', and with a GC pause' if paused else ''}",
+            subject=readable(pattern),
+            title=(
+                f"{-met} of {len(periods)} stalls come with"
+                f" “{wording.clip(first.message, 160)}”{f' from {first.logger}' if pd.notna(first.logger) else ''}{', and with a GC pause' if paused else ''}"
+            ),
             evidence=[
                 cite_event(case, event, "with a stall") for event in events.head(2).itertuples()
             ],
-            next_step="Run this job off the request path, or in smaller pieces. A thread dump during a stall would show what it holds.",
+            next_step=(
+                "Run this job off the request path, or in smaller pieces. A thread dump during a"
+                " stall would show what it holds."
+            ),
             rank=Rank.RECURRENCE,
             strength=-met / len(periods),
             words=telling_words(pattern),
             onset=first.time,
-            aside=f"The stalls come with “{wording.clip(pattern, 80)}”.",
+            aside=f"The stalls come with “{readable(pattern)}”.",
         )
     ]

@@ -39,7 +39,10 @@ def _stages(case: Case) -> pd.DataFrame:
 
 
 def _cite(case: Case, stage: Any, note: str) -> list[Citation]:
-    figures = f"{stage.duration_s:.1f} s, {stage.tasks:.0f} tasks, longest {stage.longest_s:.1f} s, {stage.records:.0f} records"
+    figures = (
+        f"{stage.duration_s:.1f} s, {stage.tasks:.0f} tasks, longest {stage.longest_s:.1f} s,"
+        f" {stage.records:.0f} records"
+    )
     return [case.cite(stage, note, f"SparkListenerStageCompleted {stage.Index}: {figures}")]
 
 
@@ -125,7 +128,10 @@ def settings(case: Case) -> Outcome:
             standing=Standing.SUSPECT,
             stage=Stage.CHANGE,
             subject=changed.index[0],
-            title=f"Spark settings changed: {wording.listing((wording.clip(line, 80) for line in lines), 3)}",
+            title=(
+                "Spark settings changed:"
+                f" {wording.listing((wording.clip(line, 80) for line in lines), 3)}"
+            ),
             evidence=[case.cite(table.iloc[-1], "against the baseline", "\n".join(lines))],
             next_step="Run the job again with the baseline's settings.",
             rank=Rank.ORIGIN,
@@ -145,7 +151,10 @@ def skew(case: Case) -> Outcome:
             standing=Standing.FAULT if stage.duration_s >= LONG_STAGE_S else Standing.SUSPECT,
             stage=Stage.STATE,
             subject=stage.name,
-            title=f"Spark {stage.Index} is skewed: one task reads {wording.times(stage.record_skew)} the median's records and takes {wording.duration(stage.longest_s)}",
+            title=(
+                f"Spark {stage.Index} is skewed: one task reads {wording.times(stage.record_skew)}"
+                f" the median's records and takes {wording.duration(stage.longest_s)}"
+            ),
             evidence=_cite(case, stage, "the skewed stage"),
             next_step="Find the hot key, and salt it or handle it apart.",
             rank=Rank.ORIGIN,
@@ -170,12 +179,14 @@ def stage_trouble(case: Case) -> Outcome:
             f"failed: {wording.clip(str(stage.failure).partition(chr(10))[0], 160)}": pd.notna(
                 stage.failure
             ),
-            f"spills {wording.size(stage.spill_bytes or 0) if pd.notna(stage.spill_bytes) else ''} to disk": stage.share
-            >= MATTERS
-            and stage.spill_bytes > SPILL * (stage.input_bytes + stage.shuffle_read_bytes)
-            and not stage.spill_bytes < 2 * stage.spill_bytes_before,
-            "spends much of its time in GC": stage.share >= MATTERS
-            and stage.gc_s > GC_SHARE * stage.run_s,
+            "spills much of its input to disk": (
+                stage.share >= MATTERS
+                and stage.spill_bytes > SPILL * (stage.input_bytes + stage.shuffle_read_bytes)
+                and not stage.spill_bytes < 2 * stage.spill_bytes_before
+            ),
+            "spends much of its time in GC": (
+                stage.share >= MATTERS and stage.gc_s > GC_SHARE * stage.run_s
+            ),
         }
         found += [
             Observation(
@@ -185,9 +196,11 @@ def stage_trouble(case: Case) -> Outcome:
                 subject=stage.name,
                 title=f"Spark {stage.Index} {what}",
                 evidence=_cite(case, stage, "the stage"),
-                next_step="Read the failed task's trace."
-                if what.startswith("failed")
-                else "Use more partitions, or give each task more memory.",
+                next_step=(
+                    "Read the failed task's trace."
+                    if what.startswith("failed")
+                    else "Use more partitions, or give each task more memory."
+                ),
                 rank=Rank.SATURATION,
                 strength=stage.share,
             )
@@ -196,5 +209,6 @@ def stage_trouble(case: Case) -> Outcome:
         ]
     gc_share = wording.percent(table["gc_s"].sum() / max(table["run_s"].sum(), 1e-9))
     return found or Cleared(
-        f"{wording.size(table['spill_bytes'].sum())} spilled, {gc_share} of task time in GC, no failed stage"
+        f"{wording.size(table['spill_bytes'].sum())} spilled, {gc_share} of task time in GC, no"
+        " failed stage"
     )

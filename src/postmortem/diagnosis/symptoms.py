@@ -15,6 +15,7 @@ from postmortem.diagnosis.log_lines import (
     exemplars,
     label,
     raised_in,
+    readable,
     telling_words,
 )
 from postmortem.diagnosis.rules import (
@@ -35,9 +36,16 @@ MOST_SYMPTOMS = 4  # of one kind: a failing system says the same thing in many w
 
 MOST_RESTARTS = 50  # a line that comes more often announces a job, not a process
 
-_PROCESS_START = r"(?i)^start(?:ing|ed) \S+ (?:v|version )?<\*>$|^started \S+ in <|listening (?:on|at)|boot success|startup complete"
+_PROCESS_START = (
+    r"(?i)^start(?:ing|ed) \S+ (?:v|version )?<\*>$|^started \S+ in <|listening (?:on|at)|boot"
+    r" success|startup complete"
+)
+_OUT_OF_MEMORY = (
+    r"MemoryError|[Oo]ut of memory|oom.?kill|OOMKilled|exit(?:ed with)? (?:code|status) 137"
+    r"|(?:exceed\w*|reached|over|hit) (?:\w+ )?memory limit|memory limit (?:exceeded|reached)"
+)
 _FATAL = {
-    r"OutOfMemoryError|MemoryError|[Oo]ut of memory|oom.?kill|OOMKilled|memory limit|exit(?:ed with)? (?:code|status) 137": "ran out of memory",
+    _OUT_OF_MEMORY: ("ran out of memory"),
     r"No space left on device|[Dd]isk (?:is )?full|quota exceeded": "ran out of disk",
     r"Too many open files": "ran out of file descriptors",
     r"unable to create (?:new )?native thread|can't start new thread": "ran out of threads",
@@ -87,7 +95,8 @@ def errors(case: Case) -> Outcome:
         event, rate = first_line(case, surge), f"{wording.number(surge['rate'])} a second"
         before = {"baseline": "in the baseline", "earlier": "otherwise"}.get(surge["before"])
         against = (
-            f", against {wording.number(surge['rate_before']) if surge['rate_before'] else 'none'} {before}"
+            f", against {wording.number(surge['rate_before']) if surge['rate_before'] else 'none'}"
+            f" {before}"
             if before
             else ""
         )
@@ -97,7 +106,10 @@ def errors(case: Case) -> Outcome:
                 standing=Standing.HARM if is_harmful(surge) else Standing.CONTEXT,
                 stage=Stage.IMPACT,
                 subject=label(surge),
-                title=f"“{label(surge)}” was logged {surge['count']:,} times{in_source(surge['source'])}: {rate}{against}",
+                title=(
+                    f"“{label(surge)}” was logged {surge['count']:,}"
+                    f" times{in_source(surge['source'])}: {rate}{against}"
+                ),
                 evidence=[cite_event(case, event, "an early one")],
                 strength=surge["count"],
                 symbols=case.names(raised_in(case, event)[:3]),
@@ -110,7 +122,10 @@ def errors(case: Case) -> Outcome:
     activity = case.incident.activity
     chronic = activity.loc[onsets.is_failure(activity), "count"].sum()
     rate = wording.number(chronic / covered_s(activity))
-    steady = f"{wording.count(chronic, 'warning or error', 'warnings and errors')} ({rate} a second), none of them new or surging"
+    steady = (
+        f"{wording.count(chronic, 'warning or error', 'warnings and errors')} ({rate} a second),"
+        " none of them new or surging"
+    )
     return found or Cleared(
         steady
         if chronic
@@ -134,8 +149,12 @@ def latency(case: Case) -> Outcome:
                 standing=Standing.HARM,
                 stage=Stage.IMPACT,
                 subject=slow["route"] if pd.notna(slow["route"]) else label(slow),
-                title=f"{what} takes {wording.duration(slow['mean_s'])} on average{in_source(slow['source'])}, "
-                f"against {wording.duration(slow['mean_before_s'])} {'in the baseline' if slow['before'] == 'baseline' else 'otherwise'}",
+                title=(
+                    f"{what} takes {wording.duration(slow['mean_s'])} on"
+                    f" average{in_source(slow['source'])}, against"
+                    f" {wording.duration(slow['mean_before_s'])}"
+                    f" {'in the baseline' if slow['before'] == 'baseline' else 'otherwise'}"
+                ),
                 evidence=[cite_event(case, event, "the slowest")],
                 strength=slow["count"],
                 threads=_thread_families(case, event.text),
@@ -146,7 +165,8 @@ def latency(case: Case) -> Outcome:
         )
     mean = wording.duration(activity["total_s"].sum() / activity["timed"].sum())
     return found or Cleared(
-        f"stated durations average {mean}, and no operation's rose {wording.times(onsets.SLOWDOWN_RATIO)}"
+        f"stated durations average {mean}, and no operation's rose"
+        f" {wording.times(onsets.SLOWDOWN_RATIO)}"
     )
 
 
@@ -168,10 +188,16 @@ def fatal_errors(case: Case) -> Outcome:
                 kind="exhaustion",
                 standing=Standing.FAULT,
                 stage=Stage.BLOCKING,
-                subject=short(frames[0]) if frames else wording.clip(event.pattern, 90),
-                title=f"A process{in_source(event.source)} {what}{where} at {wording.clock(event.time)}: “{wording.clip(line)}”",
+                subject=short(frames[0]) if frames else readable(event.pattern),
+                title=(
+                    f"A process{in_source(event.source)} {what}{where} at"
+                    f" {wording.clock(event.time)}: “{wording.clip(line)}”"
+                ),
                 evidence=[cite_event(case, event, "the first sign of it")],
-                next_step="The line that hit the limit may only be the last straw: find what used the rest.",
+                next_step=(
+                    "The line that hit the limit may only be the last straw: find what used the"
+                    " rest."
+                ),
                 rank=Rank.ORIGIN,
                 symbols=case.names(frames[:2]),
                 words=telling_words(line),
@@ -211,8 +237,11 @@ def restarts(case: Case) -> Outcome:
             kind="restarts",
             standing=Standing.HARM if len(again) > 1 else Standing.CONTEXT,  # once may be a deploy
             stage=Stage.IMPACT,
-            subject=wording.clip(event.pattern, 90),
-            title=f"A process{in_source(event.source)} started again {wording.count(len(again), 'time')}: “{wording.clip(event.message)}”",
+            subject=readable(event.pattern),
+            title=(
+                f"A process{in_source(event.source)} started again"
+                f" {wording.count(len(again), 'time')}: “{wording.clip(event.message)}”"
+            ),
             evidence=[cite_event(case, event, "the first restart")],
             onset=event.time,
         )

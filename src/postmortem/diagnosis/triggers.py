@@ -33,6 +33,7 @@ from postmortem.diagnosis.rules import (
 )
 from postmortem.symbols import short
 
+LONGEST_LEAD_S = 1800  # however long the log
 RARE_IF_NEW = 30  # for a line that the baseline never has
 RARE = 4  # occurrences in the whole incident
 LEAD_SHARE = (
@@ -40,7 +41,8 @@ LEAD_SHARE = (
 )
 
 _BLAMES_ANOTHER = re.compile(
-    r"(?i)upstream|downstream|\bcall|timed? ?out|refused|retr(?:y|ies)|HTTP ?(?:Error )?5|gateway|circuit|respond|unavailable"
+    r"(?i)upstream|downstream|\bcall|timed? ?out|refused|retr(?:y|ies)|HTTP ?(?:Error"
+    r" )?5|gateway|circuit|respond|unavailable"
 )
 _STARTING = re.compile(r"(?i)\bstart(?:ing|ed)\b|listening|accepting|\bloaded\b|\bready\b|initiali")
 
@@ -112,19 +114,24 @@ def preceding_event(case: Case) -> Outcome:
             kind="preceding-event",
             standing=Standing.SUSPECT,
             stage=Stage.CHANGE,
-            subject=wording.clip(event.pattern, 110),
+            subject=wording.clip(event.message, 100),
             title=f"“{message}” was logged{in_source(event.source)} {lead} before the trouble began"
             + ("" if named else "; only the order in time links them"),
             evidence=[
                 cite_event(case, event, f"{lead} before the onset"),
                 *(cite_event(case, e, "what followed") for e in main["event"][:1]),
             ],
-            next_step="Undo it, or repeat it somewhere safe: that would turn the order in time into proof.",
-            rank=Rank.ANNOUNCED
-            if named or (len(crashes) and event.lead_s < event.reach_s)
-            else Rank.SATURATION
-            if just_changed
-            else Rank.TIME_ORDER,
+            next_step=(
+                "Undo it, or repeat it somewhere safe: that would turn the order in time into"
+                " proof."
+            ),
+            rank=(
+                Rank.ANNOUNCED
+                if named or (len(crashes) and event.lead_s < event.reach_s)
+                else Rank.SATURATION
+                if just_changed
+                else Rank.TIME_ORDER
+            ),
             strength=event.score,
             words=event.words,
             onset=event.time,
@@ -147,7 +154,7 @@ def _candidates(
     events = events[events["file"].isin(apart) != on_one_clock]
     events = events.assign(
         lead_s=(onset - events["time"]).dt.total_seconds(),
-        reach_s=max(LEAD_SHARE * covered_s(activity), 3 * slack_s),
+        reach_s=min(max(LEAD_SHARE * covered_s(activity), 3 * slack_s), LONGEST_LEAD_S),
         times=events["pattern"].map(activity.groupby("pattern")["count"].sum()),
         announces=events["pattern"].map(lambda pattern: bool(CHANGE.search(pattern))).astype(bool),
     )
@@ -168,6 +175,7 @@ def _candidates(
     )
     seldom |= events["announces"] & (events["times"] <= 0.05 * activity["count"].sum())
     events = events[(events["lead_s"] >= -slack_s) & seldom & ~routine & ~at_start & ~of_the_crash]
+    events = events[events["announces"] | (events["lead_s"] <= 3 * events["reach_s"])]
     words = [telling_words(event.message) for event in events.itertuples()]
     events = events.assign(
         words=pd.Series(words, events.index, object),
@@ -207,7 +215,8 @@ def first_failure(case: Case) -> Outcome:
             other.lower() in text.lower() for other in services - {_service(event)}
         )
 
-    # A caller logs its timeout before a slow callee logs anything, so near ties go to whoever blames nobody.
+    # A caller logs its timeout before a slow callee logs at all, so a near tie goes to the
+    # service that blames no other.
     early = starts[
         starts["time"] <= starts["time"].iloc[0] + pd.Timedelta(seconds=3 * starts["step_s"].max())
     ]
@@ -229,7 +238,10 @@ def first_failure(case: Case) -> Outcome:
         replace(
             found,
             subject=f"{service}: {found.subject}" if service else found.subject,
-            title=f"{service or 'One service'} failed before {wording.listing(filter(None, others), 3) or 'the others'}. {found.title}",
+            title=(
+                f"{service or 'One service'} failed before"
+                f" {wording.listing(filter(None, others), 3) or 'the others'}. {found.title}"
+            ),
             rank=Rank.ORIGIN,
             aside=f"{service} failed first." if service else "",
         )
@@ -257,9 +269,15 @@ def _failure(case: Case, event: Any, what: str, time: pd.Timestamp | None) -> Ob
         standing=Standing.SUSPECT,
         stage=Stage.BLOCKING,
         subject=short(frames[0]) if frames else what,
-        title=f"{'The first' if time else 'A new'} sign of trouble is “{wording.clip(event.message, 100)}”{detail}",
+        title=(
+            f"{'The first' if time else 'A new'} sign of trouble is"
+            f" “{wording.clip(event.message, 100)}”{detail}"
+        ),
         evidence=[cite_event(case, event, "the first of its kind")],
-        next_step="The logs show where it began, not why. Thread dumps and a profile taken while it happens would.",
+        next_step=(
+            "The logs show where it began, not why. Thread dumps and a profile taken while it"
+            " happens would."
+        ),
         rank=Rank.FIRST_FAILURE,
         strength=1,
         symbols=case.names(frames[:3]),

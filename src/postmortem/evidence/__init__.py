@@ -39,7 +39,9 @@ def load(
         raise InputError("no evidence was given")
     root, scratch = Path(path).expanduser(), tempfile.TemporaryDirectory(prefix="postmortem-")
     files, archives = collecting.collect(root, Path(scratch.name))
-    found = files.pop(settings.FILE_NAME, None)
+    found = files.pop(
+        next((name for name in files if name.lower() == settings.FILE_NAME), ""), None
+    )
     overrides = {"tz": tz, "since": since, "until": until, "app_packages": app_packages} | more
     chosen = settings.read(Path(config) if config else found, overrides)
 
@@ -72,7 +74,8 @@ def _refuse_if_nothing_was_read(root: Path, readings: list[Reading]) -> None:
     if logs and not any(reading.digest and reading.digest.events for reading in logs):
         start, end = (pick(t for r in logs for t in r.span or ()) for pick in (min, max))
         raise InputError(
-            f"{root}: no event lies between since and until; the logs run from {start:%FT%TZ} to {end:%FT%TZ}"
+            f"{root}: no event lies between since and until; the logs run from {start:%FT%TZ} to"
+            f" {end:%FT%TZ}"
         )
     if any(reading.tables or "log" in reading.kinds for reading in readings):
         return

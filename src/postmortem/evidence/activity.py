@@ -11,26 +11,28 @@ from postmortem.evidence.places import Place, log_name
 from postmortem.evidence.reading import Reading
 from postmortem.readers.clocks import TIME
 
-_KIND = dict.fromkeys([*Place._fields, "log", "file", *KEYS], pl.String) | {"time": TIME}
-_COUNTS = (
-    _KIND
-    | {"count": pl.Int64, "timed": pl.Int64}
-    | dict.fromkeys(["total_s", "slowest_s", "bucket_s"], pl.Float64)
+_KIND = {**dict.fromkeys([*Place._fields, "log", "file", *KEYS], pl.String()), "time": TIME}
+_COUNTS = pl.Schema(
+    {
+        **_KIND,
+        **dict.fromkeys(["count", "timed"], pl.Int64()),
+        **dict.fromkeys(["total_s", "slowest_s", "bucket_s"], pl.Float64()),
+    }
 )
-_EXEMPLARS = _KIND | {
-    "line": pl.Int64,
-    "text": pl.String,
-    "logger": pl.String,
-    "message": pl.String,
-    "detail": pl.String,
-    "duration_s": pl.Float64,
-}
+_EXEMPLARS = pl.Schema(
+    {
+        **_KIND,
+        "line": pl.Int64(),
+        **dict.fromkeys(["text", "logger", "message", "detail"], pl.String()),
+        "duration_s": pl.Float64(),
+    }
+)
 
 
 def unify_patterns(readings: Sequence[Reading]) -> None:
-    """Leave each log one summary, and each template one spelling across all phases."""
+    """Give each template one spelling across all phases."""
     digests = [r.digest for r in readings if r.digest and r.digest.summaries]
-    unified = summary.unify([summary.merge(digest.summaries) for digest in digests])
+    unified = summary.unify([digest.summaries[0] for digest in digests])
     for digest, each in zip(digests, unified, strict=True):
         digest.summaries = [each]
 
@@ -53,9 +55,8 @@ def exemplars(readings: Sequence[Reading]) -> pd.DataFrame:
 def _joined(
     readings: Sequence[Reading],
     rows_of: Callable[[Summary], pl.DataFrame],
-    columns: dict[str, object],
+    schema: pl.Schema,
 ) -> pd.DataFrame:
-    schema = pl.Schema(columns)  # type: ignore[arg-type]
     tables = [pl.DataFrame(schema=schema)]
     for reading in readings:
         labels = reading.place._asdict() | {

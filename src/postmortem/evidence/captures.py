@@ -12,7 +12,8 @@ CAPTURES = {
     "activity": Capture("logs", "kubectl logs POD > app.log, or copy the log and its rotations"),
     "stacks": Capture(
         "a sampled profile",
-        "jcmd PID JFR.start duration=30s settings=profile filename=cpu.jfr, or py-spy record -f raw -o cpu.folded -p PID",
+        "jcmd PID JFR.start duration=30s settings=profile filename=cpu.jfr, or py-spy record"
+        " --full-filenames -f raw -o cpu.folded -p PID",
     ),
     "cprofile": Capture("a cProfile dump", "python -m cProfile -o run.prof SCRIPT"),
     "histograms": Capture(

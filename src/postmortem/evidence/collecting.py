@@ -8,10 +8,12 @@ from postmortem import bundled
 from postmortem.errors import InputError
 from postmortem.evidence.places import is_run
 from postmortem.readers import archives
-from postmortem.readers.files import File, files_under
+from postmortem.readers.files import File
+from postmortem.readers.paths import files_under
 
 _OWN_OUTPUT = re.compile(
-    rf'\s*(?:(?:<!doctype html>\s*)?<!-- {bundled.OUTPUT_MARK}|\{{\s*"cells"\s*:|\{{\s*"version": \d+,\s*"findings")'.encode()
+    rf'\s*(?:(?:<!doctype html>\s*)?<!-- {bundled.OUTPUT_MARK}|\{{\s*"cells"\s*:|\{{\s*"version":'
+    r' \d+,\s*"findings")'.encode()
 )
 
 

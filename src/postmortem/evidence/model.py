@@ -18,8 +18,8 @@ from postmortem.evidence.reading import Reading
 from postmortem.evidence.settings import Settings
 from postmortem.evidence.summarising import within
 from postmortem.readers import logs, tables
-from postmortem.readers.files import natural_key
 from postmortem.readers.logs.dialect import HEADS
+from postmortem.readers.paths import natural_key
 from postmortem.symbols import Codebase
 
 _WINDOWED = ("gc", "metrics")  # streams, which `since` and `until` cut; snapshots stay whole
@@ -90,7 +90,7 @@ class Evidence:
     def only(
         self, phase: str | None = None, run: str | None = None, source: str | None = None
     ) -> "Evidence":
-        wanted = Place(phase, run, source)  # type: ignore[arg-type]
+        wanted = (phase, run, source)
         kept = [
             r
             for r in self.readings
@@ -110,7 +110,7 @@ class Evidence:
 
     @cached_property
     def judged(self) -> "Evidence":
-        """Itself; or with no incident phase, its last run in that place, as there is nothing else."""
+        """Itself; or with no incident phase, with its last run in that place."""
         return self if self.incident.runs or not self.runs else self.as_incident(self.runs[-1])
 
     def has(self, table: str) -> bool:
@@ -148,9 +148,9 @@ class Evidence:
             if r.layout and not r.problem
         ]
         columns = {
-            "line": pl.Int64,
+            "line": pl.Int64(),
             **HEADS,
-            **dict.fromkeys(["file", "log", *Place._fields], pl.String),
+            **dict.fromkeys(["file", "log", *Place._fields], pl.String()),
         }
         return logs.to_pandas(found or [pl.DataFrame(schema=columns)])
 
@@ -163,8 +163,10 @@ class Evidence:
                 **reading.place._asdict(),
                 "kind": ", ".join(reading.kinds) or None,
                 "bytes": reading.file.path.stat().st_size,
-                "rows": sum(map(len, reading.tables.values()))
-                + (reading.digest.events if reading.digest else 0),
+                "rows": (
+                    sum(map(len, reading.tables.values()))
+                    + (reading.digest.events if reading.digest else 0)
+                ),
                 "skipped": reading.file.skipped,
                 "clock": reading.clock,
                 "notes": "; ".join(reading.file.notes),

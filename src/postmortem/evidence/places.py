@@ -36,5 +36,5 @@ def is_run(folder: str) -> bool:
 
 
 def log_name(name: str) -> str:
-    """The name that a log's rotations share: `app.log.2.gz` and `app-2026-03-04.log` are `app.log`."""
+    """What rotations share: `app.log.2.gz` and `app-2026-03-04.log` are both `app.log`."""
     return _ROTATION.sub("", PurePosixPath(name).name)

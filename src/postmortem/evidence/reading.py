@@ -119,7 +119,7 @@ def _first_time(reading: Reading) -> datetime | None:
         return reading.span[0].astimezone(UTC)
     if not reading.layout or reading.layout.origin:
         return None
-    head = logs.events.parse(logs.events.Chunk(reading.file.head_text.encode(), 1), reading.layout)
+    head = logs.events.parse(reading.file.head_text.encode(), reading.layout)
     return next(iter(head.events["time"]), None)
 
 
@@ -143,7 +143,8 @@ def _summarise(texts: Sequence[Reading], progress: Progress, client: Any) -> Non
         if digest.first_skipped:
             file.skipped += digest.skipped
             file.note(
-                f"{digest.skipped:,} skipped as {logs.NO_EVENT}, the first at line {digest.first_skipped}"
+                f"{digest.skipped:,} skipped as {logs.NO_EVENT}, the first at line"
+                f" {digest.first_skipped}"
             )
         with reading.recording_problems():
             reading.kinds = ["log"] if digest.times else []
@@ -199,7 +200,10 @@ def _span_of(group: Sequence[Reading]) -> Span:
 
 def _describe(offset: int | None, name: str) -> str:
     if offset is None:
-        return f'taken as UTC, but apart from the other files; set tz under [files."{name}"] to order it'
+        return (
+            f'taken as UTC, but apart from the other files; set tz under [files."{name}"] to'
+            " order it"
+        )
     return (
         f"inferred {zones.spell(offset)}, which lines it up with the other files"
         if offset

@@ -1,6 +1,7 @@
 """`incident.toml`: what the files cannot say for themselves."""
 
 import difflib
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,11 +10,10 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from postmortem import masking
 from postmortem.errors import InputError
-from postmortem.readers import checked, zones
+from postmortem.readers import checked
+from postmortem.readers.clocks import read_times
 from postmortem.readers.files import File, Options
 
 FILE_NAME = "incident.toml"
@@ -57,7 +57,7 @@ def read(config: Path | None, overrides: Mapping[str, Any]) -> Settings:
     stated: dict[str, Any] = {}
     if config:
         try:
-            stated = tomllib.loads(File(config, str(config)).read_text().lstrip("\ufeff"))
+            stated = tomllib.loads(File(config, str(config)).read_text())
             _settings(stated)
         except RecursionError:
             raise InputError(f"{config}: nested too deeply") from None
@@ -76,7 +76,9 @@ def _settings(stated: dict[str, Any], masked: bool = True) -> Settings:
             raise InputError(f'files.{glob} should be a table such as [files."*.log"]')
         _check(options, _FILE_KINDS)
         checked(Options(**options))
-    values = stated | {key: _texts(stated.get(key, ())) for key in ("app_packages", "mask")}
+    values = dict(stated)
+    for key in ("app_packages", "mask"):
+        values[key] = _texts(stated.get(key, ()))
     for pattern in values["mask"]:
         masking.check_pattern(pattern)
     values |= {
@@ -110,12 +112,10 @@ def _texts(value: Any) -> tuple[str, ...]:
 
 def _time(key: str, value: str | date, tz: str | None) -> datetime:
     """A time with no zone of its own is in the `tz` setting's."""
-    try:
-        time = pd.Timestamp(datetime.fromisoformat(str(value).strip().replace(" UTC", "Z")))
-    except ValueError:
-        raise InputError(f"{key}: {value!r} is not a time such as 2026-03-04T09:15:00Z") from None
-    if time.tz is None:
-        zone = tz if tz and zones.is_region(tz) else zones.spell(zones.offset_s(tz or "Z") or 0)
-        time = time.tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
-    converted: datetime = time.tz_convert("UTC").to_pydatetime()
-    return converted
+    dated = re.search(r"\d{4}", str(value))
+    time: datetime | None = (
+        read_times([str(value).strip()], File(Path(), key, Options(tz)))[0] if dated else None
+    )
+    if time is None:
+        raise InputError(f"{key}: {value!r} is not a time such as 2026-03-04T09:15:00Z")
+    return time

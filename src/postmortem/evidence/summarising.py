@@ -3,22 +3,24 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from itertools import pairwise
+from functools import partial
+from itertools import chain, islice, pairwise
 from typing import Any
 
 import polars as pl
 
-from postmortem.analysis import summary
+from postmortem import masking
+from postmortem.analysis import patterns, summary
 from postmortem.analysis.summary import Summary
 from postmortem.errors import InputError
 from postmortem.readers import formats
-from postmortem.readers.files import File
+from postmortem.readers.files import BLOCK_BYTES, File
 from postmortem.readers.logs import events
 from postmortem.readers.logs.layout import Layout
 
-PART_BYTES = 128 * 2**20
+PART_BYTES = 256 * 2**20
 _PROBE_BYTES = 2**20
-_MERGE_EVERY = 8
+_MERGED_AT_ONCE = 8  # chunks
 
 Window = tuple[datetime | None, datetime | None]
 
@@ -51,13 +53,16 @@ class Digest:
     notes: list[str] = field(default_factory=list)
     error: str | None = None
 
-    def extend(self, following: "Digest") -> None:
+    def extend(self, *digests: "Digest") -> None:
+        for following in digests:
+            self._append(following)
+        self.summaries = [summary.merge(self.summaries)] if self.summaries else []
+
+    def _append(self, following: "Digest") -> None:
         shift = pl.col("line") + self.lines
         self.summaries += [
             replace(s, exemplars=s.exemplars.with_columns(shift)) for s in following.summaries
         ]
-        if len(self.summaries) >= _MERGE_EVERY:
-            self.summaries = [summary.merge(self.summaries)]
         if following.first_skipped and not self.first_skipped:
             self.first_skipped = self.lines + following.first_skipped
         self.lines += following.lines
@@ -98,21 +103,32 @@ def digest(part: Part) -> Digest:
     whole, file = Digest(), replace(part.file, notes=[])
     try:
         chunks = events.chunks(file, part.layout, part.span)
-        for each in events.in_parallel(lambda chunk: _digest_chunk(chunk.text, part), chunks):
-            whole.extend(each)
+        first = next(chunks, b"")
+        known = _free_text(first, part) if len(first) > BLOCK_BYTES // 2 else set()
+        digested = events.in_parallel(
+            partial(_digest_chunk, part=part, known=known), chain([first], chunks)
+        )
+        while batch := list(islice(digested, _MERGED_AT_ONCE)):
+            whole.extend(*batch)
     except InputError as error:
         whole.error = str(error)
-    whole.summaries = [summary.merge(whole.summaries)] if whole.summaries else []
     whole.notes = file.notes
     return whole
 
 
-def _digest_chunk(text: bytes, part: Part) -> Digest:
-    table, skipped = events.parse(events.Chunk(text, 1), part.layout)
+def _free_text(chunk: bytes, part: Part) -> set[str]:
+    table = events.masked(events.parse(chunk, part.layout).events, part.file.options)
+    return patterns.free_text_templates(patterns.shapes_of(table["message"]))
+
+
+def _digest_chunk(chunk: bytes, part: Part, known: set[str]) -> Digest:
+    table, skipped, lines = events.parse(chunk, part.layout)
     options = part.file.options
-    kept = events.masked(
-        within(table, part.window), options, ("text", "logger", "message", "detail", "fields")
-    )
+    kept = events.masked(within(table, part.window), options)
+    summaries = [summary.summarise(kept, known)] if len(kept) else []
+    for each in summaries if options.mask else ():  # whole lines are kept only of these few
+        texts = masking.mask(each.exemplars["text"], options.mask_patterns)
+        summaries = [replace(each, exemplars=each.exemplars.with_columns(texts))]
     others = table["detail"].drop_nulls()
     hinted = {
         each.name
@@ -125,8 +141,8 @@ def _digest_chunk(text: bytes, part: Part) -> Digest:
         )
     }
     return Digest(
-        summaries=[summary.summarise(kept)] if len(kept) else [],
-        lines=text.count(b"\n"),
+        summaries=summaries,
+        lines=lines,
         events=len(kept),
         skipped=len(skipped),
         first_skipped=min(skipped, default=None),

@@ -9,7 +9,8 @@ import pandas as pd
 
 from postmortem.errors import EvidenceWarning, InputError
 from postmortem.readers import formats, logs, tables, zones
-from postmortem.readers.files import File, Options, Source, expand
+from postmortem.readers.files import File, Options
+from postmortem.readers.paths import Source, expand
 from postmortem.readers.stacks.tally import PROFILES
 
 

@@ -51,7 +51,13 @@ class Clock:
         return replace(clock, origin=_complete(first[0], stamp, file)) if len(first) else clock
 
     def split(self, texts: pl.Series) -> pl.DataFrame:
-        return texts.str.extract_groups(for_polars(self.stamp.pattern())).struct.unnest()
+        """Texts that are all the time and nothing else take a far quicker regex engine."""
+        plain = self.stamp.pattern(zone=False, meridiem=False) + "(?P<zone>Z|[+-][0-9:]+)?"
+        for pattern in (f"^{plain}$", self.stamp.pattern()):
+            parts = texts.str.extract_groups(for_polars(pattern)).struct.unnest()
+            if parts["stamp"].null_count() == texts.null_count():
+                break
+        return parts
 
     def read(self, texts: pl.Series) -> pl.Series:
         return self.utc(self.split(texts))
@@ -73,7 +79,7 @@ class Clock:
         return times.alias("time")
 
     def local(self, parts: pl.DataFrame) -> pl.Series:
-        """Wall-clock time to the second. Neighbouring lines share it, so each run is parsed once."""
+        """Wall-clock time to the second. A run of lines that share it is parsed once."""
         if self.stamp.has("epoch"):
             return (parts["stamp"].cast(pl.Int64) * 10**6).cast(pl.Datetime("us"))
         varying = [name for name in ("stamp", "meridiem", "year") if name in parts.columns]

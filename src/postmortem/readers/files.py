@@ -1,11 +1,12 @@
 """The one place that opens, decompresses and decodes a file."""
 
 import codecs
-import glob
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -18,16 +19,24 @@ from xopen import xopen
 from postmortem.errors import InputError
 from postmortem.readers import limits
 from postmortem.readers.framings import FRAMINGS
+from postmortem.readers.texts import COLOUR, json_depth, tidy
 
-Source = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
-
-BLOCK_BYTES = 8 * 2**20
+BLOCK_BYTES = 16 * 2**20
 HEAD_BYTES = 256 * 2**10
 CUT_SHORT = "cut short; everything whole before the cut was read"
 
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252"]
-_COLOUR = re.compile(rb"\x1b\[[0-9;?]*[A-Za-z]")
-_NOT_TEXT = re.compile(rb"(?:\0\0\0\0)+|" + _COLOUR.pattern)
+_UNPACKED_AT_ONCE = 2**17
+_ENCODINGS = [
+    "ascii",
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "gb18030",
+    "cp1252",
+]
+_NOT_TEXT = re.compile(rb"(?:\0\0\0\0)+|" + COLOUR.pattern)
 
 
 @dataclass(frozen=True)
@@ -69,17 +78,25 @@ class File:
 
     @cached_property
     def head(self) -> bytes:
-        return next(self.pieces(HEAD_BYTES), b"")[:HEAD_BYTES]
+        """The first bytes, past the hole of NULs that rotating a log in place leaves."""
+        start = b""
+        for piece in self.pieces(HEAD_BYTES):
+            start += piece
+            start = start.lstrip(b"\0") if start.startswith(bytes(8)) else start
+            if len(start) >= HEAD_BYTES:
+                break
+        return start[:HEAD_BYTES]
 
     @cached_property
     def encoding(self) -> str | None:
         """None for a file that is not text."""
-        return self.options.encoding or chardet.detect(
+        detected = self.options.encoding or chardet.detect(
             _NOT_TEXT.sub(b"", self.head),
             include_encodings=_ENCODINGS,
             no_match_encoding="utf-8",
             compat_names=False,
         ).get("encoding")
+        return "utf-8" if detected == "ascii" else detected  # only the start was seen
 
     @cached_property
     def head_text(self) -> str:
@@ -96,21 +113,19 @@ class File:
 
     def decode(self, data: bytes) -> bytes:
         """Some of the file's bytes as tidy UTF-8, line for line."""
-        return _tidy(data.decode(self.encoding or "utf-8", "replace").encode())
+        return tidy(data.decode(self.encoding or "utf-8", "replace").encode())
 
     def pieces(self, size: int = BLOCK_BYTES) -> Iterator[bytes]:
         """The decompressed bytes. A stream that breaks off gives what came before."""
-        pending, position = bytearray(), 0
+        pending: list[bytes] = []
+        given = position = 0
         try:
             for piece in self._decompressed(size):
+                pending.append(piece)
                 position += len(piece)
-                if not pending and len(piece) >= size:
-                    yield piece
-                    continue
-                pending += piece
-                if len(pending) >= size:
-                    yield bytes(pending)
-                    pending.clear()
+                if position - given >= size:
+                    yield b"".join(pending)
+                    pending, given = [], position
         except EOFError:
             self.note(CUT_SHORT)
         except (PermissionError, FileNotFoundError, IsADirectoryError) as error:
@@ -118,26 +133,41 @@ class File:
         except Exception as error:  # every codec has an error type of its own
             raise self.error(f"corrupt after {position:,} unpacked bytes ({error})") from error
         if pending:
-            yield bytes(pending)
+            yield b"".join(pending)
+
+    @contextmanager
+    def _opened(self) -> Iterator[Any]:
+        # By descriptor, so that xopen goes by the content and never by the name.
+        with open(os.open(self.path, os.O_RDONLY | getattr(os, "O_BINARY", 0)), "rb") as raw:
+            yield raw
 
     def _decompressed(self, size: int) -> Iterator[bytes]:
-        # Opened by descriptor, so that xopen goes by the content and never by the name.
-        with open(os.open(self.path, os.O_RDONLY | getattr(os, "O_BINARY", 0)), "rb") as raw:
+        with self._opened() as raw:
             start = raw.peek(8)
             if magic := next((magic for magic in FRAMINGS if start.startswith(magic)), None):
                 yield from FRAMINGS[magic](raw)
                 return
             stream: Any = xopen(raw, "rb", threads=0)
-            yield from iter(lambda: stream.read1(size), b"")
+            step, steps = size if stream is raw else _UNPACKED_AT_ONCE, []
+            try:
+                while piece := stream.read1(step):
+                    steps.append(len(piece))
+                    yield piece
+            except EOFError:
+                # The read that meets the break loses what it had, so go again and creep up on it.
+                with self._opened() as again:
+                    stream = xopen(again, "rb", threads=0)
+                    deque(map(stream.read1, steps), maxlen=0)
+                    yield from iter(lambda: stream.read1(1), b"")
 
     def read_bytes(self) -> bytes:
         return self._whole(self.pieces())
 
     def read_text(self) -> str:
-        return self._whole(self._decoded(self.pieces())).decode()
+        return tidy(self._whole(self._decoded(self.pieces()))).decode()
 
     def read_json(self) -> Any:
-        text = self.read_text().lstrip("\ufeff")
+        text = self.read_text()
         if json_depth(text) > limits.JSON_DEPTH:
             raise self.error(f"JSON is nested more than {limits.JSON_DEPTH} deep")
         try:
@@ -157,16 +187,17 @@ class File:
         """Whole lines in UTF-8, a few megabytes at a time, from the file or a byte range of it."""
         rest = b""
         for piece in self._decoded(self._range(*span) if span else self.pieces()):
+            piece = piece.replace(b"\0", b"") if b"\0" in piece else piece
             first, last = piece.find(b"\n"), piece.rfind(b"\n")
             if len(rest) + (len(piece) if first < 0 else first) > limits.LINE_BYTES:
                 raise self.error(f"has a line longer than {limits.LINE_BYTES >> 20} MiB")
             if first < 0:
-                rest += piece.replace(b"\0", b"")
+                rest += piece
             else:
-                yield _tidy(b"".join([rest, memoryview(piece)[: last + 1]]))
+                yield tidy(b"".join([rest, memoryview(piece)[: last + 1]]))
                 rest = piece[last + 1 :]
         if rest and CUT_SHORT not in self.notes:
-            yield _tidy(rest)
+            yield tidy(rest)
 
     def lines(self, near: re.Pattern[bytes] | None = None) -> Iterator[tuple[int, str]]:
         """Numbered lines. With `near`, blocks far from any match are passed over unread."""
@@ -191,56 +222,3 @@ class File:
         for piece in pieces:
             plain = as_is and piece.isascii() and not decoder.getstate()[0]
             yield piece if plain else decoder.decode(piece).encode()
-
-
-def _tidy(text: bytes) -> bytes:
-    """Remove what terminals, rotation and editors leave: colours, NULs, CRs, byte-order marks."""
-    if b"\x1b" in text:
-        text = _COLOUR.sub(b"", text)
-    if b"\0" in text:
-        text = text.replace(b"\0", b"")
-    if b"\r" in text:
-        text = re.sub(rb"\r+\n", b"\n", text) if b"\n" in text else text.replace(b"\r", b"\n")
-    return text.removeprefix(codecs.BOM_UTF8)
-
-
-def json_depth(text: str) -> int:
-    """How deeply brackets nest, counted no further than just past the limit."""
-    depth = deepest = 0
-    for token in re.finditer(r'"(?:[^"\\]++|\\.)*+"?|([\[{])|([\]}])', text):
-        depth += bool(token[1]) - bool(token[2])
-        deepest = max(deepest, depth)
-        if deepest > limits.JSON_DEPTH:
-            break
-    return deepest
-
-
-def natural_key(name: object) -> list[tuple[int, str]]:
-    """Sorts `run-2` before `run-10`."""
-    parts = re.findall(r"(\d+)|(\D+)", str(name))
-    return [(int(digits), "") if digits else (-1, text) for digits, text in parts]
-
-
-def files_under(folder: Path) -> list[Path]:
-    """Regular files in natural order. Hidden ones are the droppings of tools, not evidence."""
-    found = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if name[0] != "." and name != "__MACOSX"]
-        found += [Path(parent, name) for name in names if name[0] != "."]
-    return sorted((path for path in found if path.is_file()), key=natural_key)
-
-
-def expand(source: Source) -> list[Path]:
-    """The files that a path, a folder, a glob or a list of them names."""
-    if not isinstance(source, str | os.PathLike):
-        return list(dict.fromkeys(path for item in source for path in expand(item)))
-    path = Path(source).expanduser()
-    matches = [path] if path.exists() else map(Path, glob.glob(str(path), recursive=True))
-    found = [
-        file
-        for match in sorted(matches, key=natural_key)
-        for file in (files_under(match) if match.is_dir() else [match])
-    ]
-    if not found:
-        raise InputError(f"{source}: {'the folder is empty' if path.is_dir() else 'no such file'}")
-    return found

@@ -17,12 +17,12 @@ from postmortem.readers import (
     prometheus,
     sockets,
     spark,
-    tables,
     threads,
     top,
-)  # fmt: skip
+)
 from postmortem.readers.files import File
 from postmortem.readers.stacks import async_html, collapsed, jfr, perf, pprof, speedscope, svg
+from postmortem.readers.tables import Tables, conform
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Format:
 
     name: str
     tables: tuple[str, ...]
-    parse: Callable[[File], tables.Tables]
+    parse: Callable[[File], Tables]
     recognises: Callable[[File], bool] = lambda file: False
     marker: re.Pattern[bytes] | None = None
     hint: tuple[str, ...] = ()
@@ -55,7 +55,7 @@ class Format:
         ) as error:
             # A document that decodes, but lacks a part that its format promises.
             raise file.error(f"damaged {self.name} ({type(error).__name__}: {error})") from error
-        return {name: tables.conform(name, rows.get(name, []), file) for name in self.tables}
+        return {name: conform(name, rows.get(name, []), file) for name in self.tables}
 
 
 _SPARK = ("spark_stages", "spark_tasks", "spark_executors", "spark_settings")

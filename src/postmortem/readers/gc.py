@@ -83,7 +83,7 @@ def _unified(lines: Iterable[tuple[int, str]]) -> list[Row]:
 
 
 def _bracketed(lines: Iterable[tuple[int, str]], file: File) -> Iterator[Row]:
-    """A pause runs from its `[GC` to the matching `]`, however many lines and phases lie between."""
+    """A pause runs from its `[GC` to the matching `]`, whatever lies between."""
     row: Row | None = None
     depth, own_text = 0, ""
     for number, line in lines:

@@ -48,7 +48,8 @@ def parse(file: File) -> Tables:
             in_table, date = False, None
             if listed < int(total[2]):
                 file.note(
-                    f"the table above line {number} lists {listed / int(total[2]):.0%} of its total bytes"
+                    f"the table above line {number} lists {listed / int(total[2]):.0%} of its total"
+                    " bytes"
                 )
         elif not in_table and (stated := _DATE.match(line)):
             date = stated[0]

@@ -1,4 +1,4 @@
-"""Limits on input. Each is far above what an incident produces, and far below what exhausts a laptop."""
+"""Limits on input, each set well above what an incident produces."""
 
 LINE_BYTES = 16 * 2**20
 EVENT_BYTES = 64 * 2**20  # a log event is cut in two past this, so that a chunk stays bounded

@@ -2,12 +2,14 @@
 
 import csv
 import re
-from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from postmortem.readers.clocks import read_times
 from postmortem.readers.files import File
+from postmortem.readers.quantities import decimal
 from postmortem.readers.stamps import COARSE_STAMPS, STAMPS
 from postmortem.readers.tables import Tables
 
@@ -35,6 +37,7 @@ _SCALES = {
     "hours": 3600, "K": 1e3, "k": 1e3, "Mil": 1e6, "M": 1e6, "Bil": 1e9, "kB": 1e3, "KB": 1e3,
     "MB": 1e6, "GB": 1e9, "TB": 1e12, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30, "TiB": 2**40,
 }  # fmt: skip
+_SERIAL_DATE = re.compile(r"[345]\d{4}(?:[.,]\d+)?")
 _LOG_COLUMNS = {"message", "msg", "level", "content", "log"}
 
 
@@ -50,51 +53,75 @@ def recognises(file: File) -> bool:
 
 
 def _shape(file: File) -> _Shape | None:
-    """The header is the row above the first that holds a time and a number."""
     lines = [line[:20_000] for line in file.head_text.split("\n", 30)[:30]]
-    for delimiter in "\t;|,":
-        rows = [(n, row) for n, row in _rows(enumerate(lines, 1), delimiter) if len(row) > 1]
-        for (line, names), (_, cells) in pairwise(rows):
-            times = [index for index, cell in enumerate(cells[: len(names)]) if _is_time(cell)]
-            if not times:
-                continue
-            lowered = [name.lower() for name in names]
-            split_date = len(times) > 1 and ":" not in cells[times[0]] and ":" in cells[times[1]]
-            values = [
-                cell for index, cell in enumerate(cells) if index not in times[: 1 + split_date]
-            ]
-            numeric = any(_VALUE.fullmatch(cell) or cell.lower() in _ABSENT for cell in values)
-            if numeric and not any(map(_is_time, names)) and not _LOG_COLUMNS & set(lowered):
-                return _Shape(delimiter, line, names, times[: 1 + split_date])
-            break
+    shapes = (_shape_with(delimiter, lines) for delimiter in "\t;|,")
+    return next(filter(None, shapes), None)
+
+
+def _shape_with(delimiter: str, lines: Sequence[str]) -> _Shape | None:
+    """The header is above the first row that holds a time and a number, and names the time."""
+    header: tuple[int, list[str]] | None = None
+    for number, cells in _rows(lines, delimiter):
+        names = header[1] if header else []
+        times = [
+            index
+            for index, cell in enumerate(cells[: max(len(names), 1)])
+            if _is_time(cell, names[index:])
+        ]
+        if not times:
+            is_units = header and len(cells) == len(names) and "" in cells and "" not in names
+            header = header if is_units or len(cells) < 2 else (number, cells)
+            continue
+        split_date = len(times) > 1 and ":" not in cells[times[0]] and ":" in cells[times[1]]
+        values = [cell for index, cell in enumerate(cells) if index not in times[: 1 + split_date]]
+        numeric = any(_VALUE.fullmatch(cell) or cell.lower() in _ABSENT for cell in values)
+        is_log = _LOG_COLUMNS & {name.lower() for name in names}
+        return (
+            _Shape(delimiter, header[0], names, times[: 1 + split_date])
+            if header and numeric and not is_log
+            else None
+        )
     return None
 
 
-def _rows(lines: Iterable[tuple[int, str]], delimiter: str) -> list[tuple[int, list[str]]]:
-    rows = []
-    for number, line in lines:
-        cells = next(
-            csv.reader(
-                [line.replace("\r", "")[:130_000]], delimiter=delimiter, skipinitialspace=True
-            ),
-            [],
-        )
-        if any(cell.strip() for cell in cells):
-            rows.append((number, [cell.strip() for cell in cells]))
-    return rows
+def _rows(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader((f"{line}\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
+    with suppress(
+        csv.Error
+    ):  # a quote that never closes; the caller counts the lines that are lost
+        for cells in reader:
+            if any(stripped := list(map(str.strip, cells))):
+                yield reader.line_num, stripped
 
 
-def _is_time(cell: str) -> bool:
-    return any(stamp.finder.fullmatch(cell) for stamp in STAMPS + COARSE_STAMPS)
+def _is_time(cell: str, names: Sequence[str]) -> bool:
+    is_serial = bool(
+        names and re.search("(?i)time|date", names[0]) and _SERIAL_DATE.fullmatch(cell)
+    )
+    return is_serial or any(stamp.finder.fullmatch(cell) for stamp in STAMPS + COARSE_STAMPS)
+
+
+def _spelled(time: str) -> str:
+    """A spreadsheet may save a date as its days since the end of 1899."""
+    if not _SERIAL_DATE.fullmatch(time):
+        return time
+    return str(datetime(1899, 12, 30) + timedelta(seconds=round(decimal(time) * 86_400)))
 
 
 def parse(file: File) -> Tables:
     shape = _shape(file)
     assert shape, "only a recognised file is parsed"
     width = len(shape.names)
-    body = [(n, row) for n, row in _rows(file.lines(), shape.delimiter) if n > shape.header_line]
+    lines = [line for _, line in file.lines()]
+    body = [(n, row) for n, row in _rows(lines, shape.delimiter) if n > shape.header_line]
+    file.skip(
+        [n + 1 for n in range(body[-1][0], len(lines)) if lines[n].strip(f" {shape.delimiter}")],
+        "inside an unclosed quote",
+    )
     body = [(number, row + [""] * (width - len(row))) for number, row in body]
-    times = read_times((" ".join(row[i] for i in shape.time_columns) for _, row in body), file)
+    times = read_times(
+        (_spelled(" ".join(row[i] for i in shape.time_columns)) for _, row in body), file
+    )
     fits = [
         time is not None and not any(row[width:])
         for (_, row), time in zip(body, times, strict=True)
@@ -116,7 +143,7 @@ def parse(file: File) -> Tables:
         for index in numeric:
             name = [row[label] for label in labels if row[label]]
             name += [] if name and named_value else [shape.names[index]]
-            if (value := _value(row[index], mark)) is not None:
+            if (value := _value(row[index], mark, shape.names[index])) is not None:
                 samples.append(
                     {"time": time, "metric": " ".join(name), "value": value, "line": number}
                 )
@@ -149,11 +176,17 @@ def _decimal_mark(cells: Sequence[str], delimiter: str, file: File) -> str:
     return "."
 
 
-def _value(cell: str, mark: str) -> float | None:
+def _value(cell: str, mark: str, column: str) -> float | None:
     if not (parts := _VALUE.fullmatch(cell)):
         return None
     digits = re.sub(rf"[^\d{mark}]", "", parts["digits"]).replace(mark, ".")
     if digits.count(".") > 1:
         return None
     sign = -1 if parts["sign"] in ("-", "−") else 1
-    return sign * float(digits + (parts["exponent"] or "")) * _SCALES.get(parts["unit"], 1)
+    named_unit = (
+        re.split(r"[^\w]|_", column.rstrip(")]"))[-1]
+        if parts["unit"] in _SCALES or parts["unit"] == "s"
+        else ""
+    )
+    scale = _SCALES.get(parts["unit"], 1) / _SCALES.get(named_unit, 1)
+    return sign * float(digits + (parts["exponent"] or "")) * scale

@@ -9,8 +9,9 @@ from typing import Any
 
 from postmortem import masking
 from postmortem.readers import limits
-from postmortem.readers.files import CUT_SHORT, File, json_depth
+from postmortem.readers.files import CUT_SHORT, File
 from postmortem.readers.tables import Row, Tables
+from postmortem.readers.texts import json_depth
 
 Event = dict[str, Any]
 

@@ -21,6 +21,7 @@ _MONTH_NAME = "(?P<month>(?i:{})[a-z]*)".format("|".join(MONTHS))
 _YEAR, _SHORT_YEAR = r"(?P<year>[0-9]{4})", r"(?P<year>[0-9]{2})"
 _MONTH, _DAY = r"(?P<month>[0-9]{1,2})", r"(?P<day>[0-9]{1,2})"
 _MM, _DD = r"(?P<month>0[1-9]|1[0-2])", r"(?P<day>[0-3][0-9])"
+_UNORDERED_DATE = r"(?P<a>[0-9]{1,2})[-/](?P<b>[0-9]{1,2})[-/](?P<c>[0-9]{4}|[0-9]{2})"
 _CLOCK = r"(?P<hour>[0-9]{1,2})[:.](?P<minute>[0-9]{2})[:.](?P<second>[0-9]{2})"
 _COLONS = _CLOCK.replace("[:.]", ":")
 _DIGITS = r"(?P<hour>[0-2][0-9]):?(?P<minute>[0-5][0-9]):?(?P<second>[0-5][0-9])"
@@ -47,13 +48,15 @@ class Stamp:
 
     def pattern(self, zone: bool = True, meridiem: bool = True) -> str:
         """Captures `stamp` whole: it repeats from line to line, so it is parsed once."""
-        return "".join([
-            "(?P<stamp>{})".format(re.sub(r"\?P<\w+>", "?:", self.seconds)),
-            self.fraction,
-            _MERIDIEM if meridiem else "",
-            f"(?P<zone>{ZONE})?" if zone else "",
-            self.year_after,
-        ])  # fmt: skip
+        return "".join(
+            [
+                "(?P<stamp>{})".format(re.sub(r"\?P<\w+>", "?:", self.seconds)),
+                self.fraction,
+                _MERIDIEM if meridiem else "",
+                f"(?P<zone>{ZONE})?" if zone else "",
+                self.year_after,
+            ]
+        )
 
     @cached_property
     def finder(self) -> re.Pattern[str]:
@@ -67,22 +70,27 @@ STAMPS = (
     Stamp(rf"{_WEEKDAY}{_DAY}[-/ ]{_MONTH_NAME}[-/ ](?P<year>[0-9]{{4}}|[0-9]{{2}})[ :,]+{_CLOCK}"),
     Stamp(rf"{_YEAR}[-/ ]{_MONTH_NAME}[-/ ]{_DAY} {_CLOCK}"),
     Stamp(rf"{_WEEKDAY}{_MONTH_NAME} +{_DAY},? {_YEAR},? (?:@ |at )?{_CLOCK}"),
-    Stamp(rf"{_WEEKDAY}{_MONTH_NAME} +{_DAY} {_CLOCK}", year_after=r" (?P<year>(?:19|20)[0-9]{2})\b"),
+    Stamp(
+        rf"{_WEEKDAY}{_MONTH_NAME} +{_DAY} {_CLOCK}", year_after=r" (?P<year>(?:19|20)[0-9]{2})\b"
+    ),
     Stamp(rf"{_WEEKDAY}{_MONTH_NAME} +{_DAY} {_CLOCK}"),
     Stamp(rf"{_DAY}\.{_MONTH}\.(?P<year>[0-9]{{4}}|[0-9]{{2}}),? {_CLOCK}"),
-    Stamp(rf"(?P<a>[0-9]{{1,2}})[-/](?P<b>[0-9]{{1,2}})[-/](?P<c>[0-9]{{4}}|[0-9]{{2}})[ ,:T]+{_CLOCK}"),
+    Stamp(rf"{_UNORDERED_DATE}[ ,:T]+{_CLOCK}"),
     Stamp(rf"{_SHORT_YEAR}{_MM}{_DD} +{_DIGITS}"),
     Stamp(rf"{_MM}[-/]?{_DD} {_COLONS}"),
     Stamp(r"(?P<epoch>1[0-9]{9})", fraction=r"(?:\.?(?P<fraction>[0-9]{1,9}))?"),
     Stamp(_COLONS),
-)  # fmt: skip
+)
 
-# A spreadsheet drops the seconds, or the whole time of day. A log line never does.
-COARSE_STAMPS = tuple(
-    replace(stamp, seconds=re.sub(rf"(\[[^\]]*\]\+|,\? | ){re.escape(_CLOCK)}$", lambda m: f"(?:{m[1]}{_TO_THE_MINUTE})?", stamp.seconds))
-    for stamp in STAMPS
-    if stamp.seconds.endswith(_CLOCK) and (stamp.has("year") or stamp.has("c")) and not stamp.year_after
-)  # fmt: skip
+
+def _coarse(stamp: Stamp) -> Stamp:
+    """A spreadsheet drops the seconds, or the whole time of day. A log line never does."""
+    gap_and_clock = rf"(\[[^\]]*\]\+|,\? | ){re.escape(_CLOCK)}$"
+    seconds = re.sub(gap_and_clock, lambda gap: f"(?:{gap[1]}{_TO_THE_MINUTE})?", stamp.seconds)
+    return replace(stamp, seconds=seconds)
+
+
+COARSE_STAMPS = tuple(_coarse(stamp) for stamp in STAMPS if re.search("<year>|<c>", stamp.seconds))
 
 
 def commonest(lines: Sequence[str], stamps: Sequence[Stamp] = STAMPS) -> Stamp | None:
@@ -116,7 +124,7 @@ def settle_order(stamp: Stamp, batches: Iterable[pl.Series], file: File) -> Stam
         if example:
             raise file.error(
                 f"{example} could be day first or month first, and no other date settles it; "
-                'set layout = "dd/MM/yyyy" or "MM/dd/yyyy"'
+                'put the year first, or set layout = "dd/MM/yyyy" or "MM/dd/yyyy"'
             )
     seconds, names = stamp.seconds, {"y": "year", "m": "month", "d": "day"}
     for group, letter in zip("abc", orders[0], strict=True):

@@ -6,7 +6,8 @@ from typing import Any
 import pandas as pd
 
 from postmortem.masking import mask_all
-from postmortem.readers.files import File, natural_key
+from postmortem.readers.files import File
+from postmortem.readers.paths import natural_key
 
 Row = dict[str, Any]
 Tables = Mapping[str, Sequence[Row]]

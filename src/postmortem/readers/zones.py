@@ -14,7 +14,10 @@ _HOURS = {
 }  # fmt: skip
 _NAMES = "|".join(sorted({*_HOURS, "CST", "IST"} - {"Z", "UTC", "GMT"}))
 _OFFSET = r"[+-][01][0-9](?::?[0-9]{2})?"
-ZONE = rf"(?:Z| ?{_OFFSET}(?: (?:UTC|{_NAMES}))?| ?(?:UTC|GMT)(?:[+-][0-9]{{1,2}}(?::?[0-9]{{2}})?)?| (?:{_NAMES}))\b"
+ZONE = (
+    rf"(?:Z| ?{_OFFSET}(?: (?:UTC|{_NAMES}))?| ?(?:UTC|GMT)(?:[+-][0-9]{{1,2}}(?::?[0-9]{{2}})?)?|"
+    rf" (?:{_NAMES}))\b"
+)
 
 
 def offset_s(zone: str) -> int | None:

@@ -29,7 +29,7 @@ def execute(
             specs = KernelSpecManager(kernel_dirs=[])
             super().__init__(**options, kernel_spec_manager=specs, transport_encryption="auto")
 
-        async def start_kernel(self, **options: Any) -> None:
+        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             environment = os.environ | {bundled.REPORT_COMMAND: command}
             await super().start_kernel(**options | {"env": environment, "cwd": str(folder)})
 

@@ -18,6 +18,7 @@ from postmortem import bundled
 from postmortem.report.workbooks import Notebook, tags
 
 LEFT_OUT = "workbook-only"  # the tag of a cell that speaks to the analyst, not to the reader
+OPTIONAL = "optional"  # the tag of a heading whose section is left out if its evidence is missing
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("postmortem.report", "assets"), autoescape=True
@@ -28,18 +29,31 @@ def _asset(layer: str, name: str) -> str:
     return resources.files("postmortem").joinpath(layer, "assets", name).read_text("utf-8")
 
 
+def _bundles(cell: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
+    """A cell's prose or outputs as MIME bundles. Code and standard error are left out."""
+    if cell["cell_type"] == "markdown":
+        yield {"text/markdown": cell["source"]}
+    for output in cell.get("outputs", ()):
+        if "data" in output:
+            yield output["data"]
+        elif output.get("name") == "stdout":
+            yield {"text/plain": output["text"]}
+
+
 def _contents(notebook: Notebook) -> Iterator[Mapping[str, Any]]:
-    """Each cell's prose and outputs as MIME bundles. Code and standard error are left out."""
+    sections: list[list[Mapping[str, Any]]] = [[]]
     for cell in notebook["cells"]:
-        if LEFT_OUT in tags(cell):
-            continue
-        if cell["cell_type"] == "markdown":
-            yield {"text/markdown": cell["source"]}
-        for output in cell.get("outputs", ()):
-            if "data" in output:
-                yield output["data"]
-            elif output.get("name") == "stdout":
-                yield {"text/plain": output["text"]}
+        if cell["cell_type"] == "markdown" and cell["source"].startswith("#"):
+            sections.append([])
+        if LEFT_OUT not in tags(cell):
+            sections[-1].append(cell)
+    for cells in filter(None, sections):
+        bundles = [bundle for cell in cells for bundle in _bundles(cell)]
+        has_evidence = any(
+            'class="missing"' not in bundle.get("text/html", "") for bundle in bundles[1:]
+        )
+        if has_evidence or OPTIONAL not in tags(cells[0]):
+            yield from bundles
 
 
 def _embedded(kind: str, data: Any) -> Markup:
@@ -92,7 +106,9 @@ def index_html(reports: Sequence[tuple[str, str]]) -> str:
         (
             name,
             re.search(
-                r"<h1>(.*?)</h1>.*?<p[^>]*>(.*?)</p>", html.partition("<main>")[2], re.DOTALL
+                r"<h1>(.*?)</h1>.*?card cause.*?<p>(.*?)</p>",
+                html.partition("<main>")[2],
+                re.DOTALL,
             ),
         )
         for name, html in reports

@@ -59,7 +59,7 @@ def defaults(notebook: Notebook) -> dict[str, Any]:
 
 
 def checked(notebook: Notebook, name: str, given: Mapping[str, Any]) -> dict[str, Any]:
-    """Values typed as their defaults are. papermill would only warn of a typo, and read `007` as 7."""
+    """Values typed as their defaults are. papermill passes over typos, and reads `007` as 7."""
     known, values = defaults(notebook), {}
     for key, value in given.items():
         if key not in known:

@@ -13,7 +13,7 @@ from postmortem.views.logs import metric_series, patterns, timeline
 from postmortem.views.machine import host, sockets
 from postmortem.views.memory import gc_pauses, heap_growth, heap_holders
 from postmortem.views.narrative import actions, appendix, fix, inventory, summary
-from postmortem.views.profiles import all_profiles, commits, hot_code
+from postmortem.views.profiles import all_profiles, commits, hot_code, ranked_commits
 from postmortem.views.queues import load_or_service, queue_what_if
 from postmortem.views.script import (
     backends,
@@ -62,6 +62,7 @@ __all__ = [
     "pairwise_what_if",
     "patterns",
     "queue_what_if",
+    "ranked_commits",
     "remedies_what_if",
     "round_trips",
     "ruled_out",

@@ -31,12 +31,11 @@ def is_reporting() -> bool:
 
 
 def markdown_text(text: str) -> str:
-    escaped = re.sub(
+    return re.sub(
         r"[\\`*\[\]<>|~&$@#]|(?<!\w)_|_(?!\w)|:(?=//)|(?<=www)\.|^[-+=]",
         r"\\\g<0>",
         " ".join(text.split()),
     )
-    return escaped
 
 
 def markdown_code(text: str) -> str:
@@ -191,7 +190,7 @@ Column = str | tuple[str, Callable[[Any], str]]
 
 
 class Table(View):
-    """`columns` maps each heading to a column's name, or to its name and how to spell its values."""
+    """`columns` maps each heading to a column's name, or to a name and a way to spell it."""
 
     def __init__(self, frame: pd.DataFrame, columns: Mapping[str, Column] | None = None) -> None:
         self.frame = frame

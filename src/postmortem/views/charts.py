@@ -1,9 +1,9 @@
-"""One look for every chart. Figures are plain plotly JSON, so that plotly itself loads only if asked."""
+"""One look for every chart. Figures are plain JSON, so plotly loads only if asked for."""
 
 import html
 import json
 import math
-import textwrap
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -34,7 +34,6 @@ _INK, _GRID = "#767f89", "rgba(127,140,155,0.22)"
 CONFIG = {
     "showSendToCloud": False,
     "displaylogo": False,
-    "responsive": True,
     "modeBarButtonsToRemove": ["sendDataToCloud", "sendChartToCloud", "lasso2d", "select2d"],
 }
 
@@ -45,9 +44,13 @@ def label(text: object, most: int = 60) -> str:
 
 
 def wrapped(text: object, width: int = 22) -> str:
-    return "<br>".join(
-        label(line) for line in textwrap.wrap(wording.clip(str(text), 3 * width), width)
-    )
+    """Broken at spaces, and in a long name after its dots."""
+    lines = [""]
+    for piece in re.findall(r"[^ .]*[ .]?", wording.clip(str(text), 3 * width)):
+        if lines[-1] and len(lines[-1] + piece.rstrip()) > width:
+            lines.append("")
+        lines[-1] += piece
+    return "<br>".join(label(line.strip(), width + 8) for line in lines)
 
 
 def values(items: Iterable[Any]) -> list[Any]:
@@ -92,6 +95,10 @@ def bars(x: Iterable[Any], y: Iterable[Any], name: str, colour: str = BLUE, **mo
         "name": label(name, 44),
         "marker": {"color": colour},
     } | more
+
+
+def log_axis(title: str) -> dict[str, Any]:
+    return axis(title, type="log", tickformat=",~r")
 
 
 def axis(title: str = "", **more: Any) -> dict[str, Any]:
@@ -158,7 +165,27 @@ class Chart(View):
 def xy(
     caption: str, traces: Sequence[Trace], x: dict[str, Any], y: dict[str, Any], **layout: Any
 ) -> Chart:
-    return Chart(caption, traces, {"xaxis": x, "yaxis": y} | layout)
+    axes = {
+        f"{name}axis": each | _log_ticks(traces, name) if each.get("type") == "log" else each
+        for name, each in (("x", x), ("y", y))
+    }
+    return Chart(caption, traces, axes | layout)
+
+
+def _log_ticks(traces: Sequence[Trace], name: str) -> dict[str, Any]:
+    """Round values, and few enough to read: plotly would label 2 to 9 in every decade."""
+    decades = [
+        math.log10(value) for trace in traces for value in trace[name] if value and value > 0
+    ] or [0]
+    low, high = math.floor(min(decades)), math.ceil(max(decades))
+    steps = (1, 2, 5) if high - low <= 3 else (1,)
+    return {
+        "tickvals": [
+            step * 10.0**power
+            for power in range(low, high + 1, 1 + (high - low) // 8)
+            for step in steps
+        ]
+    }
 
 
 def ranked(
@@ -175,6 +202,7 @@ def ranked(
         ticktext=[wrapped(name, 30) for name in table.index],
         autorange="reversed",
         showgrid=False,
+        ticklabelstandoff=6,
         zeroline=False,
     )
     rows = 1 if layout.get("barmode") == "stack" else len(traces)

@@ -1,4 +1,4 @@
-"""The log explorer: from a window on the timeline to a pattern, and on to a line and its neighbours."""
+"""The log explorer: from a window in time to a pattern, and on to a line and its neighbours."""
 
 from datetime import UTC, datetime
 from functools import cache, cached_property
@@ -66,7 +66,7 @@ class LogExplorer(Live):
         conditions = [
             *([pl.col("level") >= level] if level != _ALL else []),
             *([pl.col("origin") == origin] if origin != _ALL else []),
-            *([pl.col("time").is_between(*window)] if window else []),  # type: ignore[arg-type]
+            *([pl.col("time").is_between(window[0], window[1])] if window else []),
             *([pl.col("pattern") == pattern] if pattern != _ALL else []),
             *([holds_text] if text else []),
         ]
@@ -152,8 +152,10 @@ class _Controls:
         window = tuple(datetime.fromtimestamp(ms / 1000, UTC) for ms in self.brush.window)
         self.explorer.filters["window"] = window
         self.in_window = (
-            self.matching.filter(pl.col("time").is_between(*window)) if window else self.matching
-        )  # type: ignore[arg-type]
+            self.matching.filter(pl.col("time").is_between(window[0], window[1]))
+            if window
+            else self.matching
+        )
         counts = (
             self.in_window.group_by("pattern")
             .len()
@@ -196,9 +198,11 @@ class _Controls:
             if isinstance(text, str)
         )
         lines = [
-            Markup("<b>{}</b>").format(whole[:20_000])
-            if event.Index == row
-            else wording.clip(_line(event), 300)
+            (
+                Markup("<b>{}</b>").format(whole[:20_000])
+                if event.Index == row
+                else wording.clip(_line(event), 300)
+            )
             for event in near[near["file"] == chosen["file"]].itertuples()
         ]
         self.detail.value = Markup("<code>{}:{}</code><pre>{}</pre>").format(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 from markupsafe import Markup
 
+from postmortem import wording
 from postmortem.diagnosis.model import Citation, Diagnosis, Finding
 from postmortem.views.blocks import Answer, Section, Table, View, markdown_code, markdown_text
 
@@ -27,7 +28,7 @@ class Card(View):
         finding = self.finding
         if finding.role == "cause":
             return f"cause, {finding.confidence} confidence"
-        return f"{finding.role}: {finding.check}"
+        return finding.check if finding.role == "context" else f"symptom: {finding.check}"
 
     def html(self) -> Markup:
         quote = Markup('<p class="note"><code>{}</code> {}</p><pre>{}</pre>')
@@ -38,7 +39,8 @@ class Card(View):
             Markup('<p class="because">{}</p>').format(each) for each in self.because
         )
         card = Markup(
-            '<div class="card {}"><div class="tag">{}</div><p>{}</p>{}<details><summary>Evidence</summary>{}</details></div>'
+            '<div class="card {}"><div'
+            ' class="tag">{}</div><p>{}</p>{}<details><summary>Evidence</summary>{}</details></div>'
         )
         return card.format(self.finding.role, self.tag, self.finding.title, because, quotes)
 
@@ -73,6 +75,7 @@ class Chain(View):
 
 def in_chain(diagnosis: Diagnosis) -> list[Finding]:
     linked = {link.to for finding in diagnosis.findings for link in finding.links}
+    linked |= set(diagnosis.cause.explains if diagnosis.cause else ())
     return [
         each
         for each in diagnosis.findings
@@ -100,18 +103,17 @@ def chain(diagnosis: Diagnosis) -> View:
     ]
     links = [link for each in members for link in each.links]
     firm = sum(link.by != "time" for link in links)
-    how = f"{firm} of its {len(links)} links rest on a shared name, thread or wording; the rest on timing, which is not proof."
-    return Section(
-        Chain(layers),
-        Answer(
-            f"The chain runs through {diagnosis.cause.subject}. {how if links else 'No other finding joins it.'}"
-        ),
+    how = (
+        f"Of the chain's {wording.count(len(links), 'link')}, {firm} rest on a shared name, thread"
+        " or wording."
     )
+    how += " The others rest on timing, which is not proof." if firm < len(links) else ""
+    return Section(Chain(layers), Answer(how if links else "No other finding joins the cause."))
 
 
 def _ties(finding: Finding, members: Sequence[Finding]) -> list[str]:
     ties = {
-        f"After {each.subject}: {link.because}.": None
+        f"Link: {link.because}.": None
         for each in members
         for link in each.links
         if link.to == finding.id

@@ -73,7 +73,10 @@ class FlameGraph(Live):
         head = (
             f'<meta charset="utf-8"><title>Flame graph</title><style>{asset("flame.css")}</style>'
         )
-        page = f"<!doctype html>\n<!-- {bundled.OUTPUT_MARK} -->\n{head}<body><div></div><script>{script}</script>"
+        page = (
+            f"<!doctype html>\n<!-- {bundled.OUTPUT_MARK}"
+            f" -->\n{head}<body><div></div><script>{script}</script>"
+        )
         Path(path).write_text(page, "utf-8")
 
     def static(self) -> View:
@@ -96,7 +99,10 @@ class _Embedded(View):
     def text(self) -> str:
         stacks = self.graph.stacks
         against = "" if self.graph.baseline is None else ", against the baseline"
-        return f"Flame graph of {wording.number(stacks['weight'].sum())} {stacks['unit'].iloc[0]}{against}"
+        return (
+            f"Flame graph of {wording.number(stacks['weight'].sum())}"
+            f" {stacks['unit'].iloc[0]}{against}"
+        )
 
     def bundle(self) -> Bundle:
         nodes = 32_000
@@ -111,9 +117,9 @@ def _widget_class() -> Any:
     import traitlets
 
     class FlameWidget(anywidget.AnyWidget):
-        _esm = (
-            asset("flame.js")
-            + "\nexport default {render: ({model, el}) => drawFlame(el, JSON.parse(model.get('graph')))};"
+        _esm = asset("flame.js") + (
+            "\nexport default {render: ({model, el}) => drawFlame(el,"
+            " JSON.parse(model.get('graph')))};"
         )
         _css = asset("flame.css")
         graph = traitlets.Unicode().tag(sync=True)

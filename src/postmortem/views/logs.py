@@ -9,11 +9,12 @@ from postmortem.analysis.series import Grid
 from postmortem.diagnosis.model import Diagnosis
 from postmortem.evidence.model import Evidence
 from postmortem.views import charts
-from postmortem.views.blocks import Answer, Missing, Note, Section, Table, View
+from postmortem.views.blocks import Answer, Column, Missing, Note, Section, Table, View
 from postmortem.views.charts import Trace
 from postmortem.views.sections import needs
 
 MOST_PANELS = 4  # of one kind
+FEW_EVENTS = 16  # are listed, not charted
 Panel = tuple[str, list[Trace]]
 
 _SEVERITIES = {"other lines": charts.GREY, "warnings": charts.ORANGE, "errors and 5xx": charts.RED}
@@ -57,20 +58,28 @@ def timeline(evidence: Evidence, diagnosis: Diagnosis) -> View:
         charts.panels("the incident on one UTC timeline", rows, shapes=marks) if rows else None,
         Table(moments, {"UTC": ("time", spell), "What": "what"}),
         Note(f"This is {runs[0]}, the first of {len(runs)} runs.") if len(runs) > 1 else None,
-        Note(
-            f"Left off, because their clocks could not be aligned: {wording.listing(apart)}. Setting tz for them in incident.toml would place them."
-        )
-        if apart
-        else None,
+        (
+            Note(
+                f"Left off, because their clocks could not be aligned: {wording.listing(apart)}."
+                " Setting tz for them in incident.toml would place them."
+            )
+            if apart
+            else None
+        ),
     )
 
 
 def _moments(incident: Evidence, diagnosis: Diagnosis) -> pd.DataFrame:
     rows = [
-        (pd.Timestamp(each.onset), wording.clip(each.title, 200), True)
+        (pd.Timestamp(each.onset).floor("s"), wording.clip(each.title, 200), True)
         for each in diagnosis.findings
         if each.onset
     ]
+    if incident.activity["count"].sum() < FEW_EVENTS:
+        rows += [
+            (row.time, f"{row.file}: {wording.clip(row.message)}", False)
+            for row in incident.exemplars.itertuples()
+        ]
     for name, what in (("threads", "Thread dump"), ("heap_classes", "Heap dump")):
         taken = (
             getattr(incident, name).dropna(subset="time").drop_duplicates(["source", "snapshot"])
@@ -84,7 +93,7 @@ def _moments(incident: Evidence, diagnosis: Diagnosis) -> pd.DataFrame:
 
 
 def _log_panels(activity: pd.DataFrame) -> list[Panel]:
-    if activity.empty:
+    if activity["count"].sum() < FEW_EVENTS:
         return []
     grid = Grid.over(activity)
     times = [grid.time(place + 0.5) for place in range(grid.size)]
@@ -161,7 +170,10 @@ def metric_series(evidence: Evidence) -> View:
     first = samples[samples["metric"].isin(shifts["metric"])]
     rows = [*_metric_panels(first, 6), *_metric_panels(samples.drop(first.index), 6)][:6]
     risen = wording.listing(shifts["metric"].unique()) or "none"
-    answer = f"Of {wording.count(samples['metric'].nunique(), 'metric')}, {risen} rose to {wording.times(metrics.SHIFT_RATIO)} the earlier level or more."
+    answer = (
+        f"Of {wording.count(samples['metric'].nunique(), 'metric')}, {risen} rose to"
+        f" {wording.times(metrics.SHIFT_RATIO)} the earlier level or more."
+    )
     return Section(charts.panels("metrics", rows) if rows else None, Answer(answer))
 
 
@@ -191,15 +203,21 @@ def patterns(evidence: Evidence, most: int = 10) -> View:
         baseline=shown["baseline"].fillna(0),
     )
     whole = "{:,.0f}".format
-    columns = {
+    columns: dict[str, Column] = {
         "Pattern": ("pattern", lambda text: wording.clip(text, 160)),
         "Level": "level",
         "Lines": ("count", whole),
     }
     columns |= {"In the baseline": ("baseline", whole)} if len(baseline) else {}
     surging = onsets.surges(activity, baseline)["pattern"].nunique()
-    answer = f"{wording.count(activity['count'].sum(), 'event')} follow {wording.count(activity['pattern'].nunique(), 'pattern')}. "
-    answer += f"Of the {table.loc[table['failing'], 'pattern'].nunique()} that are warnings or errors, {surging or 'none'} {'is' if surging < 2 else 'are'} new or surging."
+    answer = (
+        f"{wording.count(activity['count'].sum(), 'event')} follow"
+        f" {wording.count(activity['pattern'].nunique(), 'pattern')}. "
+    )
+    answer += (
+        f"Of the {table.loc[table['failing'], 'pattern'].nunique()} that are warnings or errors,"
+        f" {surging or 'none'} {'is' if surging < 2 else 'are'} new or surging."
+    )
     return Section(
         Table(shown, columns | {"First seen": ("first", wording.clock)}),
         Answer(
@@ -207,4 +225,4 @@ def patterns(evidence: Evidence, most: int = 10) -> View:
             if table["failing"].any()
             else answer.partition(" Of the")[0] + " None is a warning or an error."
         ),
-    )  # type: ignore[arg-type]
+    )

@@ -1,6 +1,7 @@
 """Whether the machine was short of anything."""
 
 from postmortem import wording
+from postmortem.analysis import host as host_analysis
 from postmortem.diagnosis.host import BUSY_CPU, PEGGED
 from postmortem.evidence.model import Evidence
 from postmortem.views import charts
@@ -12,22 +13,7 @@ from postmortem.views.sections import needs
 def host(evidence: Evidence) -> View:
     """The host's totals beside its busiest threads, since one pegged thread hides in an average."""
     incident = evidence.incident
-    usual = incident.processes.groupby(["source", "pid"]).agg(
-        cpu=("cpu", "median"),
-        command=("command", "last"),
-        running=("state", lambda states: (states == "R").mean()),
-    )
-    names = (
-        incident.threads.dropna(subset="native_id")
-        .groupby(["source", "native_id"])["thread"]
-        .last()
-    )
-    usual["name"] = [names.get(key, command) for key, command in usual["command"].items()]
-    busiest = (
-        usual.sort_values(["running", "cpu"], ascending=False, kind="stable")
-        .head(6)
-        .sort_values("cpu", ascending=False, kind="stable")
-    )
+    busiest = host_analysis.busiest(incident.processes, incident.threads).head(6)
     chart = charts.ranked(
         "the busiest threads", busiest.set_index("name")[["cpu"]] * 100, "% of one core"
     )
@@ -40,7 +26,8 @@ def host(evidence: Evidence) -> View:
         )
         memory = f", with {wording.percent(free)} of its memory available" if free > 0 else ""
         sentences.append(
-            f"The host is {'short of CPU' if busy >= BUSY_CPU else 'not short of CPU'}: {wording.percent(busy)} busy{memory}."
+            f"The host is {'short of CPU' if busy >= BUSY_CPU else 'not short of CPU'}:"
+            f" {wording.percent(busy)} busy{memory}."
         )
     pegged = "is pegged, at" if top["cpu"] >= PEGGED else "is the busiest, at"
     return Section(
@@ -55,12 +42,12 @@ def host(evidence: Evidence) -> View:
 
 @needs("sockets")
 def sockets(evidence: Evidence) -> View:
-    table = evidence.incident.sockets
-    last = table[table["snapshot"] == table.groupby(["run", "source"])["snapshot"].transform("max")]
+    last = host_analysis.latest(evidence.incident.sockets)
     states = wording.listing(
         (f"{count:,} {state}" for state, count in last["state"].value_counts().items()), 5
     )
     unread = last.loc[last["state"] != "LISTEN", "recv_q"].sum()
     return Answer(
-        f"There are {wording.count(len(last), 'socket')}: {states}. {wording.size(unread)} wait to be read."
+        f"There are {wording.count(len(last), 'socket')}: {states}. {wording.size(unread)} wait to"
+        " be read."
     )

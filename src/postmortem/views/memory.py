@@ -5,7 +5,7 @@ from postmortem.analysis import memory
 from postmortem.evidence.model import Evidence
 from postmortem.symbols import short
 from postmortem.views import charts
-from postmortem.views.blocks import Answer, Section, Table, View
+from postmortem.views.blocks import Answer, Column, Section, Table, View
 from postmortem.views.sections import needs
 
 _WHOLE = "{:,.0f}".format
@@ -20,7 +20,10 @@ def heap_growth(evidence: Evidence) -> View:
     if growth.empty:
         largest = histograms.nlargest(8, "bytes")
         sizes = largest.set_index(largest["class_name"].map(short))[["bytes"]] / 1e6
-        answer = f"One histogram cannot show growth. Its largest class is {sizes.index[0]}, at {wording.size(largest['bytes'].iloc[0])}."
+        answer = (
+            f"One histogram cannot show growth. Its largest class is {sizes.index[0]}, at"
+            f" {wording.size(largest['bytes'].iloc[0])}."
+        )
         return Section(charts.ranked("the largest classes", sizes, "MB"), Answer(answer))
     top = growth.iloc[0]
     growth = growth[(growth["run"] == top["run"]) & (growth["source"] == top["source"])]
@@ -28,7 +31,7 @@ def heap_growth(evidence: Evidence) -> View:
     ours = growth[
         growth["class_name"].map(evidence.code.owns).astype(bool) & (growth["grown_bytes"] > 0)
     ]
-    shown = list(dict.fromkeys([*ours["class_name"][:2], *growth["class_name"][:5]]))[:5]
+    shown = list(dict.fromkeys([*ours["class_name"][:1], *growth["class_name"][:5]]))[:5]
     traces = [
         charts.line(
             history.columns,
@@ -45,14 +48,20 @@ def heap_growth(evidence: Evidence) -> View:
         charts.axis("Histogram", dtick=1),
         charts.axis("MB gained since the first"),
     )
-    answer = f"The heap went from {wording.size(history.iloc[:, 0].sum())} to {wording.size(history.iloc[:, -1].sum())}."
+    answer = (
+        f"The heap went from {wording.size(history.iloc[:, 0].sum())} to"
+        f" {wording.size(history.iloc[:, -1].sum())}."
+    )
     if len(ours):
         first = ours.iloc[0]
-        answer += f" Of our own classes, {short(first['class_name'])} grew most, from {first['first_instances']:,} to {first['instances']:,} instances."
+        answer += (
+            f" Of our own classes, {short(first['class_name'])} grew most, from"
+            f" {first['first_instances']:,} to {first['instances']:,} instances."
+        )
     return Section(chart, Answer(answer))
 
 
-@needs("heap_classes")
+@needs("heap_collections", "heap_classes")
 def heap_holders(evidence: Evidence) -> View:
     """The largest collections of the last heap dump, and the fields that hold them."""
     classes, collections = evidence.incident.heap_classes, evidence.incident.heap_collections
@@ -68,7 +77,7 @@ def heap_holders(evidence: Evidence) -> View:
         )
     largest, top = collections.head(5), collections.iloc[0]
     retained = largest.set_index(largest["owner"].map(short))[["retained_bytes"]] / 1e6
-    columns = {
+    columns: dict[str, Column] = {
         "Held by": ("owner", short),
         "Kind": ("class_name", short),
         "Entries": ("entries", _WHOLE),
@@ -76,12 +85,15 @@ def heap_holders(evidence: Evidence) -> View:
         "Retained": ("retained_bytes", wording.size),
     }
     share = wording.percent(top["retained_bytes"] / classes["bytes"].sum())
-    answer = f"The largest collection is {short(top['owner'])}: {top['entries']:,} entries that retain {share} of the {wording.size(classes['bytes'].sum())} in {last['file']}."
+    answer = (
+        f"The largest collection is {short(top['owner'])}: {top['entries']:,} entries that retain"
+        f" {share} of the {wording.size(classes['bytes'].sum())} in {last['file']}."
+    )
     return Section(
         charts.ranked("retained size by field", retained, "MB retained"),
         Table(largest, columns),
         Answer(answer),
-    )  # type: ignore[arg-type]
+    )
 
 
 @needs("gc")
@@ -132,7 +144,10 @@ def gc_pauses(evidence: Evidence) -> View:
         if worst["seconds"] > 0
         else ""
     )
-    answer = f"{wording.count(worst['pauses'], 'pause')}{share}; the longest was {wording.duration(worst['longest_s'])}."
+    answer = (
+        f"{wording.count(worst['pauses'], 'pause')}{share}; the longest was"
+        f" {wording.duration(worst['longest_s'])}."
+    )
     induced = (
         f" {len(gc) - len(own)} more, which diagnostic tools asked for, are not counted."
         if len(own) < len(gc)

@@ -1,5 +1,6 @@
 """The parts of a report that make it a postmortem: summary, fix, actions and appendix."""
 
+import math
 import os
 import shlex
 from importlib import metadata
@@ -7,6 +8,7 @@ from importlib import metadata
 import pandas as pd
 
 from postmortem import bundled, wording
+from postmortem.analysis.onsets import FEWEST_FAILURES, is_failure
 from postmortem.analysis.series import span
 from postmortem.diagnosis import recovery
 from postmortem.diagnosis.model import Diagnosis
@@ -14,6 +16,7 @@ from postmortem.evidence.model import Evidence
 from postmortem.views import charts
 from postmortem.views.blocks import (
     Answer,
+    Column,
     Facts,
     Folded,
     Missing,
@@ -23,7 +26,7 @@ from postmortem.views.blocks import (
     Title,
     View,
 )
-from postmortem.views.findings import NOTHING, Card
+from postmortem.views.findings import NOTHING, Card, Chain
 
 MOST_FILES = 1500  # in the appendix; `evidence.files` has them all
 _FIRST_SCREEN_NOTES = ("summary", "impact", "customer_impact")
@@ -36,17 +39,16 @@ def _heading(key: str) -> str:
 def summary(evidence: Evidence, diagnosis: Diagnosis) -> View:
     """The first screen: what happened, when, the impact, the leading cause and how sure that is."""
     cause, symptoms = diagnosis.cause, diagnosis.with_role("symptom")
-    felt = sorted(symptoms, key=lambda each: each.id.startswith("level-shift"))
-    happened = [f"{each.title}." for each in felt[:2]]
+    # A metric's name and a log's template tell a reader less than a stage, a route or an error.
+    felt = sorted(
+        symptoms, key=lambda each: (each.id.startswith("level-shift"), "…" in each.subject)
+    )
+    happened = Chain([[Card(each, quoted=False) for each in felt[:2]]]) if felt else None
     notes = evidence.settings.notes
     facts = [
         *((_heading(key), " ".join(notes[key])) for key in _FIRST_SCREEN_NOTES if key in notes),
-        (
-            "What happened",
-            " ".join(happened) or "The logs and metrics, if any, show no new failure or slowdown.",
-        ),
         ("When", _when(evidence.judged.incident, diagnosis)),
-        ("Measured impact", _impact(evidence)),
+        ("Measured impact", _impact(evidence.judged, diagnosis)),
     ]
     if cause:
         facts += [
@@ -63,36 +65,44 @@ def summary(evidence: Evidence, diagnosis: Diagnosis) -> View:
             len(diagnosis.not_checked),
         )
         lead = Answer(
-            f"{verdict} {cleared} came back clear, and {unchecked} lacked the evidence that they need."
+            f"{verdict} {cleared} came back clear, and {unchecked} lacked the evidence that they"
+            " need."
         )
     if diagnosis.unread:
         names = wording.listing((each.file for each in diagnosis.unread), 3)
         facts.append(("Not read", f"{names}. The appendix says why."))
-    return Section(Title(evidence.title), lead, Facts([fact for fact in facts if fact[1]]))
+    return Section(
+        Title(evidence.title), happened, lead, Facts([fact for fact in facts if fact[1]])
+    )
+
+
+def _symptom_times(diagnosis: Diagnosis, side: str) -> list[pd.Timestamp]:
+    times = (getattr(each, side) for each in diagnosis.with_role("symptom"))
+    return [pd.Timestamp(time) for time in times if time]
 
 
 def _when(incident: Evidence, diagnosis: Diagnosis) -> str:
-    timed = diagnosis.with_role("symptom")
-    starts, ends = (
-        [pd.Timestamp(t) for each in timed if (t := getattr(each, side))]
-        for side in ("onset", "end")
-    )
     spans = [reading.span for reading in incident.readings if reading.span and not reading.apart]
     if incident.has("activity"):
         spans = [span(incident.activity)]
     if not spans:
         return "The evidence states no times."
-    covered = _period(min(start for start, _ in spans), max(end for _, end in spans))
-    if starts:
-        until = (
-            f" and was last seen at {wording.clock(max(ends))}"
-            if ends and max(ends) > min(starts)
-            else ""
+    first, last = min(start for start, _ in spans), max(end for _, end in spans)
+    covered = f"The evidence covers {_period(first, last)}."
+    starts, ends = _symptom_times(diagnosis, "onset"), _symptom_times(diagnosis, "end")
+    if not starts:
+        return covered + (
+            " The trouble was already under way." if diagnosis.with_role("symptom") else ""
         )
-        return f"It began at {wording.moment(min(starts))}{until}. The evidence covers {covered}."
-    return f"The evidence covers {covered}." + (
-        " The trouble was already under way when it begins." if timed else ""
-    )
+    lasted = ""
+    if ends:
+        over = last - max(ends) > (last - first) / 20
+        lasted = (
+            f" and was last seen at {wording.clock(max(ends))}"
+            if over
+            else " and lasted to the end of the evidence"
+        )
+    return f"It began at {wording.moment(min(starts))}{lasted}. {covered}"
 
 
 def _period(start: pd.Timestamp, end: pd.Timestamp) -> str:
@@ -100,19 +110,37 @@ def _period(start: pd.Timestamp, end: pd.Timestamp) -> str:
     return f"{start:%Y-%m-%d %H:%M:%S} to {last}"
 
 
-def _impact(evidence: Evidence) -> str:
-    sentences = []
-    for name, rows in recovery.measures(evidence.judged).groupby("measure", sort=False):
-        means, spell = rows.groupby("phase")["value"].mean(), recovery.SPELL[name]
-        if "incident" in means:
-            usual = (
-                f", against {spell(means['baseline'])} in the baseline"
-                if "baseline" in means
-                else ""
+def _impact(evidence: Evidence, diagnosis: Diagnosis) -> str:
+    """What the logs count from the onset on, and the measure that moved most from the baseline."""
+    activity, sentences = evidence.incident.activity, []
+    if diagnosis.with_role("symptom") and len(activity):
+        onsets = _symptom_times(diagnosis, "onset")
+        during = activity[activity["time"] >= min(onsets).floor("s")] if onsets else activity
+        failed = during.loc[is_failure(during), "count"].sum()
+        answers = during.groupby("status")["count"].sum()
+        counted = [
+            f"{failed:,} of {during['count'].sum():,} log lines are warnings or errors"
+        ] * bool(failed >= FEWEST_FAILURES)
+        if "5xx" in answers:
+            counted.append(
+                f"{wording.percent(answers['5xx'] / answers.sum())} of logged HTTP answers are 5xx"
             )
-            unchanged = means["incident"] < recovery.BETTER * means.get("baseline", 0)
-            sentences.append((unchanged, f"{name}: {spell(means['incident'])}{usual}."))
-    return " ".join(sentence for _, sentence in sorted(sentences, key=lambda each: each[0])[:2])
+        if counted:
+            sentences.append(f"{'From then on, ' if onsets else ''}{wording.listing(counted)}.")
+    for name, rows in recovery.measures(evidence).groupby("measure", sort=False):
+        means, spell = rows.groupby("phase")["value"].mean(), recovery.SPELL[name]
+        if "incident" not in means or (sentences and name == recovery.FAILURE_RATE):
+            continue
+        if "baseline" not in means and not sentences:
+            sentences.append(f"{name}: {spell(means['incident'])}.")
+        elif means["incident"] > recovery.BETTER * means.get("baseline", math.inf):
+            sentences.append(
+                f"{name}: {spell(means['incident'])}, against {spell(means['baseline'])} in the"
+                " baseline."
+            )
+    return " ".join(sentences[:2]) or (
+        "No measure is worse than in the baseline." if evidence.baseline.runs else ""
+    )
 
 
 def fix(evidence: Evidence, diagnosis: Diagnosis) -> View:
@@ -188,13 +216,18 @@ def actions(evidence: Evidence, diagnosis: Diagnosis) -> View:
         for text in notes[key]
     ]
     return Section(
-        Table(steps.drop_duplicates("About"))
-        if len(steps)
-        else Answer("The evidence suggests no action."),
-        Facts(written)
-        if written
-        else Note(
-            "Owners, customer impact and lessons are not in the evidence. Add them under [notes] in incident.toml."
+        (
+            Table(steps.drop_duplicates("About"))
+            if len(steps)
+            else Answer("The evidence suggests no action.")
+        ),
+        (
+            Facts(written)
+            if written
+            else Note(
+                "Owners, customer impact and lessons are not in the evidence. Add them under"
+                " [notes] in incident.toml."
+            )
         ),
     )
 
@@ -211,9 +244,11 @@ def inventory(evidence: Evidence) -> View:
     )
     unread = files.dropna(subset="problem").head(200)
     return Section(
-        Table(by_run.rename("kinds").reset_index(), {"Run": "run", "Files by kind": "kinds"})
-        if len(kinds)
-        else None,
+        (
+            Table(by_run.rename("kinds").reset_index(), {"Run": "run", "Files by kind": "kinds"})
+            if len(kinds)
+            else None
+        ),
         Table(unread, {"Not read": "file", "Because": "problem"}) if len(unread) else None,
     )
 
@@ -229,7 +264,7 @@ def appendix(evidence: Evidence) -> View:
     assumed = files.assign(remarks=remarks)[
         remarks.str.contains("inferred|apart") | (files["notes"] != "")
     ].head(200)
-    columns = {
+    columns: dict[str, Column] = {
         "File": "file",
         "Kind": "kind",
         "Rows": ("rows", "{:,}".format),
@@ -247,13 +282,15 @@ def appendix(evidence: Evidence) -> View:
     )
     return Section(
         inventory(evidence),
-        Folded(
-            "What was inferred, skipped or cut short",
-            Table(assumed, {"File": "file", "Remarks": "remarks"}),
-        )
-        if len(assumed)
-        else None,
-        Folded(shown, Table(files, columns)),  # type: ignore[arg-type]
+        (
+            Folded(
+                "What was inferred, skipped or cut short",
+                Table(assumed, {"File": "file", "Remarks": "remarks"}),
+            )
+            if len(assumed)
+            else None
+        ),
+        Folded(shown, Table(files, columns)),
         Note(
             f"Made with postmortem {metadata.version('postmortem-workbook')}. To make it again:",
             command,

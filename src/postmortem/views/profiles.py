@@ -37,7 +37,8 @@ def hot_code(evidence: Evidence, profile: str | None = None) -> View:
         return Section(
             graph,
             Answer(
-                f"The profile holds only {wording.count(profiles.sample_count(working), 'sample')} of work: the process was all but idle."
+                f"The profile holds only {wording.count(profiles.sample_count(working), 'sample')}"
+                " of work: the process was all but idle."
             ),
         )
     if not comparable:
@@ -59,7 +60,8 @@ def hot_code(evidence: Evidence, profile: str | None = None) -> View:
             graph,
             table,
             Answer(
-                f"{short(top['frame'])} answers for {wording.percent(top['share'])} of the {_CALLED[kind]}. {why}"
+                f"{short(top['frame'])} answers for {wording.percent(top['share'])} of the"
+                f" {_CALLED[kind]}. {why}"
             ),
         )
     changes = profiles.regressions(baseline, working, evidence.code).reset_index()
@@ -91,7 +93,8 @@ def hot_code(evidence: Evidence, profile: str | None = None) -> View:
         graph,
         table,
         Answer(
-            f"{wording.percent(top['gain'])} of the {_CALLED[kind]} are extra and beneath {short(top['frame'])}{through}."
+            f"{wording.percent(top['gain'])} of the {_CALLED[kind]} are extra and beneath"
+            f" {short(top['frame'])}{through}."
         ),
     )
 
@@ -107,26 +110,41 @@ def all_profiles(evidence: Evidence) -> View:
 
 
 def commits(evidence: Evidence) -> View:
-    """The release's commits, by the time gained beneath the methods that they changed."""
+    """`ranked_commits`; or with no profile, how to bisect."""
     evidence = evidence.judged
     if not evidence.incident.has("stacks"):
         bisect = (
             "git bisect start BAD GOOD\ngit bisect run sh -c 'BUILD || exit 125; timeout LIMIT RUN'"
         )
-        how = "With no profile to rank commits by, let git search. Run on a small input, with a LIMIT of three times what the good release takes:"
+        how = (
+            "With no profile to rank commits by, let git search. Run on a small input, with a LIMIT"
+            " of three times what the good release takes:"
+        )
         return Section(Answer("No commit can be ranked without a profile."), Note(how, bisect))
-    return _ranked_commits(evidence)
+    return ranked_commits(evidence)
 
 
 @needs("changes")
-def _ranked_commits(evidence: Evidence) -> View:
+def ranked_commits(evidence: Evidence) -> View:
+    """By the time gained beneath the methods that they changed; with no profile, just listed."""
+    if not evidence.incident.has("stacks"):
+        listed = evidence.incident.changes.head(30)
+        return Table(
+            listed,
+            {
+                "Commit": ("commit", lambda name: name[:8]),
+                "Subject": "subject",
+                "File": "path",
+                "Function": "function",
+            },
+        )
     incident = profiles.one_profile(evidence.incident.stacks)
     baseline = profiles.one_profile(evidence.baseline.stacks, incident["profile"].iloc[0])
     ranked = commit_analysis.rank_commits(
         evidence.incident.changes, incident, baseline, evidence.code
     )
     shown = ranked.head(8).assign(
-        name=ranked["commit"].str[:8] + " " + ranked["subject"].fillna("")
+        name=ranked["commit"].str[:8] + (" “" + ranked["subject"].astype("str") + "”").fillna("")
     )
     gains = shown.set_index("name")[["gain"]].clip(lower=0) * 100
     chart = charts.ranked(
@@ -146,6 +164,8 @@ def _ranked_commits(evidence: Evidence) -> View:
     return Section(
         chart,
         Answer(
-            f"Commit {top['name'].strip()} ranks first of {len(ranked)}. It changed {wording.listing(top['functions'])}, and {wording.percent(top['gain'])} of the profile is {'extra and ' if len(baseline) else ''}beneath them."
+            f"Commit {top['name']} ranks first of {len(ranked)}. It changed"
+            f" {wording.listing(top['functions'])}, and {wording.percent(top['gain'])} of the"
+            f" profile is {'extra and ' if len(baseline) else ''}beneath them."
         ),
     )

@@ -91,7 +91,8 @@ def load_or_service(
         return Section(
             chart,
             Answer(
-                f"Neither: the queue stays short, and about {wording.number(calm['arrivals'])} a second are served as they come."
+                f"Neither: the queue stays short, and about {wording.number(calm['arrivals'])} a"
+                " second are served as they come."
             ),
         )
     verdict = (
@@ -103,9 +104,10 @@ def load_or_service(
     return Section(
         chart,
         Answer(
-            f"{verdict}. Arrivals went from {wording.number(calm['arrivals'])} to {wording.number(strained['arrivals'])} a second, "
-            f"and throughput from {wording.number(calm['served'])} to {wording.number(strained['served'])}. "
-            f"With {wording.number(strained['queued'])} queued, Little's law gives a wait of {wait}."
+            f"{verdict}. Arrivals went from {wording.number(calm['arrivals'])} to"
+            f" {wording.number(strained['arrivals'])} a second, and throughput from"
+            f" {wording.number(calm['served'])} to {wording.number(strained['served'])}. With"
+            f" {wording.number(strained['queued'])} queued, Little's law gives a wait of {wait}."
         ),
     )
 
@@ -150,8 +152,8 @@ def queue_what_if(
         chart = charts.xy(
             "the wait against the arrival rate",
             traces,
-            charts.axis("Arrivals a second", type="log"),
-            charts.axis("Wait (s)", type="log", exponentformat="power"),
+            charts.log_axis("Arrivals a second"),
+            charts.log_axis("Wait (s)"),
         )
         fate = (
             "stays short"
@@ -162,7 +164,8 @@ def queue_what_if(
         return Section(
             chart,
             Answer(
-                f"At a utilisation of {wording.percent(queue.utilisation)} the queue {fate}, and a request waits {wording.duration(queue.wait_s)}: {late} the timeout."
+                f"At a utilisation of {wording.percent(queue.utilisation)} the queue {fate}, and a"
+                f" request waits {wording.duration(queue.wait_s)}: {late} the timeout."
             ),
         )
 

@@ -1,6 +1,8 @@
 """A slow Python script: time by backend, round trips, and what each remedy can give."""
 
 import math
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,13 +14,13 @@ from postmortem.diagnosis.calls import LOOPING_SHARE, MANY_CALLS
 from postmortem.evidence.model import Evidence
 from postmortem.symbols import short
 from postmortem.views import charts
-from postmortem.views.blocks import Answer, Missing, Note, Section, Table, View
+from postmortem.views.blocks import Answer, Column, Missing, Note, Section, Table, View
 from postmortem.views.sections import Slider, WhatIf, needs
 
 MINOR_SHARE = 0.01
 _THREADED = Missing(
     "stacks of every thread, because cProfile cannot time the workers of a threaded program",
-    "py-spy record --idle -f raw -o wall.folded -- python SCRIPT",
+    "py-spy record --idle --full-filenames -f raw -o wall.folded -- python SCRIPT",
 )
 _VARIANTS = Missing(
     "a profile of the slow run and of each variant",
@@ -47,7 +49,10 @@ def backends(evidence: Evidence) -> View:
         table.index.where(~minor | (minor.sum() < 2), "all the rest"), sort=False
     ).sum()
     top = table.iloc[0]
-    answer = f"The run divides into {wording.listing((f'{name} {share:.1%}' for name, share in table['share'].items()), 12)}."
+    answer = (
+        "The run divides into"
+        f" {wording.listing((f'{name} {share:.1%}' for name, share in table['share'].items()), 12)}."
+    )
     if "seconds" not in table:
         return Section(
             charts.ranked("time by backend", table[["share"]] * 100, "% of the threads' time"),
@@ -57,7 +62,11 @@ def backends(evidence: Evidence) -> View:
         {"waiting": table["waiting_s"], "computing": table["seconds"] - table["waiting_s"]}
     )
     chart = charts.ranked("time by backend", split, "Seconds", barmode="stack")
-    waiting = f"Of the {wording.duration(top['seconds'])} in {top.name}, {wording.percent(top['waiting_s'] / top['seconds'])} is waiting and the rest is computing in this process."
+    waiting = (
+        f"Of the {wording.duration(top['seconds'])} in {top.name},"
+        f" {wording.percent(top['waiting_s'] / top['seconds'])} is waiting and the rest is"
+        " computing in this process."
+    )
     return Section(
         chart,
         Answer(f"{answer} {waiting}"),
@@ -80,7 +89,8 @@ def round_trips(evidence: Evidence) -> View:
         return _THREADED
     if trips.empty:
         return Answer(
-            "The profile shows no call from our code into a library. A printed table has no callers; a binary dump does."
+            "The profile shows no call from our code into a library. A printed table has no"
+            " callers; a binary dump does."
         )
     trips = trips[trips["share"] >= min(MINOR_SHARE, trips["share"].max())].head(6)
     where = [
@@ -88,7 +98,7 @@ def round_trips(evidence: Evidence) -> View:
         for row in trips.itertuples()
     ]
     trips, top = trips.assign(where=where), trips.iloc[0]
-    columns = {
+    columns: dict[str, Column] = {
         "Our function": "where",
         "Calls into": "backend",
         "Calls": ("calls", "{:,.0f}".format),
@@ -96,7 +106,10 @@ def round_trips(evidence: Evidence) -> View:
         "Share": ("share", wording.percent),
         "Repeated by": ("loop", short),
     }
-    figures = f"{where[0]} calls {top['backend']} {top['calls']:,.0f} times, at {wording.duration(top['each_s'])} each"
+    figures = (
+        f"{where[0]} calls {top['backend']} {top['calls']:,.0f} times, at"
+        f" {wording.duration(top['each_s'])} each"
+    )
     is_loop = top["calls"] >= MANY_CALLS and top["share"] >= LOOPING_SHARE and pd.notna(top["loop"])
     answer = (
         f"Yes. {figures}, from a loop in {short(top['loop'])}."
@@ -106,7 +119,7 @@ def round_trips(evidence: Evidence) -> View:
     chart = charts.ranked(
         "calls by caller", trips.set_index("where")[["calls"]], "Calls out of our code"
     )
-    return Section(chart, Table(trips, columns), Answer(answer))  # type: ignore[arg-type]
+    return Section(chart, Table(trips, columns), Answer(answer))
 
 
 @needs("cprofile")
@@ -141,19 +154,23 @@ def remedies_what_if(evidence: Evidence) -> View:
         chart = charts.xy(
             "run time against page size",
             traces,
-            charts.axis("Items a call", type="log"),
+            charts.log_axis("Items a call"),
             charts.axis("Run time (s)", rangemode="tozero"),
         )
         limit = models.amdahl(top["share"])
         bound = (
             ""
             if math.isinf(limit)
-            else f" Even free calls to {top['backend']} could not make it more than {wording.times(limit)} as fast."
+            else (
+                f" Even free calls to {top['backend']} could not make it more than"
+                f" {wording.times(limit)} as fast."
+            )
         )
         return Section(
             chart,
             Answer(
-                f"At best the run goes from {wording.duration(total_s)} to {wording.duration(seconds)}: {_gain(total_s, seconds)}.{bound}"
+                f"At best the run goes from {wording.duration(total_s)} to"
+                f" {wording.duration(seconds)}: {_gain(total_s, seconds)}.{bound}"
             ),
         )
 
@@ -169,7 +186,10 @@ def _gain(before_s: float, after_s: float) -> str:
     """Both ways of saying it, since 50% of the time saved is 100% more speed."""
     if after_s > before_s:
         return f"{wording.percent(after_s / before_s - 1)} more time"
-    return f"{wording.percent(1 - after_s / before_s)} of the time saved, or {wording.times(before_s / after_s)} the speed"
+    return (
+        f"{wording.percent(1 - after_s / before_s)} of the time saved, or"
+        f" {wording.times(before_s / after_s)} the speed"
+    )
 
 
 def memory_what_if(keys: float = 100_000_000, key_length: int = 22, budget_gb: float = 4) -> View:
@@ -182,7 +202,11 @@ def memory_what_if(keys: float = 100_000_000, key_length: int = 22, budget_gb: f
         )
         page = models.largest_page(budget, each)
         verdict = "fit" if keys <= page else "do not fit safely"
-        measured = f"A key costs {each:.0f} bytes in a dict on this Python, so they need {wording.size(keys * each)}. Keeping half the budget free for resizing, the largest safe page is {page:,} keys."
+        measured = (
+            f"A key costs {each:.0f} bytes in a dict on this Python, so they need"
+            f" {wording.size(keys * each)}. Keeping half the budget free for resizing, the largest"
+            f" safe page is {page:,} keys."
+        )
         return Section(
             charts.ranked("memory needed and available", needed, "GB"),
             Answer(f"{keys:,.0f} keys {verdict} in {wording.size(budget)}."),
@@ -211,47 +235,63 @@ def steps(evidence: Evidence) -> View:
     if len(runs) < 2:
         return _VARIANTS
     seconds = {name: calls.run_times(run.cprofile) for name, run in runs.items()}
-    rows, names = [], list(runs)
-    for before, name in zip([None, *names], names, strict=False):
-        row = {
-            "Run": name,
-            "Time": recovery.spread(seconds[name], wording.duration),
-            "Against the run before": "",
-            "Bound": "",
-        }
-        if before:
-            overlap = (
-                seconds[name].max() >= seconds[before].min()
-                and seconds[before].max() >= seconds[name].min()
-            )
-            row["Against the run before"] = (
-                "within the spread between runs"
-                if overlap
-                else _gain(seconds[before].mean(), seconds[name].mean())
-            )
-            row["Bound"] = _bound(runs[before], runs[name])
-        rows.append(row)
-    means = pd.DataFrame({"Seconds": {name: each.mean() for name, each in seconds.items()}})
-    chart = charts.ranked("run time by variant", means, "Run time (s), logarithmic")
-    chart.layout["xaxis"]["type"] = "log"
-    ratios = means["Seconds"].shift() / means["Seconds"]
-    overall = _gain(means["Seconds"].iloc[0], means["Seconds"].iloc[-1])
+    rows = [
+        {"run": name, "time": recovery.spread(each, wording.duration)}
+        for name, each in seconds.items()
+    ]
+    for before, row in pairwise(rows):
+        old, new = seconds[before["run"]], seconds[row["run"]]
+        row |= {"gain": _gain_between(old, new), "speed": old.mean() / new.mean()}
+        row |= _bound(runs[before["run"]], runs[row["run"]]) if new.max() < old.min() else {}
+    table = pd.DataFrame(rows, columns=["run", "time", "gain", "speed", "bound", "because"])
+    later, names = table[1:], table["run"][1:].map(charts.label)
+    traces = [
+        charts.dots(names, later["speed"], "measured", marker={"size": 11, "color": charts.BLUE}),
+        charts.dots(
+            names,
+            later["bound"],
+            "Amdahl's bound",
+            marker={"size": 26, "symbol": "line-ew-open", "color": charts.RED},
+        ),
+    ]
+    chart = charts.xy(
+        "the speed-up of each step",
+        traces,
+        charts.axis(type="category"),
+        charts.log_axis("Speed-up (×)"),
+    )
+    best = later.loc[later["speed"].idxmax()]
+    overall = _gain_between(seconds[rows[0]["run"]], seconds[rows[-1]["run"]])
     return Section(
         chart,
-        Table(pd.DataFrame(rows)),
+        Table(
+            table,
+            {"Run": "run", "Time": "time", "Against the run before": "gain", "Bound": "because"},
+        ),
         Answer(
-            f"From {names[0]} to {names[-1]}: {overall}. The largest step is {ratios.idxmax()}, at {wording.times(ratios.max())} the speed."
+            f"From {rows[0]['run']} to {rows[-1]['run']}: {overall}. The largest step is"
+            f" {best['run']}, at {wording.times(best['speed'])} the speed."
         ),
         Note(
-            "The bound is the speed-up if what the step attacked became free. A step can pass it by also cheapening other work."
+            "The bound is the speed-up if what the step attacked became free. A step passes it only"
+            " by making other work cheaper too."
         ),
     )
 
 
-def _bound(before: Evidence, after: Evidence) -> str:
+def _gain_between(before: pd.Series, after: pd.Series) -> str:
+    overlap = after.max() >= before.min() and before.max() >= after.min()
+    return (
+        "no change beyond the spread between runs"
+        if overlap
+        else _gain(before.mean(), after.mean())
+    )
+
+
+def _bound(before: Evidence, after: Evidence) -> dict[str, Any]:
     old, new = shares_of(before), shares_of(after)
     if old is None:
-        return "unknown: the run before is threaded"
+        return {"because": "unknown: the run before is threaded"}
     if calls.is_threaded(after.cprofile) and "waiting_s" in old:
         target, share = "waiting", old["waiting_s"].sum() / old["seconds"].sum()
     else:
@@ -262,9 +302,11 @@ def _bound(before: Evidence, after: Evidence) -> str:
             .idxmax()
         )
         share = old.at[target, "share"]
-    return (
-        f"{wording.times(min(models.amdahl(share), 1e6))}, as {target} was {wording.percent(share)}"
-    )
+    bound = min(models.amdahl(share), 1e6)
+    return {
+        "bound": bound,
+        "because": f"{wording.times(bound)}, as {target} was {wording.percent(share)}",
+    }
 
 
 def shortcut(evidence: Evidence) -> View:
@@ -276,13 +318,7 @@ def shortcut(evidence: Evidence) -> View:
         axis="columns"
     )
     *_, (before, earlier), (last, latest) = runs.items()
-    times = [calls.run_times(run.cprofile) for run in (earlier, latest)]
-    within = times[1].max() >= times[0].min() and times[0].max() >= times[1].min()
-    saving = (
-        "saves nothing beyond the spread between runs"
-        if within
-        else f"gives {_gain(times[0].mean(), times[1].mean())}"
-    )
+    saving = _gain_between(calls.run_times(earlier.cprofile), calls.run_times(latest.cprofile))
     differing = [
         f"{name}={totals.at[last, name]:g} where {before} reports {totals.at[before, name]:g}"
         for name in totals
@@ -291,9 +327,11 @@ def shortcut(evidence: Evidence) -> View:
     result = (
         f"It reports {wording.listing(differing)}."
         if differing
-        else "It reports the same totals."
-        if totals.shape[1]
-        else "The logs end with no name=number totals, so what it misses is not shown."
+        else (
+            "It reports the same totals."
+            if totals.shape[1]
+            else "The logs end with no name=number totals, so what it misses is not shown."
+        )
     )
     table = (
         Table(
@@ -303,7 +341,7 @@ def shortcut(evidence: Evidence) -> View:
         if totals.shape[1]
         else None
     )
-    return Section(table, Answer(f"Against {before}, {last} {saving}. {result}"))
+    return Section(table, Answer(f"Against {before}, {last} gives {saving}. {result}"))
 
 
 def _closing_numbers(run: Evidence) -> dict[str, float]:
@@ -319,7 +357,8 @@ def blind_spot_what_if(owners: float = 1_000_000, records: int = 100, loss: floa
         unnoticed = models.unnoticed_by_counts(int(records), loss, loss)
         differing = 1 - (1 - 2 * loss * (1 - loss)) ** records
         return Answer(
-            f"Of {owners:,.0f} owners, about {owners * differing:,.0f} differ between the stores, and comparing counts passes over {owners * unnoticed:,.0f} of them."
+            f"Of {owners:,.0f} owners, about {owners * differing:,.0f} differ between the stores,"
+            f" and comparing counts passes over {owners * unnoticed:,.0f} of them."
         )
 
     return WhatIf(

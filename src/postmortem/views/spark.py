@@ -45,7 +45,8 @@ def stages(evidence: Evidence) -> View:
         return Section(
             chart,
             Answer(
-                f"With no baseline, no stage can be called slower. The longest is {top.name}, at {wording.duration(top['duration_s'])}, {share} of the job."
+                f"With no baseline, no stage can be called slower. The longest is {top.name}, at"
+                f" {wording.duration(top['duration_s'])}, {share} of the job."
             ),
         )
     slowed = [
@@ -54,7 +55,8 @@ def stages(evidence: Evidence) -> View:
         if _has_slowed(stage) and stage["gained_s"] >= MATTERS * top["gained_s"]
     ]
     sentences = [
-        f"{stage.name} went from {wording.duration(np.nan_to_num(stage['duration_s_before']))} to {wording.duration(stage['duration_s'])}"
+        f"{stage.name} went from {wording.duration(np.nan_to_num(stage['duration_s_before']))} to"
+        f" {wording.duration(stage['duration_s'])}"
         for stage in slowed
     ]
     return Section(
@@ -69,7 +71,7 @@ def stages(evidence: Evidence) -> View:
 
 @needs("spark_stages")
 def usual_suspects(evidence: Evidence) -> View:
-    """Settings, executors, input, skew, GC, shuffle, spill and CPU, for the stage that gained most."""
+    """Settings, executors, input, skew, GC, shuffle and spill, in the stage that slowed most."""
     stage = spark.stage_changes(_matched(evidence)).iloc[0]
     sides = {
         "incident": stage,
@@ -99,13 +101,17 @@ def usual_suspects(evidence: Evidence) -> View:
                 "" if pd.isna(side[name]) else spell.get(name, wording.number)(side[name])
                 for side in (before, now)
             ),
-            "suspect"
-            if suspect.get(name)
-            else "cleared"
-            if name in suspect
-            and pd.notna(now[name])
-            and (name in limits or pd.notna(before[name]))
-            else "",
+            (
+                "suspect"
+                if suspect.get(name)
+                else (
+                    "cleared"
+                    if name in suspect
+                    and pd.notna(now[name])
+                    and (name in limits or pd.notna(before[name]))
+                    else ""
+                )
+            ),
         ]
         for name in figures.index
     ]
@@ -116,26 +122,37 @@ def usual_suspects(evidence: Evidence) -> View:
     settings = (
         ""
         if not has_baseline
-        else f"{wording.count(len(changed), 'setting')} changed."
-        if len(changed)
-        else "No setting changed."
+        else (
+            f"{wording.count(len(changed), 'setting')} changed."
+            if len(changed)
+            else "No setting changed."
+        )
     )
     blamed = [name.lower() for name, is_suspect in suspect.items() if is_suspect]
     if blamed:
         verdict = f"In {stage.name}, look at {wording.listing(blamed)}."
     elif has_baseline and _has_slowed(stage):
         kind = "CPU" if now["CPU"] >= 0.5 else "time spent waiting"
-        verdict = f"The same input on the same executors costs {wording.times(stage['run_s'] / max(stage['run_s_before'], 1e-9))} the task time in {stage.name}, and it is {kind}."
+        verdict = (
+            "The same input on the same executors costs"
+            f" {wording.times(stage['run_s'] / max(stage['run_s_before'], 1e-9))} the task time in"
+            f" {stage.name}, and it is {kind}."
+        )
     else:
         verdict = f"None of these stands out in {stage.name}."
     return Section(
         Table(pd.DataFrame(rows, columns=["Hypothesis", "Baseline", "Incident", "Verdict"])),
         Note(
-            "Skew is the largest task's records over the median's. GC, shuffle and CPU are shares of task time. Spill is bytes spilled for each byte read."
+            "Skew is the largest task's records over the median's. GC, shuffle and CPU are shares"
+            " of task time. Spill is bytes spilled for each byte read."
         ),
-        Table(changed.head(20), {"Setting": "key", "Baseline": "baseline", "Incident": "incident"})
-        if has_baseline and len(changed)
-        else None,
+        (
+            Table(
+                changed.head(20), {"Setting": "key", "Baseline": "baseline", "Incident": "incident"}
+            )
+            if has_baseline and len(changed)
+            else None
+        ),
         Answer(f"{settings} {verdict}"),
     )
 
@@ -194,8 +211,8 @@ def scaling(evidence: Evidence) -> View:
         charts.xy(
             "task time against records",
             traces,
-            charts.axis("Records in the task", type="log"),
-            charts.axis("Task time (s)", type="log"),
+            charts.log_axis("Records in the task"),
+            charts.log_axis("Task time (s)"),
             height=340,
         )
         if traces
@@ -214,13 +231,15 @@ def scaling(evidence: Evidence) -> View:
     return Section(
         chart,
         Answer(
-            f"Over {fit.points} tasks the exponent is {fit.exponent:.2f} ± {fit.margin:.2f} (95%). Ten times the records take {wording.times(10**fit.exponent)} as long, so the cost grows {shape}."
+            f"Over {fit.points} tasks the exponent is {fit.exponent:.2f} ± {fit.margin:.2f} (95%)."
+            f" Ten times the records take {wording.times(10**fit.exponent)} as long, so the cost"
+            f" grows {shape}."
         ),
     )
 
 
 def pairwise_what_if(evidence: Evidence, rows: float = 1_000_000) -> View:
-    """What comparing each of n rows with m others costs, from the measured cost if it is quadratic."""
+    """What comparing each of n rows with m others costs, at the measured cost of a call."""
     evidence = evidence.judged
     tasks = _tasks(evidence) if evidence.incident.has("spark_stages") else None
     fit = None if tasks is None else _fit(tasks)
@@ -231,7 +250,10 @@ def pairwise_what_if(evidence: Evidence, rows: float = 1_000_000) -> View:
     if tasks is not None and fit and fit.exponent >= 1.6:
         own = tasks[tasks["phase"] == "incident"]
         cost_s = own["run_s"].sum() / (own["records"] ** 2 / 2).sum()
-        origin = "The cost of a call is measured: the stage's task time over n²/2 calls, since a search ends halfway on average."
+        origin = (
+            "The cost of a call is measured: the stage's task time over n²/2 calls, since a search"
+            " ends halfway on average."
+        )
 
     def answer(n: float, m: float, cost_s: float) -> View:
         sizes = np.geomspace(1000, max(n, 2000), 40)
@@ -249,13 +271,15 @@ def pairwise_what_if(evidence: Evidence, rows: float = 1_000_000) -> View:
         chart = charts.xy(
             "the cost of a pairwise search",
             traces,
-            charts.axis("Rows in a group (n)", type="log"),
-            charts.axis("Seconds", type="log", exponentformat="power"),
+            charts.log_axis("Rows in a group (n)"),
+            charts.log_axis("Seconds"),
         )
         return Section(
             chart,
             Answer(
-                f"{n:,.0f} calls, as in a microbenchmark, take {wording.duration(n * cost_s)}. Searching {m:,.0f} rows for each of {n:,.0f} takes {wording.duration(n * m / 2 * cost_s)}."
+                f"{n:,.0f} calls, as in a microbenchmark, take {wording.duration(n * cost_s)}."
+                f" Searching {m:,.0f} rows for each of {n:,.0f} takes"
+                f" {wording.duration(n * m / 2 * cost_s)}."
             ),
         )
 

@@ -9,7 +9,7 @@ from postmortem.analysis import threads
 from postmortem.evidence.model import Evidence
 from postmortem.symbols import short
 from postmortem.views import charts
-from postmortem.views.blocks import Answer, Section, Table, View
+from postmortem.views.blocks import Answer, Column, Section, Table, View
 from postmortem.views.sections import needs
 
 MOST_GROUPS = 14
@@ -28,7 +28,11 @@ def waits(evidence: Evidence) -> View:
     owner = dumps.loc[edges.value_counts().index[0]]
     cycles = threads.deadlocks(dumps.loc[list({*edges.index, *edges})])
     where = f", which is in {short(owner['at'])}" if pd.notna(owner["at"]) else ""
-    answer = f"In {owner['file']}, {wording.count((edges == owner.name).sum(), 'thread waits', 'threads wait')} for {owner['thread']}{where}."
+    answer = (
+        f"In {owner['file']},"
+        f" {wording.count((edges == owner.name).sum(), 'thread waits', 'threads wait')} for"
+        f" {owner['thread']}{where}."
+    )
     deadlocked = (
         f" {len(cycles)} threads are deadlocked." if len(cycles) else " There is no deadlock."
     )
@@ -60,11 +64,23 @@ def wait_graph(dumps: pd.DataFrame, edges: pd.Series) -> View:
     ].transform("size")
     places = {row["index"]: (int(row["holds"]), row["y"]) for _, row in groups.iterrows()}
     arrows: list[dict[str, Any]] = [
-        {"x": places[row["target"]][0], "y": places[row["target"]][1], "ax": places[row["index"]][0], "ay": row["y"], "axref": "x", "ayref": "y", "text": "",
-         "arrowhead": 2, "arrowwidth": 2, "arrowcolor": charts.GREY, "standoff": 16, "startstandoff": 24}
+        {
+            "x": places[row["target"]][0],
+            "y": places[row["target"]][1],
+            "ax": places[row["index"]][0],
+            "ay": row["y"],
+            "axref": "x",
+            "ayref": "y",
+            "text": "",
+            "arrowhead": 2,
+            "arrowwidth": 2,
+            "arrowcolor": charts.GREY,
+            "standoff": 16,
+            "startstandoff": 24,
+        }
         for _, row in groups.iterrows()
         if row["target"] in places
-    ]  # fmt: skip
+    ]
     traces = []
     for holds, side in groups.groupby("holds"):
         names = [
@@ -106,7 +122,8 @@ def wait_graph(dumps: pd.DataFrame, edges: pd.Series) -> View:
 
 
 def _pools(evidence: Evidence) -> View:
-    table = threads.pools(evidence.incident.threads, evidence.code)
+    dumps = evidence.incident.threads  # those with no stack are the JVM's own
+    table = threads.pools(dumps[dumps["stack"].map(len) > 0], evidence.code)
     series = (
         table.groupby(["source", "family"], sort=False)[["threads", "busy", "blocked"]]
         .agg(list)
@@ -117,7 +134,7 @@ def _pools(evidence: Evidence) -> View:
     def in_turn(counts: list[int]) -> str:
         return ", ".join(map(str, counts[:8]))
 
-    counts = {
+    counts: dict[str, Column] = {
         "Threads in each dump": ("threads", in_turn),
         "Busy": ("busy", in_turn),
         "Waiting for a lock": ("blocked", in_turn),
@@ -127,4 +144,4 @@ def _pools(evidence: Evidence) -> View:
         ({"Source": "source"} if table["source"].nunique() > 1 else {})
         | {"Family": "family"}
         | counts,
-    )  # type: ignore[arg-type]
+    )

@@ -70,7 +70,7 @@ def _least(
 def immediate(parents: Array, firsts: Array, sources: Array) -> Array:
     """Each node's immediate dominator. `parents` is used up as the forest of ancestors."""
     count = len(parents)
-    semi, labels = np.arange(0, count, 1, np.int32), np.arange(0, count, 1, np.int32)
+    semi, labels = np.arange(count, dtype=np.int32), np.arange(count, dtype=np.int32)
     dominators, path = np.zeros(count, np.int32), np.empty(count, np.int32)
     buckets = np.full(count, -1, np.int32)  # linked through `dominators` until each is known
     for node in range(count - 1, 0, -1):

@@ -121,6 +121,10 @@ class Heap:
             _signed([key for _, key in extra]),
             *(self.ids, self.table),
         )
+        if hasattr(
+            mmap, "MADV_DONTNEED"
+        ):  # the few pages that are read again come back by themselves
+            self.data.madvise(mmap.MADV_DONTNEED)
         self.objects, numbers, parents = dominators.depth_first(*graph)
         self.first_referrer, self.referrers = dominators.reverse(*graph, self.objects, numbers)
         del graph, numbers

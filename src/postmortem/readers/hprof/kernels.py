@@ -30,7 +30,8 @@ def number(data: Array, at: int, size: int) -> int:
 
 @compiled
 def _width(widths: Array, code: int) -> int:
-    return widths[code] if code < len(widths) and widths[code] else 1 << 30  # type: ignore[no-any-return]
+    """An unknown type is wider than any segment, so that its record cannot fit."""
+    return widths[code] if code < len(widths) and widths[code] else 1 << 30
 
 
 @compiled

@@ -29,15 +29,17 @@ def layouts(files: Sequence[File]) -> list[Layout | None]:
 def read_events(
     file: File, form: Layout, keep: Callable[[pl.DataFrame], pl.DataFrame] = lambda table: table
 ) -> pl.DataFrame:
-    def read(chunk: events.Chunk) -> events.Parsed:
-        table, skipped = events.parse(chunk, form)
-        return events.Parsed(keep(events.masked(table, file.options).drop("text")), skipped)
+    def read(chunk: bytes) -> events.Parsed:
+        parsed = events.parse(chunk, form)
+        return parsed._replace(events=keep(events.masked(parsed.events, file.options).drop("text")))
 
-    parsed = list(events.in_parallel(read, events.chunks(file, form))) or [
-        read(events.Chunk(b"", 1))
-    ]
-    file.skip([line for each in parsed for line in each.skipped], NO_EVENT)
-    return pl.concat(each.events for each in parsed).with_columns(file=pl.lit(file.name))
+    tables, skipped, before = [], [], 0
+    for parsed in list(events.in_parallel(read, events.chunks(file, form))) or [read(b"")]:
+        tables.append(parsed.events.with_columns(pl.col("line") + before, file=pl.lit(file.name)))
+        skipped += [before + line for line in parsed.skipped]
+        before += parsed.lines
+    file.skip(skipped, NO_EVENT)
+    return pl.concat(tables, rechunk=False)
 
 
 def to_pandas(tables: Sequence[pl.DataFrame]) -> pd.DataFrame:

@@ -81,7 +81,7 @@ def _translate(layout: str) -> tuple[str, Stamp | None]:
 def _stamp(date_format: str) -> Stamp:
     """The spelling that a `SimpleDateFormat` writes."""
     if "ss" not in date_format:  # no format, or a named one such as ISO8601
-        date_format = "yyyy-MM-dd HH:mm:ss"
+        date_format = "yyyy-MM-dd HH:mm:ss,SSS"
     seconds = ""
     for run in re.finditer(r"'[^']*'|([a-zA-Z])\1*|.", date_format[: date_format.index("ss") + 2]):
         text = run[0]

@@ -14,29 +14,24 @@ from postmortem.readers import limits
 from postmortem.readers.files import BLOCK_BYTES, File, Options
 from postmortem.readers.logs.dialect import HEADS, heads
 from postmortem.readers.logs.layout import CONTINUATION, Layout
+from postmortem.readers.texts import split_lines
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _TAIL_BYTES = 16 * 2**10
-_TEXT_COLUMNS = ("logger", "thread", "message", "detail", "context", "fields")
-_MOST_THREADS = 8  # each holds a chunk and its tables in memory
-
-
-class Chunk(NamedTuple):
-    """Whole events, so that each can be parsed without its neighbours."""
-
-    text: bytes
-    first_line: int
+_MOST_THREADS = 4  # each holds a chunk and its tables in memory
 
 
 class Parsed(NamedTuple):
     events: pl.DataFrame  # `line`, `text` (the first line as written) and `HEADS`
     skipped: list[int]
+    lines: int  # in the chunk; the numbers above count from its first
 
 
-def chunks(file: File, layout: Layout, span: tuple[int, int] | None = None) -> Iterator[Chunk]:
-    rest, line = b"", 1
+def chunks(file: File, layout: Layout, span: tuple[int, int] | None = None) -> Iterator[bytes]:
+    """Whole events, so that each chunk can be parsed without its neighbours."""
+    rest = b""
     for block in file.blocks(span):
         # A short block is the file's last, so its last event is whole.
         cut = _last_event_at(block, layout) if len(block) > BLOCK_BYTES // 4 else None
@@ -44,11 +39,10 @@ def chunks(file: File, layout: Layout, span: tuple[int, int] | None = None) -> I
             rest += block
             continue
         cut = len(block) if cut is None else cut
-        text, rest = b"".join([rest, memoryview(block)[:cut]]), block[cut:]
-        yield Chunk(text, line)
-        line += text.count(b"\n")
+        yield b"".join([rest, memoryview(block)[:cut]])
+        rest = block[cut:]
     if rest:
-        yield Chunk(rest, line)
+        yield rest
 
 
 def _last_event_at(block: bytes, layout: Layout) -> int | None:
@@ -62,8 +56,9 @@ def offset_of(block: bytes, line: int) -> int:
     return len(block) - len(block.split(b"\n", line - 1)[-1])
 
 
-def parse(chunk: Chunk, layout: Layout) -> Parsed:
-    lines = layout.unwrap(chunk.text, chunk.first_line)
+def parse(chunk: bytes, layout: Layout) -> Parsed:
+    written = split_lines(chunk)
+    lines = layout.unwrap(written)
     found, rest, skipped = [], lines, []
     for dialect in layout.dialects:
         opens = rest["text"].str.contains(dialect.start)
@@ -85,11 +80,11 @@ def parse(chunk: Chunk, layout: Layout) -> Parsed:
     if not found:
         found.append(lines.clear().hstack(pl.DataFrame(schema=HEADS)))
     events = pl.concat(found).sort("line") if len(found) > 1 else found[0]
-    if not chunk.text.endswith(b"\n") and _ends_in_torn_header(events, rest):
+    if not chunk.endswith(b"\n") and _ends_in_torn_header(events, rest):
         skipped.append(rest["line"][-1])
         rest = rest.head(-1)
     events, orphans = _attach(events, rest)
-    return Parsed(events.select("line", "text", *HEADS), sorted(skipped + orphans))
+    return Parsed(events.select("line", "text", *HEADS), sorted(skipped + orphans), len(written))
 
 
 def _ends_in_torn_header(events: pl.DataFrame, rest: pl.DataFrame) -> bool:
@@ -118,34 +113,30 @@ def _attach(events: pl.DataFrame, rest: pl.DataFrame) -> tuple[pl.DataFrame, lis
     return events, orphans.to_list()
 
 
-def masked(
-    events: pl.DataFrame, options: Options, columns: Iterable[str] = _TEXT_COLUMNS
-) -> pl.DataFrame:
-    """One scan of each line as written clears most events, in every column at once."""
+def masked(events: pl.DataFrame, options: Options) -> pl.DataFrame:
+    """Every column but `text`. Most events are cleared by one scan of their message or fields."""
     if not options.mask:
         return events
-    extra = options.mask_patterns
-    rows = (
-        masking.may_hold_secret(events["text"], extra) | events["detail"].is_not_null()
-    ).arg_true()
-    if rows.is_empty():
-        return events
-    suspects = events.select(columns)[rows]
-    if "detail" in suspects.columns and "message" in suspects.columns:
+    extra, detail = options.mask_patterns, events["detail"]
+    rows = masking.may_hold_secret(events["fields"].fill_null(events["message"]), extra).arg_true()
+    hidden = {}
+    if len(rows):
+        suspects = events.select("message", "fields")[rows]
+        hidden = {
+            column.name: _with(events[column.name], rows, masking.mask(column, extra))
+            for column in suspects
+        }
         # A private key can open in the message and run on through the continuation lines.
-        opened = pl.col("message").str.contains("BEGIN [A-Z ]*PRIVATE KEY")
-        detail = (
-            pl.when(opened)
-            .then("-----BEGIN PRIVATE KEY-----" + pl.col("detail"))
-            .otherwise("detail")
-        )
-        suspects = suspects.with_columns(detail=detail)
-    hidden = {column.name: masking.mask(column, extra) for column in suspects}
-    return events.with_columns(
-        events[name].clone().scatter(rows, column)
-        for name, column in hidden.items()
-        if not column.equals(suspects[name])
-    )
+        opened = rows.filter(suspects["message"].str.contains("BEGIN [A-Z ]*PRIVATE KEY"))
+        detail = _with(detail, opened, "-----BEGIN PRIVATE KEY-----" + detail.gather(opened))
+    for name in ("logger", "thread", "context"):
+        if masking.may_hold_secret(events[name].unique(), extra).any():
+            hidden[name] = masking.mask(events[name], extra)
+    return events.with_columns(**hidden, detail=masking.mask(detail, extra))
+
+
+def _with(column: pl.Series, rows: pl.Series, values: pl.Series) -> pl.Series:
+    return column if values.equals(column.gather(rows)) else column.clone().scatter(rows, values)
 
 
 def in_parallel(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:

@@ -20,7 +20,7 @@ _KINDS = (
     ("level", rf"(@{ANY_WORD})\b"),
     ("level", rf"(?:level|lvl|severity)=(@{ANY_WORD})\b"),
     ("level", r"[\[<(]?(@[TVDIWEF])[ ,/\]>)]"),
-    ("bracket", r"\[ *(@(?:[^\[\]]|\[[^\]]*\])*)\]"),
+    ("bracket", r"\[(@(?:[^\[\]]|\[[^\]]*\])*)\]"),
     ("bracket", r"\((@[^()]*)\)"),
     ("bracket", r"/(@[^\]]*)\]"),  # the rest of a bracket that the timestamp opened
     ("mark", r"(@[-|:;,>\]]+)"),

@@ -11,6 +11,7 @@ from postmortem.readers.clocks import Clock, clock_of
 from postmortem.readers.files import File
 from postmortem.readers.logs import declared, structured, text, wrappers
 from postmortem.readers.logs.dialect import Dialect
+from postmortem.readers.texts import split_lines
 
 _SAMPLE_LINES = 600
 _MOST_DIALECTS = 3  # a process's standard output often mixes its own log with a library's
@@ -30,8 +31,7 @@ class Layout:
     dialects: tuple[Dialect, ...]
     outer_clock: Clock | None  # a container runtime's, which always states its zone
 
-    def unwrap(self, block: bytes, first_line: int = 1) -> pl.DataFrame:
-        lines = split_lines(block, first_line)
+    def unwrap(self, lines: pl.DataFrame) -> pl.DataFrame:
         for step in self.steps:
             lines = step(lines)
         return lines
@@ -43,7 +43,7 @@ class Layout:
 
     def opening_line(self, block: bytes, last: bool = False) -> int | None:
         """The number of the first (or last) line of a block that surely opens an event."""
-        lines, text = self.unwrap(block), pl.col("text")
+        lines, text = self.unwrap(split_lines(block)), pl.col("text")
         opens = [text.str.contains(dialect.start) for dialect in self.dialects]
         # The first may be the tail of one that began before the block.
         numbers = lines.slice(1).filter(
@@ -59,17 +59,14 @@ CONTINUATION = (
 )
 
 
-def split_lines(block: bytes, first_line: int = 1) -> pl.DataFrame:
-    # The added newline keeps Polars from taking a line's first bytes for a compression header.
-    lines = pl.read_lines(b"\n" + block, name="text").slice(1)
-    return lines.with_row_index("line", first_line).cast({"line": pl.Int64})
-
-
 def infer(file: File) -> Layout | None:
     """None if the file does not look like a log."""
     lines = split_lines(file.head_text.encode())
     steps: list[wrappers.Unwrap] = []
     outer_clock = None
+    if spread := wrappers.json_spread(file.head_text):
+        steps.append(spread)
+        lines = spread(split_lines(next(file.blocks())))
     if runtime := wrappers.container_runtime(lines["text"].head(40).to_list()):
         structured.refuse_deep_json(lines["text"], file.name)
         steps.append(runtime)

@@ -12,35 +12,48 @@ import polars as pl
 from postmortem.errors import InputError
 from postmortem.readers import limits
 from postmortem.readers.clocks import Clock, clock_of
-from postmortem.readers.files import File, json_depth
+from postmortem.readers.files import File
 from postmortem.readers.logs.dialect import heads
+from postmortem.readers.texts import json_depth
 
 Key = tuple[str, ...]  # a path through nested objects
 
 # For each role, the usual keys in order of preference.
 _KEYS = {
     "time": """@timestamp timestamp time ts @t t.$date t asctime datetime date eventtime timemillis
-        instant.epochsecond __realtime_timestamp time_iso8601 time_local start_time created logged_at""",
+        instant.epochsecond __realtime_timestamp time_iso8601 time_local start_time
+        created logged_at""",
     "nanos": "instant.nanoofsecond",
-    "level": "level log.level levelname level_name severity severitytext severity_text lvl loglevel log_level @l priority s",
-    "logger": "logger logger_name loggername log.logger name component module caller target syslog_identifier",
+    "level": (
+        "level log.level levelname level_name severity severitytext severity_text lvl loglevel"
+        " log_level @l priority s"
+    ),
+    "logger": (
+        "logger logger_name loggername log.logger name component module caller target"
+        " syslog_identifier"
+    ),
     "thread": "thread thread_name threadname process.thread.name",
-    "message": "message msg @m @mt event fields.message body text log short_message request",
-    "detail": """stack_trace stacktrace error.stack_trace exception exc_info traceback err.stack stack
-        @x thrown.message error.message err.message error err""",
+    "message": (
+        "message msg @m @mt event fields.message body text log short_message request textpayload"
+        " jsonpayload.message"
+    ),
+    "detail": """stack_trace stacktrace error.stack_trace exception exc_info traceback err.stack
+        stack @x thrown.message error.message err.message error err""",
 }
 _PAIR = r'[^\s="]+=(?:"(?:[^"\\]|\\.)*"|[^\s"]*)'
 
 
 def json_values(lines: pl.Series, keys: Sequence[Key]) -> list[pl.Series]:
     """Each key's value in each line, as text. A line that is not whole JSON gives nulls."""
-    text = b"\n" + lines.str.join("\n").cast(pl.Binary).item()
+    text = lines.str.join("\n").cast(pl.Binary).item()
     try:
         table = pl.read_ndjson(text, schema=_schema(keys))
         if len(table) == len(lines):
             return [_descend(table[key[0]], key[1:]) for key in keys]
     except pl.exceptions.PolarsError:
         pass  # one torn or oddly typed line fails the fast reader; the slow one goes line by line
+    # Python writes NaN and Infinity, which JSON does not have.
+    lines = lines.str.replace_all(r'(":\s*)-?(?:NaN|Infinity)(\s*[,}])', "${1}null${2}")
     paths = ["$" + "".join(f"['{part}']" for part in key) for key in keys]
     return [lines.str.json_path_match(path) for path in paths]
 
@@ -110,6 +123,7 @@ class StructuredDialect:
     def parse(self, lines: pl.Series) -> pl.DataFrame:
         keys = [key for _, key in self.roles]
         if self.is_json:
+            lines = lines.str.strip_suffix(",")
             refuse_deep_json(lines, self.file_name)
         values = (json_values if self.is_json else _logfmt_values)(lines, keys)
         columns: dict[str, pl.Series] = {"fields": lines}

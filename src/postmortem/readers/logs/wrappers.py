@@ -3,12 +3,16 @@
 Each step takes and gives a table of `line` and `text`. A container runtime adds `outer_time`.
 """
 
+import json
+import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 
 import polars as pl
 
 from postmortem.readers.logs.levels import UPPER_WORD
-from postmortem.readers.logs.structured import json_values, parse_fields
+from postmortem.readers.logs.structured import json_values, parse_fields, refuse_deep_json
 
 _CRI = r"^(?P<outer_time>[0-9]{4}-[0-9T:.+Z-]+) (?P<stream>stdout|stderr) (?P<tag>[PF]) ?"
 _LEVEL_LINE = rf"^{UPPER_WORD}: "
@@ -47,6 +51,28 @@ def two_line_headers(lines: pl.DataFrame) -> pl.DataFrame:
     second = (second & ~text.shift().str.contains(_LEVEL_LINE)).fill_null(False)
     joined = pl.when(second.shift(-1)).then(text + " " + text.shift(-1)).otherwise(text)
     return lines.with_columns(text=joined, second=second).filter(~pl.col("second")).drop("second")
+
+
+def json_documents(lines: pl.DataFrame, indent: int) -> pl.DataFrame:
+    """Records as `jq` and cloud consoles save them: in an array, or each over many lines."""
+    if lines["text"].head(1).str.contains(r"^\[\s*\{.*\}\s*\]\s*$").any():
+        refuse_deep_json(lines["text"], "an array of events")
+        with suppress(ValueError):
+            records = [
+                json.dumps(record, ensure_ascii=False) for record in json.loads(lines["text"][0])
+            ]
+            return pl.DataFrame({"line": range(1, len(records) + 1), "text": records})
+    record = pl.col("text").str.contains(rf"^\[?\s{{0,{indent}}}\{{").cum_sum().alias("record")
+    parts = lines.filter(~pl.col("text").str.contains(r"^[\[\]]\s*$")).group_by(
+        record, maintain_order=True
+    )
+    joined = parts.agg(pl.col("line").first(), pl.col("text").str.strip_chars().str.join(" "))
+    return joined.select("line", pl.col("text").str.strip_chars("[], "))
+
+
+def json_spread(head: str) -> Unwrap | None:
+    opening = re.match(r'\s*\[\s*?\n?([ \t]*)\{\s*"|\s*\{[ \t]*\n\s*"', head)
+    return partial(json_documents, indent=len(opening[1] or "")) if opening else None
 
 
 def container_runtime(sample: Sequence[str]) -> Unwrap | None:

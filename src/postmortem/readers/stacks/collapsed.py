@@ -2,12 +2,17 @@
 
 import re
 import statistics
-import sys
+from itertools import pairwise
 
+import numpy as np
+import polars as pl
+
+from postmortem.readers import limits
 from postmortem.readers.files import File
-from postmortem.readers.stacks.tally import Tally, profile_named, profile_of
+from postmortem.readers.stacks.tally import profile_named, profile_of
 from postmortem.readers.stamps import commonest
 from postmortem.readers.tables import Tables
+from postmortem.readers.texts import split_lines
 
 _COUNT = re.compile(r"\d+(?:[.,]\d+)?(?:[eE]\+?\d\d?)?")
 _SEPARATOR = re.compile(r";(?! )")  # Rust's `[T; N]` has a space after it; a separator has none
@@ -51,23 +56,71 @@ def parse(file: File) -> Tables:
     austin = re.search(r"(?m)^# mode: (\w+)", file.head_text)
     unit = "samples" if not austin else "bytes" if austin[1] == "memory" else "microseconds"
 
-    tally, unreadable = Tally(file), []
-    for number, line in file.lines():
-        if not line.strip() or line[0] == "#":
-            continue
-        if not (parts := _split(line)):
-            unreadable.append(number)
-            continue
-        text = ((differential and _split(parts[0])) or parts)[0].strip()
-        frames = _SEPARATOR.split(text) if "; " in text else text.split(";")
-        tally.add(
-            tuple(map(sys.intern, frames)), float(parts[1].replace(",", ".")), unit, line=number
+    table = _counted(file, differential)
+    stacks = _as_tuples(table["text"], file)
+    leaves = [stack[-1] for stack in stacks]
+    profile = profile_named(austin[1]) if austin else profile_of(file, set(leaves))
+    if (
+        profile == "alloc"
+        and stacks
+        and statistics.median(table["weight"]) >= _SMALLEST_TYPICAL_BYTES
+    ):
+        unit = "bytes"
+    rows = [
+        {
+            "stack": stack,
+            "leaf": leaf,
+            "weight": weight,
+            "unit": unit,
+            "profile": profile,
+            "samples": weight if unit == "samples" else None,
+            "line": line,
+        }
+        for stack, leaf, weight, line in zip(
+            stacks, leaves, table["weight"].to_list(), table["line"].to_list(), strict=True
         )
-    file.skip(unreadable, "no stack with a count")
+    ]
+    return {"stacks": rows}
 
-    profile = profile_named(austin[1]) if austin else profile_of(file, tally.leaves())
-    tables = tally.tables(profile)
-    weights = [row["weight"] for row in tables["stacks"]]
-    if profile == "alloc" and weights and statistics.median(weights) >= _SMALLEST_TYPICAL_BYTES:
-        return {"stacks": [row | {"unit": "bytes", "samples": None} for row in tables["stacks"]]}
-    return tables
+
+def _counted(file: File, differential: bool) -> pl.DataFrame:
+    """Each distinct stack's text, its total weight, and its first line."""
+    lines = pl.concat([split_lines(block) for block in file.blocks()]).with_columns(
+        line=pl.int_range(1, pl.len() + 1)
+    )
+    text, count = pl.col("text"), _COUNT.pattern
+    counts = text.str.tail(80).str.extract(rf"(\s+(?:{count}\s+){{{int(differential)}}}{count})$")
+    table = (
+        lines.lazy()
+        .with_columns(text.str.strip_chars())
+        .filter(text != "", ~text.str.starts_with("#"))
+        .select(
+            "line",
+            text.str.strip_suffix(counts),
+            weight=counts.str.extract(r"(\S+)$")
+            .str.replace(",", ".")
+            .cast(pl.Float64, strict=False),
+        )
+        .collect()
+    )
+    file.skip(table.filter(pl.col("weight").is_null())["line"].to_list(), "no stack with a count")
+    return (
+        table.filter(pl.col("weight") > 0)
+        .group_by("text", maintain_order=True)
+        .agg(pl.col("weight").sum(), pl.col("line").first())
+    )
+
+
+def _as_tuples(texts: pl.Series, file: File) -> list[tuple[str, ...]]:
+    """One string for each distinct frame, shared by every stack that has it."""
+    lists = texts.str.replace_all("; ", "\0", literal=True).str.split(";")
+    depths = lists.list.len().to_numpy()
+    if depths.max(initial=0) > limits.STACK_DEPTH:
+        raise file.error(f"has a stack more than {limits.STACK_DEPTH:,} frames deep")
+    encoded = lists.explode().to_arrow(compat_level=pl.CompatLevel.newest()).dictionary_encode()
+    names = np.array(
+        [name.replace("\0", "; ") for name in encoded.dictionary.to_pylist() if name is not None],
+        object,
+    )
+    frames = names[encoded.indices.drop_null().to_numpy()].tolist()
+    return [tuple(frames[start:stop]) for start, stop in pairwise([0, *depths.cumsum().tolist()])]

@@ -50,5 +50,5 @@ def parse(file: File) -> Tables:
     root_on_top = top_is_all or totals[rows[0]] > totals[rows[-1]]
     depths = {y: depth for depth, y in enumerate(rows if root_on_top else reversed(rows))}
     heading = re.search(r"<text[^<>]*>([^<]+)</text>", text)
-    boxes = [Box(depths[y], *rest) for y, *rest in drawn]
+    boxes = [Box(depths[box[0]], *box[1:]) for box in drawn]
     return to_stacks(boxes, unit, heading[1] if heading else "", file)

@@ -15,7 +15,7 @@ document.querySelector("nav details").open = innerWidth >= 1100;
 const PAPER_WIDTH = 680;
 let folded = [];
 addEventListener("beforeprint", () => {
-  folded = [...document.querySelectorAll("main details:not([open])")];
+  folded = [...document.querySelectorAll("h2 ~ * details:not([open])")];
   for (const details of folded) details.open = true;
   for (const element of charts) Plotly.relayout(element, { width: PAPER_WIDTH });
 });

@@ -1,0 +1,40 @@
+"""Run the benchmarks, and print a Markdown table. `python -m benchmarks --help` lists them."""
+
+import argparse
+import os
+import platform
+import tempfile
+from pathlib import Path
+
+from benchmarks.incidents import score
+from benchmarks.speed import flame, heap, logs, report, scale
+
+BENCHMARKS = {
+    "logs": logs.log4j,
+    "json": logs.json_lines,
+    "patterns": logs.patterns,
+    "flame": flame.page,
+    "heap": heap.retained_sizes,
+    "report": report.samples,
+    "scale": scale.tenfold,
+    "incidents": score.recorded_afresh,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description="Each result is a ratio to a peer in the same run."
+    )
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(BENCHMARKS)}")
+    names = parser.parse_args().names or BENCHMARKS
+    if unknown := set(names) - set(BENCHMARKS):
+        parser.error(f"no benchmark named {unknown.pop()}")
+    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n")
+    print("| Work | Ours | Peer | Result | Target |\n|---|---|---|---|---|")
+    for name in names:
+        with tempfile.TemporaryDirectory(prefix="benchmark-") as folder:
+            for row in BENCHMARKS[name](Path(folder)):
+                print(f"| {' | '.join(row)} |", flush=True)
+
+
+main()

@@ -1,0 +1,1 @@
+"""Speed and memory, each beside a peer that is checked to give the same counts."""

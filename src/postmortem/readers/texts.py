@@ -1,0 +1,41 @@
+"""Decoded text: tidying it, splitting it into lines, and measuring its nesting."""
+
+import codecs
+import re
+
+import polars as pl
+
+from postmortem.readers import limits
+
+COLOUR = re.compile(rb"\x1b\[[0-9;?]*[A-Za-z]")
+
+
+def tidy(text: bytes) -> bytes:
+    """Remove what terminals, rotation and editors leave: colours, NULs, CRs, byte-order marks."""
+    if b"\x1b" in text:
+        text = COLOUR.sub(b"", text)
+    if b"\0" in text:
+        text = text.replace(b"\0", b"")
+    if b"\r" in text:
+        text = re.sub(rb"\r+\n", b"\n", text) if b"\n" in text else text.replace(b"\r", b"\n")
+    if not text.isascii():  # a wiki or a chat puts no-break spaces into what is pasted
+        text = text.replace("\u00a0".encode(), b" ").replace(codecs.BOM_UTF8, b"")
+    return text
+
+
+def split_lines(block: bytes) -> pl.DataFrame:
+    """A block as a table of `line`, from 1, and `text`."""
+    guard = block.startswith(b"x")  # Polars would take "x^" for the start of a zlib stream
+    lines = pl.read_lines(b"\n" * guard + block, name="text").slice(guard).rechunk()
+    return lines.with_row_index("line", 1).cast({"line": pl.Int64})
+
+
+def json_depth(text: str) -> int:
+    """How deeply brackets nest, counted no further than just past the limit."""
+    depth = deepest = 0
+    for token in re.finditer(r'"(?:[^"\\]++|\\.)*+"?|([\[{])|([\]}])', text):
+        depth += bool(token[1]) - bool(token[2])
+        deepest = max(deepest, depth)
+        if deepest > limits.JSON_DEPTH:
+            break
+    return deepest

@@ -1,0 +1,57 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick",
+    max_examples=25,
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+
+def program(name):
+    """Its path. A test that needs a missing program is skipped, except in CI."""
+    path = shutil.which(name)
+    if not path:
+        (pytest.fail if os.environ.get("POSTMORTEM_SKIP_NOTHING") else pytest.skip)(
+            f"needs {name} on the PATH"
+        )
+    return path
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(content, name="file"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write
+
+
+@pytest.fixture
+def folder(tmp_path, write):
+    def folder(files):
+        for name, content in files.items():
+            write(content, f"evidence/{name}")
+        return tmp_path / "evidence"
+
+    return folder
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = program("chromium")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=chromium, args=["--disable-background-networking"]
+        )

@@ -1,0 +1,120 @@
+"""Reports in a real browser."""
+
+import nbformat
+import pytest
+from markdown_it import MarkdownIt
+
+import postmortem as pm
+from postmortem import bundled, report
+from tests import writing
+
+SCRIPT = "<script>window.planted=1</script><img src=//127.0.0.1:9/x onerror=window.planted=1>"
+
+
+def opened(browser, path, **options):
+    """The page, and a list of everything that it requested or complained of."""
+    page, trouble = browser.new_page(**options), []
+    page.on("request", lambda request: request.url == path.as_uri() or trouble.append(request.url))
+    page.on("console", lambda message: message.type != "error" or trouble.append(message.text))
+    page.on("pageerror", lambda error: trouble.append(str(error)))
+    page.goto(path.as_uri())
+    page.wait_for_function(
+        "() => [...document.querySelectorAll('.chart')].every(chart =>"
+        " chart.querySelector('.trace'))"
+    )
+    return page, trouble
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    return report.demo(tmp_path_factory.mktemp("demo")).parent
+
+
+@pytest.mark.parametrize("case", bundled.CASES)
+def test_a_demo_report_draws_offline_and_fits_a_phone(case, browser, demo):
+    page, trouble = opened(browser, demo / f"{case}.html", viewport={"width": 375, "height": 700})
+    assert page.locator(".chart .main-svg").count() >= 5
+    assert page.evaluate("() => document.documentElement.scrollWidth") == 375
+    assert not [
+        title
+        for title in page.locator(".modebar-btn").evaluate_all("all => all.map(b => b.ariaLabel)")
+        if "Share" in title
+    ]
+    page.locator(".cause summary").first.click()
+    assert page.locator(".cause pre").first.is_visible()
+    assert not trouble and (demo / f"{case}.html").stat().st_size < 8e6
+
+
+def test_the_index_leads_to_each_report(browser, demo):
+    page, trouble = opened(browser, demo / "index.html")
+    assert [link.get_attribute("href") for link in page.locator("a").all()] == [
+        f"{case}.html" for case in bundled.CASES
+    ]
+    assert not trouble
+
+
+def test_a_planted_secret_and_script_reach_no_output_as_such(browser, folder, tmp_path):
+    planted = f"{SCRIPT} [x](http://127.0.0.1:9) password=hunter2"
+    waiter = ["shop.Rates.get", "- waiting to lock <0x1> (a shop.Rates)"]
+    evidence = folder(
+        {
+            "<b>a.log": writing.log(
+                [*writing.traffic(), *writing.failures(30, 60, f"Failed {planted}\n```\n{planted}")]
+            ),
+            "cpu": writing.folded({f"shop.A.f;{planted}": 90}),
+            "m.csv": f"time,errors {planted}\n"
+            + "".join(f"{1772615700 + n},{n // 30 * 99}\n" for n in range(60)),
+            "jstack": writing.dump(
+                writing.thread(
+                    planted, "RUNNABLE", "shop.Rates.reload", "- locked <0x1> (a shop.Rates)"
+                ),
+                *[writing.thread("w", "BLOCKED", *waiter)] * 7,
+            ),
+            "incident.toml": f"title = '{SCRIPT}'",
+        }
+    )
+    for name in ("report.md", "report.html"):
+        notebook = report.render(evidence, tmp_path / name)
+        assert "hunter2" not in (tmp_path / name).read_text("utf-8") + notebook.read_text("utf-8")
+    page, trouble = opened(browser, tmp_path / "report.html")
+    assert page.title() == page.inner_text("h1") == SCRIPT
+    assert (
+        not page.evaluate("() => window.planted")
+        and not page.locator("main img, main a[href^=http]").count()
+        and not trouble
+    )
+    outputs = [
+        output for cell in nbformat.read(notebook, 4).cells for output in cell.get("outputs", ())
+    ]
+    assert "<script" not in "".join(output.data.get("text/html", "") for output in outputs)
+    as_a_wiki_shows_it = (
+        MarkdownIt("commonmark").enable("table").render((tmp_path / "report.md").read_text("utf-8"))
+    )
+    assert "&lt;script&gt;" in as_a_wiki_shows_it and not any(
+        tag in as_a_wiki_shows_it for tag in ("<script", "<img", "<a ", "<b>")
+    )
+
+
+def test_the_flame_graph_zooms_searches_folds_and_inverts(browser, write, tmp_path):
+    stacks = {
+        "java.lang.Thread.run;shop.A.f;java.util.Map.get;java.util.Map.hash": 75,
+        "java.lang.Thread.run;shop.B.g;shop.A.f": 25,
+    }
+    pm.flamegraph(pm.read_stacks(write(writing.folded(stacks)))).save(tmp_path / "flame.html")
+    page, trouble = opened(browser, tmp_path / "flame.html")
+
+    def at(x, row):
+        page.locator("canvas").hover(position={"x": x, "y": 19 * row + 9})
+        return page.inner_text(".status")
+
+    page.fill("[type=search]", "A.f")
+    assert page.inner_text(".matched") == "Matched 100.0%"
+    assert at(1200, 2) == "shop.B.g: 25 samples, 25.0%"
+    page.locator("canvas").click(position={"x": 20, "y": 47})
+    assert at(1200, 2).startswith("shop.A.f: 75")
+    page.select_option("select", "callers")
+    assert at(20, 1).startswith("shop.A.f: 100") and at(1200, 2).startswith("shop.B.g")
+    page.select_option("select", "up")
+    assert at(20, 1).startswith("java.util.Map.hash")
+    page.check("[name=fold]")
+    assert at(20, 1).startswith("java.util.Map.get") and not trouble

@@ -1,0 +1,172 @@
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import nbformat
+import pytest
+
+from postmortem import cli, report
+from postmortem.report import lab
+from tests import writing
+from tests.test_diagnosis import FAULTS
+
+POSTMORTEM = [sys.executable, "-m", "postmortem"]
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def workbook(*cells, path="own.ipynb"):
+    parameters = nbformat.v4.new_code_cell(
+        'evidence = ""\nticket = ""\nlimit = 1', metadata={"tags": ["parameters"]}
+    )
+    nbformat.write(
+        nbformat.v4.new_notebook(cells=[parameters, *map(nbformat.v4.new_code_cell, cells)]), path
+    )
+    return path
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("report nowhere", "nowhere: no such file"),
+        ("findings empty", "empty: the folder is empty"),
+        ("report empty", "empty: the folder is empty"),
+        ("findings notes.txt", "notes.txt: not a known format"),
+        ("report a.log -p evidnce x", "no parameter 'evidnce'; did you mean 'evidence'"),
+        ("report a.log --workbook broker-timeouts -p timeout_s soon", "takes a value like 3"),
+        ("report a.log --workbook triag", "triag: no such workbook"),
+        ("report a.log --workbook notes.txt", "notes.txt: not a Jupyter notebook"),
+        ("report a.log -o out.pdf", "out.pdf: the report must be"),
+        ("report . -o flame.html", "flame.html: is part of the evidence"),
+        ("findings a.log --tz Tokyo", "'Tokyo' is no zone"),
+        ("findings a.log --since 2031-01-01", "no event lies between since and until"),
+        ("findings a.log --config none.toml", "none.toml: no such file"),
+        ("findings a.log --jsn", "unrecognized arguments: --jsn"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_exit_2(words, cause, write, capsys):
+    Path("empty").mkdir()
+    (
+        write("Call notes.\n", "notes.txt"),
+        write("<html>", "flame.html"),
+        write(writing.log(writing.traffic(2)), "a.log"),
+    )
+    assert cli.run(words.split()) == 2
+    error = capsys.readouterr().err
+    assert cause in error and error.count("\n") == 1
+
+
+def test_help_imports_no_heavy_library():
+    imported = subprocess.run(
+        [sys.executable, "-X", "importtime", *POSTMORTEM[1:], "--help"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert "findings" in imported.stdout and "postmortem.cli" in imported.stderr
+    assert not re.search(r"pandas|polars|numpy|plotly|papermill|IPython|numba", imported.stderr)
+
+
+def test_findings_as_text_keep_control_characters_from_the_terminal(folder, capsys):
+    events = [*writing.traffic(), *writing.failures(30, 60, "Bad \x1b]0;title\x07 [bold]path")]
+    assert cli.run(["findings", str(folder({"a.log": writing.log(events)}))]) == 0
+    printed = capsys.readouterr().out
+    assert "[bold]path" in printed and "\x1b" not in printed
+
+
+def test_our_own_output_is_never_evidence(folder, capsys):
+    path = folder(FAULTS["Flag fast_path set to on"])
+    cli.run(["findings", str(path), "--json"])
+    before = capsys.readouterr().out
+    (path / "findings.json").write_text(before, "utf-8")
+    for name in ("report.html", "report.md"):
+        assert cli.run(["report", str(path), "-o", str(path / name)]) == 0
+    capsys.readouterr()
+    cli.run(["findings", str(path), "--json"])
+    assert capsys.readouterr().out == before and json.loads(before)["version"] == 1
+
+
+def test_parameters_keep_their_types_and_a_users_notebook_is_not_overwritten():
+    written = Path(workbook("print(repr(ticket), repr(limit))", path="{a}.ipynb")).read_text()
+    assert (
+        cli.run(
+            [
+                "report",
+                ".",
+                "--workbook",
+                "{a}.ipynb",
+                "-o",
+                "{a}.md",
+                "-p",
+                "ticket",
+                "007",
+                "-p",
+                "limit",
+                "2.5",
+            ]
+        )
+        == 0
+    )
+    assert "'007' 2.5" in Path("{a}.md").read_text()
+    assert Path("{a}.ipynb").read_text() == written and Path("{a}.executed.ipynb").exists()
+
+
+@pytest.mark.parametrize("cell", ["1 / 0", "import sys; sys.exit(0)", "import os; os._exit(1)"])
+def test_a_failed_workbook_exits_1_and_leaves_the_earlier_report(cell, write, capsys):
+    earlier = write("earlier", "out/report.html")
+    assert (
+        cli.run(["report", workbook(cell, "2"), "--workbook", "own.ipynb", "-o", str(earlier)]) == 1
+    )
+    assert earlier.read_text() == "earlier" and os.listdir("out") == ["report.html"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGTERM])
+def test_an_interruption_leaves_no_kernel_and_no_report(interruption):
+    workbook("import os, time; open('pid', 'w').write(str(os.getpid())); time.sleep(100)")
+    with subprocess.Popen(
+        [*POSTMORTEM, "report", ".", "--workbook", "own.ipynb"], stderr=subprocess.PIPE, text=True
+    ) as running:
+        while running.poll() is None and not (Path("pid").exists() and Path("pid").read_text()):
+            time.sleep(0.1)
+        running.send_signal(interruption)
+        assert (running.communicate(timeout=60)[1], running.returncode) == (
+            "postmortem: interrupted\n",
+            130,
+        )
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(Path("pid").read_text()), 0)
+    assert sorted(os.listdir()) == ["own.ipynb", "pid"]
+
+
+def test_a_full_disk_leaves_the_earlier_files_whole(write):
+    resource = pytest.importorskip("resource")
+    notebook, page = write("earlier", "report.ipynb"), write("earlier", "report.html")
+    limit = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limit[1]))
+    try:
+        with pytest.raises(cli.InputError, match=r"report\.html: cannot be written"):
+            report.write_whole({notebook: "short", page: "long" * 1000})
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limit)
+    assert [path.read_text() for path in Path().iterdir()] == ["earlier"] * 2
+
+
+def test_a_copy_has_the_evidence_filled_in_and_edits_are_kept(folder, write):
+    evidence, other = folder({"a.log": "x"}), write("x", "elsewhere/evidence")
+    copy = lab.own_copy("triage", evidence, {"tz": "Asia/Tokyo"}, Path())
+    assert (
+        f"evidence = {str(evidence)!r}" in copy.read_text()
+        and "{'tz': 'Asia/Tokyo'}" in copy.read_text()
+    )
+    copy.write_text(edited := copy.read_text().replace("Triage", "My notes"))
+    assert lab.own_copy("triage", evidence, {"tz": "Asia/Tokyo"}, Path()) == copy
+    assert lab.own_copy("triage", other, {}, Path()) != copy and copy.read_text() == edited

@@ -1,0 +1,70 @@
+"""The manual's examples run, and its tables are true."""
+
+import os
+import re
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+import postmortem as pm
+from postmortem.evidence import settings
+from postmortem.readers.tables import SCHEMAS
+
+ROOT = Path(__file__).parents[1]
+PAGES = {page.name: page.read_text("utf-8") for page in (ROOT / "docs").glob("*.md")}
+
+
+def blocks(page, language):
+    return re.findall(rf"(?s)```{language}\n(.*?)```", PAGES[page])
+
+
+def with_blocks(language):
+    return pytest.mark.parametrize("page", sorted(page for page in PAGES if blocks(page, language)))
+
+
+@with_blocks("python")
+def test_python_examples_run(page, tmp_path):
+    subprocess.run(
+        [sys.executable, "-c", "\n".join(blocks(page, "python"))], cwd=tmp_path, check=True
+    )
+
+
+@with_blocks("sh")
+def test_commands_run(page, tmp_path):
+    for name in ("data", "notebooks"):
+        (tmp_path / name).symlink_to(ROOT / name)
+    environment = os.environ | {
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    }
+    subprocess.run(
+        ["sh", "-ec", "\n".join(blocks(page, "sh"))],
+        cwd=tmp_path,
+        env=environment,
+        check=True,
+        capture_output=True,
+    )
+
+
+@with_blocks("toml")
+def test_settings_examples_are_accepted(page, write):
+    for text in blocks(page, "toml"):
+        assert settings.read(write(text), {}).title == tomllib.loads(text)["title"]
+
+
+def test_every_table_is_listed_with_its_columns():
+    listed = dict(re.findall(r"(?m)^\| `(\w+)` \| [^|]+ \| `([\w ]+)` \|$", PAGES["formats.md"]))
+    for table, columns in SCHEMAS.items():
+        assert [*listed[table].split(), "file", "line"] == list(columns)
+
+
+def test_every_analysis_is_listed():
+    assert not [name for name in pm.analysis.__all__ if f"`{name}`" not in PAGES["api.md"]]
+
+
+def test_links_lead_somewhere():
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for target in re.findall(r"\]\(([^)#]+)", page.read_text("utf-8")):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"

@@ -1,0 +1,210 @@
+import gzip
+import shutil
+import zipfile
+
+import pandas as pd
+import pytest
+
+import postmortem as pm
+from postmortem.analysis import summary
+from postmortem.evidence import summarising
+from tests import writing
+
+LOG = writing.log(writing.traffic(10))
+START = pd.Timestamp(writing.START, tz="UTC")
+
+
+def test_paths_give_phase_run_and_source(folder):
+    names = [
+        "fixed-10/a.log",
+        "fixed-2-pool/a.log",
+        "Baseline/a.log",
+        "incident/fixed-income/a.log",
+        "pod-a/a.log",
+        "a.log",
+    ]
+    evidence = pm.load(folder(dict.fromkeys(names, LOG)))
+    assert evidence.runs == ["Baseline", "incident", "fixed-2-pool", "fixed-10"]
+    assert set(evidence.incident.logs["source"]) == {"", "fixed-income", "pod-a"}
+    assert set(evidence.fixed.activity["phase"]) == {"fixed"}
+
+
+def test_a_table_with_no_evidence_is_empty_and_has_its_columns(folder):
+    evidence = pm.load(folder({"a.log": LOG}))
+    assert evidence.stacks.empty and {"stack", "phase", "run", "source"} <= set(evidence.stacks)
+    assert evidence.baseline.logs.empty and {"time", "phase"} <= set(evidence.baseline.logs)
+
+
+@pytest.mark.parametrize("kind", ["zip", "gztar"])
+def test_an_archive_reads_like_its_folder(kind, folder, tmp_path):
+    path = folder(
+        {
+            "incident-4711/baseline/a.log": LOG,
+            "incident-4711/a.log": LOG,
+            "incident-4711/incident.toml": 'title = "T"',
+        }
+    )
+    evidence = pm.load(shutil.make_archive(tmp_path / "packed", kind, path))
+    assert (evidence.title, evidence.runs) == ("T", ["baseline", "incident"])
+    pd.testing.assert_frame_equal(evidence.logs, pm.load(path / "incident-4711").logs)
+
+
+def test_an_archive_member_cannot_leave_the_scratch_folder(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("a.log", LOG)
+        archive.writestr(f"{'../' * 12}{tmp_path}/escaped", LOG)
+    (unread,) = pm.diagnose(pm.load(tmp_path / "a.zip")).unread
+    assert "escaped was left out" in unread.because and not (tmp_path / "escaped").exists()
+
+
+def test_damaged_and_unknown_files_are_listed_and_the_rest_is_read(folder):
+    packed = gzip.compress(LOG.encode())
+    evidence = pm.load(
+        folder(
+            {
+                "a.log": LOG,
+                "core": bytes(range(256)),
+                "bad.gz": packed[:20] + bytes(99),
+                "cut.gz": packed[:-200],
+            }
+        )
+    )
+    files = evidence.files.set_index("file")
+    assert (
+        files.at["core", "problem"] == "not a known format"
+        and "corrupt" in files.at["bad.gz", "problem"]
+    )
+    assert (
+        "cut short" in files.at["cut.gz", "notes"]
+        and 0 < files.at["cut.gz", "rows"] < files.at["a.log", "rows"]
+    )
+
+
+def test_dumps_inside_a_log_are_found(folder):
+    inside = (
+        writing.dump(writing.thread("main", "RUNNABLE", "a.B.c"))
+        + writing.histogram({"[B": (1, 16)})
+        + writing.gc_log([(1, 5)])
+    )
+    evidence = pm.load(folder({"out": LOG + inside + LOG}))
+    assert (len(evidence.threads), len(evidence.histograms), len(evidence.gc)) == (1, 1, 1)
+
+
+def test_the_summary_counts_what_the_events_hold(folder):
+    events = [
+        (0, "INFO", "GET /cart/17 200 10ms"),
+        (0, "INFO", "GET /cart/18 200 30ms"),
+        (5, "ERROR", "GET /pay 503 1.5s\njava.io.IOException: no"),
+    ]
+    table = pm.load(folder({"a.log": writing.log(events)})).activity.fillna({"error": ""})
+    assert table[
+        ["route", "status", "error", "count", "total_s", "slowest_s"]
+    ].to_numpy().tolist() == [
+        ["/cart/*", "2xx", "", 2, 0.04, 0.03],
+        ["/pay", "5xx", "IOException", 1, 1.5, 1.5],
+    ]
+
+
+def test_a_stray_timestamp_costs_one_bucket(folder):
+    clean = writing.log(writing.traffic(60))
+    plain, strayed = (
+        pm.load(folder({"a.log": text})).activity
+        for text in (clean, clean.replace("2026", "1989", 1))
+    )
+    assert (
+        set(strayed["bucket_s"]) == set(plain["bucket_s"])
+        and strayed["count"].sum() == plain["count"].sum()
+    )
+
+
+def test_messages_that_never_repeat_keep_the_summary_bounded(folder, monkeypatch):
+    monkeypatch.setitem(summary.MOST_VALUES, "pattern", 50)
+    words = [a + b + c for a in "bcdfghjklm" for b in "aeiou" for c in "bcdfghjklm"]
+    evidence = pm.load(
+        folder({"a.log": writing.log([(1, "INFO", f"{word} x{word}") for word in words])})
+    )
+    assert evidence.activity["pattern"].nunique() == 50 and evidence.activity["count"].sum() == 500
+
+
+def test_parts_of_a_file_give_the_summary_of_the_whole(folder, monkeypatch):
+    path = folder(
+        {
+            "a.log": writing.log(
+                [*writing.traffic(), *writing.failures(30, 60, "No\n\tat a.B.c(B.java:1)")]
+            )
+        }
+    )
+    whole = pm.load(path)
+    monkeypatch.setattr(summarising, "PART_BYTES", 9001)
+    parts = pm.load(path)
+    pd.testing.assert_frame_equal(parts.exemplars, whole.exemplars)
+    assert pm.diagnose(parts) == pm.diagnose(whole) and parts.activity["count"].sum() == len(
+        whole.logs
+    )
+
+
+def zoned(text):
+    return text.replace(" INFO", "Z INFO").replace(" ERROR", "Z ERROR")
+
+
+def test_a_clock_with_no_zone_is_lined_up_with_the_others(folder):
+    evidence = pm.load(
+        folder({"client.log": zoned(LOG), "server.log": LOG.replace(" 09:", " 17:")})
+    )
+    starts = evidence.logs.groupby("file")["time"].min()
+    assert starts["server.log"] == starts["client.log"]
+    assert evidence.files.set_index("file").at["server.log", "clock"].startswith("inferred +08:00")
+
+
+def test_a_file_that_stays_apart_names_the_setting(folder):
+    files = pm.load(
+        folder({"client.log": zoned(LOG), "server.log": LOG.replace(" 09:15", " 17:05")})
+    ).files
+    assert 'set tz under [files."server.log"]' in files["clock"].iloc[1]
+
+
+def test_a_missing_year_comes_from_the_other_evidence(folder):
+    evidence = pm.load(
+        folder(
+            {"a.log": LOG.replace("2026", "2019"), "syslog": "Mar  4 09:15:01 web cron[1]: ran\n"}
+        )
+    )
+    assert set(evidence.logs["time"].dt.year) == {2019}
+
+
+def test_settings_come_from_the_file_and_the_call_wins(folder):
+    toml = 'tz = "Asia/Tokyo"\n[files."b.*"]\ntz = "+01:00"\n'
+    path = folder({"a.log": LOG, "pod/b.log": LOG, "incident.toml": toml})
+    assert list(pm.load(path).logs.groupby("file")["time"].min().dt.hour) == [0, 8]
+    assert list(pm.load(path, tz="UTC").logs.groupby("file")["time"].min().dt.hour) == [9, 8]
+
+
+def test_the_window_cuts_the_incident_and_spares_the_baseline(folder):
+    evidence = pm.load(
+        folder({"a.log": LOG, "baseline/a.log": LOG}),
+        since="2026-03-04 09:15:02",
+        until="2026-03-04T09:15:04Z",
+    )
+    seconds = (evidence.incident.logs["time"] - START).dt.total_seconds()
+    assert (
+        seconds.between(2, 4).all()
+        and len(seconds) == evidence.incident.activity["count"].sum() > 0
+    )
+    assert len(evidence.baseline.logs) == LOG.count("\n")
+
+
+@pytest.mark.parametrize(
+    ("toml", "cause"),
+    [
+        ('titel = "T"', "unknown key 'titel'; did you mean 'title'"),
+        ('[files."*"]\nzone = "UTC"', "unknown key 'zone'"),
+        ('tz = "Mars/Base"', "'Mars/Base' is no zone"),
+        ('year = "2026"', "year should be a number"),
+        ('since = "yesterday"', "is not a time"),
+        ('mask = ["("]', "not a usable regular expression"),
+        ("title = ", "line 1|end of document"),
+    ],
+)
+def test_a_mistake_in_the_settings_is_named(toml, cause, folder):
+    with pytest.raises(pm.InputError, match=f"incident.toml: .*({cause})"):
+        pm.load(folder({"a.log": LOG, "incident.toml": toml}))

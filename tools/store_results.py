@@ -1,0 +1,24 @@
+"""Run notebooks in place, keeping of their outputs only the plain text that nbval compares."""
+
+import sys
+
+import nbformat
+from nbclient import NotebookClient
+
+
+def store(path: str) -> None:
+    notebook = nbformat.read(path, as_version=4)
+    metadata = notebook.metadata.copy()
+    NotebookClient(notebook, record_timing=False, store_widget_state=False).execute()
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
+            for output in (output for output in cell.outputs if "data" in output):
+                output.data = {"text/plain": output.data["text/plain"]}
+    notebook.metadata = metadata
+    nbformat.write(notebook, path)
+
+
+if __name__ == "__main__":
+    for argument in sys.argv[1:]:
+        store(argument)
