@@ -251,3 +251,17 @@ def test_littles_law_and_the_queue():
     assert analysis.queue(4600, 1 / 1800, 1, 50_000) == pytest.approx(
         (4600 / 1800, 50_000 / 2800, 50_000 / 1800)
     )
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        '"GET /cart HTTP/1.1" 503 12 "-" "curl" 1.500',
+        '"GET /cart HTTP/1.1" 503 UF 0 91 1500 - "-" "curl" "id" "shop" "10.0.0.2:80"',
+        'in shop/web1 0/0/1/1499/1500 503 19 - - sH-- 1/1/1/1/0 0/0 "GET /cart HTTP/1.1"',
+        "Completed 503 Service Unavailable in 1500ms",
+    ],
+)
+def test_an_access_line_gives_its_status_and_duration(message, write):
+    row = pm.load(write(writing.log([(0, "INFO", message)]))).activity.iloc[0]
+    assert (row["status"], row["total_s"]) == ("5xx", 1.5)

@@ -10,7 +10,7 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from postmortem import cli, report
+from postmortem import bundled, cli, report
 from postmortem.report import lab
 from tests import writing
 from tests.test_diagnosis import FAULTS
@@ -45,7 +45,7 @@ def workbook(*cells, path="own.ipynb"):
         ("report a.log --workbook triag", "triag: no such workbook"),
         ("report a.log --workbook notes.txt", "notes.txt: not a Jupyter notebook"),
         ("report a.log -o out.pdf", "out.pdf: the report must be"),
-        ("report . -o flame.html", "flame.html: is part of the evidence"),
+        ("report . -o flame.html", "flame.html: is not a report"),
         ("findings a.log --tz Tokyo", "'Tokyo' is no zone"),
         ("findings a.log --since 2031-01-01", "no event lies between since and until"),
         ("findings a.log --config none.toml", "none.toml: no such file"),
@@ -121,11 +121,11 @@ def test_parameters_keep_their_types_and_a_users_notebook_is_not_overwritten():
 
 @pytest.mark.parametrize("cell", ["1 / 0", "import sys; sys.exit(0)", "import os; os._exit(1)"])
 def test_a_failed_workbook_exits_1_and_leaves_the_earlier_report(cell, write, capsys):
-    earlier = write("earlier", "out/report.html")
+    earlier = write(text := f"<!-- {bundled.OUTPUT_MARK} -->", "out/report.html")
     assert (
         cli.run(["report", workbook(cell, "2"), "--workbook", "own.ipynb", "-o", str(earlier)]) == 1
     )
-    assert earlier.read_text() == "earlier" and os.listdir("out") == ["report.html"]
+    assert earlier.read_text() == text and os.listdir("out") == ["report.html"]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")

@@ -17,6 +17,11 @@ OWNER = thread(
     "timer", "RUNNABLE", "sun.nio.ch.Net.poll", "shop.Rates.reload", "- locked <0x1> (a shop.Rates)"
 )
 WAITER = ["shop.Rates.get", "- waiting to lock <0x1> (a shop.Rates)", POOL]
+PARKED = [
+    "jdk.internal.misc.Unsafe.park",
+    "- parking to wait for <0x1> (a java.util.concurrent.locks.ReentrantLock$FairSync)",
+    "shop.Index.find",
+]
 BORROWER = [
     "jdk.internal.misc.Unsafe.park",
     "java.util.concurrent.Semaphore.acquire",
@@ -85,6 +90,9 @@ FAULTS = {
     "Receipt": heaps(10_000, 20_000, 30_000),
     "System.gc()": {"gc": writing.gc_log([(n, 150) for n in range(1, 20)], "System.gc()", "Full")},
     "Rates.reload": dumps(*[[OWNER, *workers(8, "BLOCKED", WAITER)]] * 2),
+    "Index.rebuild": dumps(
+        *[[thread("timer", "RUNNABLE", "shop.Index.rebuild"), *workers(8, "WAITING", PARKED)]] * 2
+    ),
     "Left.move": dumps(
         [
             thread(
@@ -265,3 +273,21 @@ def test_findings_and_settings_stored_by_version_1_open_whole(folder):
         {"Search": ("opensearchpy", "fetch_*")},
         ("Payments team",),
     )
+
+
+def test_slow_requests_are_found_though_they_are_logged_in_other_words(folder):
+    quick = [event for event in traffic() if event[0] < 40]
+    slow = failures(40, 60, "Over budget: GET /cart took 2000 ms")
+    diagnosis = pm.diagnose(pm.load(folder({"a.log": log(quick + slow)})))
+    assert any(each.title.startswith("/cart takes 2 s") for each in diagnosis.findings)
+
+
+def test_a_log_from_the_middle_of_an_outage_is_not_cleared(folder):
+    diagnosis = pm.diagnose(pm.load(folder({"a.log": log(failures(0, 60, "Refused"))})))
+    assert [each.subject for each in diagnosis.with_role("symptom")] == ["Refused"]
+
+
+@pytest.mark.parametrize(("package", "is_reported"), [("shop", False), ("shpo", True)])
+def test_a_package_that_matches_no_frame_is_reported(package, is_reported, folder):
+    diagnosis = pm.diagnose(pm.load(folder({"cpu": folded(WORK)}), app_packages=[package]))
+    assert any(package in each.capture for each in diagnosis.not_checked) == is_reported

@@ -71,7 +71,7 @@ def test_damaged_and_unknown_files_are_listed_and_the_rest_is_read(folder):
     )
     files = evidence.files.set_index("file")
     assert (
-        files.at["core", "problem"] == "not a known format"
+        files.at["core", "problem"].startswith("not a known format")
         and "corrupt" in files.at["bad.gz", "problem"]
     )
     assert (

@@ -110,7 +110,7 @@ def test_the_fixed_phase_alone_is_blamed_for_nothing(case, tmp_path):
 def test_one_file_alone_gives_what_it_can_and_says_what_to_capture(case, tmp_path):
     name, finding, capture = ONE_FILE[case]
     text = rendered(pm.sample(case) / name, case, tmp_path)
-    assert finding in text and re.search(f"This needs .*{capture}", text)
+    assert finding in text and re.search(f"This step needs .*{capture}", text)
 
 
 def test_no_name_from_a_sample_is_in_the_library_or_a_workbooks_code():

@@ -15,9 +15,8 @@ from benchmarks.speed.measuring import POSTMORTEM, Row, run
 EVENTS_A_DAY = 1_000_000
 
 
-def _write(path: Path, day: bytes, size: float) -> int:
+def _write(path: Path, day: bytes, days: int) -> int:
     """The same day over and over, each time with the next date. Gives the number of events."""
-    days = round(size / len(day))
     with xopen(path, "wb", compresslevel=1) as out:
         for number in range(days):
             date = generating.START + timedelta(days=number)
@@ -30,11 +29,7 @@ def tenfold(folder: Path) -> Iterator[Row]:
     for name, kind in (("app.log", "plain"), ("app.log.gz", "gzipped")):
         runs = {}
         for gigabytes in (1, 10):
-            events = _write(
-                folder / name,
-                day,
-                gigabytes * 1e9 if gigabytes == 1 else 10 * round(1e9 / len(day)) * len(day),
-            )
+            events = _write(folder / name, day, gigabytes * round(1e9 / len(day)))
             runs["findings", gigabytes] = run(*POSTMORTEM, "findings", name, "--json", cwd=folder)
             runs["report", gigabytes] = run(*POSTMORTEM, "report", name, cwd=folder)
             assert f"{events:,} events" in (folder / "report.html").read_text()

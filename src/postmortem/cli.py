@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import re
 import shlex
 import signal
 import sys
@@ -17,6 +18,8 @@ _SETTINGS = ("config", "tz", "since", "until", "app_packages", "client")
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
+        if re.match("unrecognized arguments: [^-]", message):
+            message += " (give one file, folder or archive)"
         raise InputError(f"{message}; see {self.prog} --help")
 
 

@@ -28,6 +28,23 @@ _KEYED = (
     r"""|jaas[_.]config|key(?:[_.-]?(?:id|base))?|cookie)\\*["']?[ \t]*[=:>]"""
 )
 _URL_USER = "://[!-.0-~]*@"
+_PAIRED = r'(?:password|secret|token|[_a]key)\\*"?,'
+_ENCODED = "(?:password|secret|token|key)%3d"
+_WEBHOOK = r"slack\.com/services/|/api/webhooks/|telegram\.org/bot"
+_SHORT_FLAGS = {
+    "mysql(?:dump|admin)? ": "(?-i:-p)",
+    "curl ": r"(?:(?-i:-u)|--user) ?['\"]?[^\s:]+:",
+    "redis-cli ": "-a ",
+    "(?:sshpass|docker login) ": "-p ?",
+}
+
+# "failed to get token: connection refused" holds no secret, and a systemd unit is no address.
+_HARMLESS = (
+    r"(?i)[=:] ?(?:connection|context|dial|rpc|expired|invalid|missing|failed|error|timeout|timed"
+    r"|unable|cannot|could|not?|yes|true|false|null|none|unauthorized|forbidden|permission"
+    r"|unexpected|eof)(?:[ )]|$)|@[\w-]+\.(?:service|socket|timer|slice)(?-u:\b)"
+)
+_FENCE = "\uffff"  # put before what is harmless, so that no rule matches across it
 
 
 class _Rule(NamedTuple):
@@ -46,6 +63,10 @@ _RULES = (
     ),
     _Rule(_URL_USER, r'://[^/\s:@"]*:', r'[^/\s"]+', "@"),
     _Rule(_URL_USER, "://", r"[\w-]{32,}", "@"),
+    # A password with a slash in it, unlike a port and a path, does not open with digits alone.
+    _Rule("://[a-z0-9_.-]+:[0-9]*[a-z+]", r"://[\w.-]+:", r'[0-9]*[a-z+][^\s"@]*', "@"),
+    _Rule("@(?:tcp|unix)[(]", r"[\w.-]+:", r'[^\s"]+', r"@(?:tcp|unix)\("),
+    _Rule("oracle:", r"oracle:\w+:\w+/", r'[^\s"]+', "@"),
     # In quotes: plain, in JSON that is itself in a string, and deeper still.
     _Rule(_KEYED, f'{_QUOTED_NAME}"', r'(?:[^"\\\n]|\\.)+'),
     _Rule(_KEYED, rf'{_QUOTED_NAME}\\"', r'(?:[^"\\\n]|\\\\\\"|\\\\\\\\|\\[^"\\])+'),
@@ -62,14 +83,24 @@ _RULES = (
     ),
     _Rule("--[a-z]", f"--[a-z-]*{_SECRET_NAME} +", rf"""[^\s"'\\-]{_BARE_VALUE}*"""),
     _Rule(_KEYED, f"<[a-z]*{_SECRET_NAME}>", r"[^<\n]+", "</"),
-    _Rule(_KEYED, "[?&]key=", r"""[^\s"'\\&]{16,}"""),
+    _Rule(_KEYED, "[?&]key=|(?-i:[A-Z]_KEY=)", r"""[^\s"'\\&]{8,}"""),
+    _Rule(_ENCODED, _ENCODED, r"(?:[\w.~+-]|%(?:2[^6]|[^2].))+"),
+    # A name and its value as two fields: Kubernetes' variables, and Rails' bound parameters.
+    _Rule(_PAIRED, rf'{_PAIRED} ?\\*"?value\\*"?: ?\\*"?', r'[^"\\,}\n]+'),
+    _Rule(_PAIRED, rf'\[\\*"\w*{_PAIRED} \\*"', r'[^"\\\n]+', r'\\*"\]'),
+    _Rule("(?:by|password) '", r"(?:identified (?:with \w+ )?by|password) '", r"[^'\n]+", "'"),
+    *(
+        _Rule(command, rf"{command}(?:[^\n|;&]*? )??{flag}['\"]?", rf"{_BARE_VALUE}+")
+        for command, flag in _SHORT_FLAGS.items()
+    ),
     _Rule("eyj[a-z0-9_-]{6}", "", r"(?-i:eyJ)[\w-]{6,}\.[\w-]{2,}\.[\w-]*"),
     _Rule("a[ks]ia[a-z0-9]{16}", r"(?-u:\b)", "(?-i:A[KS]IA[A-Z0-9]{16})"),
     _Rule(
-        "gh[pousr]_|xox[a-z]-|k_live_|glpat-|aiza",
+        r"gh[pousr]_|xox[a-z]-|k_live_|glpat-|aiza|hvs\.",
         r"(?-u:\b)",
-        r"(?-i:gh[pousr]_|xox[a-z]-|[sr]k_live_|glpat-|AIza)[\w-]{16,}",
+        r"(?-i:gh[pousr]_|xox[a-z]-|[sr]k_live_|glpat-|AIza|hvs\.)[\w-]{16,}",
     ),
+    _Rule(_WEBHOOK, _WEBHOOK, r"[\w:/-]{16,}"),
     # An e-mail address. After "//" the same shape is a URL's user and host.
     _Rule(
         "(?:@|%40)[a-z0-9-]+[.]",
@@ -98,9 +129,11 @@ def mask(texts: pl.Series, extra: Sequence[str] = ()) -> pl.Series:
         return texts
     suspects = texts.gather(rows)
     hinted = {hint for hint in _HINTS if suspects.str.contains(f"(?i-u){hint}").any()}
+    suspects = suspects.str.replace_all(_HARMLESS, f"{_FENCE}$0")
     for rule in (rule for rule in _RULES if rule.hint in hinted):
         pattern = f"(?i)({rule.before})(?:{rule.secret})({rule.after})"
         suspects = suspects.str.replace_all(pattern, f"${{1}}{rule.mask}${{2}}")
+    suspects = suspects.str.replace_all(_FENCE, "", literal=True)
     for pattern in extra:
         suspects = suspects.str.replace_all(pattern, MASK)
     return texts.clone().scatter(rows, _mask_cards(suspects))

@@ -58,3 +58,13 @@ def listing(items: Iterable[str], most: int = 4) -> str:
 
 def clip(text: str, most: int = 110) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def gain(before_s: float, after_s: float) -> str:
+    """Both ways of saying it, since 50% of the time saved is 100% more speed."""
+    if after_s > before_s:
+        return f"{percent(after_s / before_s - 1)} more time"
+    return (
+        f"{percent(1 - after_s / before_s)} of the time saved, or"
+        f" {times(before_s / after_s)} the speed"
+    )

@@ -301,3 +301,68 @@ def test_what_is_written_is_read(write, written):
         table = pm.read_logs(write(text), encoding="utf-8")
         seconds = (table["time"] - pd.Timestamp(writing.START, tz="UTC")).dt.total_seconds()
         assert list(zip(seconds, table["level"], table["message"], strict=True)) == written
+
+
+CONTAINER_OUTPUT = [
+    "2026-03-04 09:15:07,000 ERROR [main] a.b.Cart - Could not pay",
+    "java.io.IOException: no bank",
+    "\tat a.b.Cart.pay(Cart.java:3)",
+    "2026-03-04 09:15:07,000 INFO [main] a.b.Cart - Retrying",
+]
+
+
+@pytest.mark.parametrize(
+    "prefix",
+    [
+        "web-1  | ",
+        "[pod/web-5d9/app] ",
+        "2026-03-04T09:15:07.000000000Z ",
+        "[pod/web-5d9/app] 2026-03-04T10:15:07.000000000+01:00 ",
+    ],
+)
+@pytest.mark.parametrize(
+    "lines", [CONTAINER_OUTPUT, ['{"ts": "2026-03-04T09:15:07Z", "level": "warn", "msg": "Slow"}']]
+)
+def test_a_collectors_prefix_changes_nothing(prefix, lines, write):
+    bare, prefixed = (
+        pm.read_logs(write("".join(f"{before}{line}\n" for line in lines))).drop(columns="context")
+        for before in ("", prefix)
+    )
+    pd.testing.assert_frame_equal(prefixed, bare)
+
+
+def test_interleaved_containers_keep_their_own_layouts_and_traces(write):
+    cache = "cache-1 | 1:M 04 Mar 2026 09:15:07.000 * Saved\n"
+    table = pm.read_logs(write("".join(f"web-1   | {line}\n{cache}" for line in CONTAINER_OUTPUT)))
+    web = table[table["context"] == "web-1"]
+    assert len(table) == 6 and set(table["time"]) == {MOMENT}
+    assert values(web["detail"]) == ["\n".join(CONTAINER_OUTPUT[1:3]), None]
+
+
+def test_a_container_that_comes_late_in_the_file_is_read(write):
+    early = f"web-1 | {CONTAINER_OUTPUT[3]}\n" * 6000
+    table = pm.read_logs(write(early + 'db-1  | {"ts": "2026-03-04T09:15:07Z", "msg": "Full"}\n'))
+    assert table["message"].iloc[-1] == "Full"
+
+
+def test_an_undated_event_takes_the_time_of_the_one_before(write):
+    table = pm.read_logs(write(f"{CONTAINER_OUTPUT[3]}\nERROR:    Worker died\n" * 3))
+    assert list(table["level"]) == ["INFO", "ERROR"] * 3 and set(table["time"]) == {MOMENT}
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        "2026-03-04 09:15:07 fail: Shop.Orders[0]\n      Could not pay",
+        "E, [2026-03-04T09:15:07.000000 #12] ERROR -- : Could not pay",
+    ],
+)
+def test_the_consoles_of_dotnet_and_ruby(event, write):
+    first = pm.read_logs(write(f"{event}\n")).iloc[0]
+    assert (first["time"], first["level"], first["message"]) == (MOMENT, "ERROR", "Could not pay")
+
+
+def test_a_line_without_the_usual_tag_keeps_its_first_word(write):
+    lines = ["eth0: link up"] * 20 + ["Out of memory"]
+    table = pm.read_logs(write("".join(f"[Wed Mar  4 09:15:07 2026] {line}\n" for line in lines)))
+    assert list(table["message"][-2:]) == ["link up", "Out of memory"]

@@ -110,7 +110,8 @@ def test_jfr_agrees_with_the_jdks_own_reader(write, tmp_path):
             Runnable work = () -> { for (int i = 0; i < 20; i++) hold(); };
             Thread other = new Thread(work); other.start(); work.run(); other.join(); }
         static synchronized void hold() {
-            for (long t = System.nanoTime(); System.nanoTime() - t < 3e7;) kept = new byte[999]; } }"""
+            for (long t = System.nanoTime(); System.nanoTime() - t < 3e7;)
+                kept = new byte[999]; } }"""
     recording = tmp_path / "busy.jfr"
     subprocess.run(
         [

@@ -5,29 +5,29 @@ import re
 import polars as pl
 
 CHANGE = re.compile(
-    r"(?i)config(?:uration)?s?\b|setting|reload|deploy|roll(?:ed|ing)? ?(?:out|back)|releas(?:e|ed)"
-    r" v?<|upgrad|migrat|feature.?flag"
-    r"|\bflag\b|toggle|\b(?:en|dis)abl(?:ed|ing)|switch|fail(?:ed|ing)?"
-    r" ?over|\bscal(?:ed|ing)|resiz|rotat|\bappl(?:ied|ying)"
-    r"|\bchanged\b|\bset to\b|overrid|promoted|revok|restart|activat|polic(?:y|ies)"
+    r"(?i)config(?:uration)?s?\b|setting|reload|deploy|roll(?:ed|ing)? ?(?:out|back)|upgrad|migrat"
+    r"|releas(?:e|ed) v?<|feature.?flag|\bflag\b|toggle|\b(?:en|dis)abl(?:ed|ing)|switch|resiz"
+    r"|fail(?:ed|ing)? ?over|\bscal(?:ed|ing)|rotat|\bappl(?:ied|ying)|\bchanged\b|\bset to\b"
+    r"|overrid|promoted|revok|restart|activat|polic(?:y|ies)"
 )
 FAILURE = re.compile(
-    r"(?i)error|exception|fail|timed?"
-    r" ?out|refus|reject|\bdrop|\bfull\b|exhaust|unavail|unreach|\bslow"
-    r"|exceed|retr(?:y|ies)|breach|denied|cannot|can't|could not|unable|\blost\b|stuck|overload"
-    r"|throttl|abort|\bkill|broken|\blag|失败|超时|错误|异常"
+    r"(?i)error|exception|fail|timed? ?out|refus|reject|\bdrop|\bfull\b|exhaust|unavail|unreach"
+    r"|\bslow|exceed|retr(?:y|ies)|breach|denied|cannot|can't|could not|unable|\blost\b|stuck"
+    r"|overload|throttl|abort|\bkill|broken|\blag|失败|超时|错误|异常"
 )
 
 _METHOD = r"(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)"
 _ROUTE = (
-    rf'(?:{_METHOD} |(?:path|route|uri|url|endpoint)"?[=:] ?"?)(?:https?://[^/ ]+)?(/[^'
-    r' ?";,]{0,80})'
+    rf'(?:{_METHOD} "?|(?:path|route|uri|url|endpoint)"?[=:] ?"?)'
+    r'(?:https?://[^/ ]+)?(/[^ ?";,]{0,80})'
 )
+_HAPROXY_TIMERS = r" (?:-?[0-9]+/){4}\+?"
 _STATUS = (
-    rf'(?:[sS]tatus(?:_?[cC]ode)?"?[=: ]+"?|HTTP/[0-9.]+"? |HTTP |{_METHOD} [^ ]+ (?:[-=]> |-'
-    r" |returned )?)"
+    r'(?:(?:[sS]tatus(?:_?[cC]ode)?|response_code)"?[=: ]+"?|HTTP(?:/[0-9.]+"?)? '
+    rf"|{_METHOD} [^ ]+ (?:[-=]> |- |returned )?|{_HAPROXY_TIMERS}[0-9]+ )"
     r"([1-5])[0-9]{2}(?-u:\b)(?: ?[^m]|$)"
 )
+_RAILS_STATUS = r"Completed ([1-5])[0-9]{2} [A-Z][A-Za-z ]+ in [0-9]"
 _NUMBER = r"[0-9]+(?:\.[0-9]+)?"
 _UNITS_US = {
     "ns": 1e-3, "nanos": 1e-3, "us": 1, "µs": 1, "μs": 1, "micros": 1,
@@ -39,15 +39,17 @@ _TAKEN = (
     r"(?:duration|latency|elapsed|took|cost|(?:response|request|resp|exec)_?time|time_?taken"
     r"|(?-u:\b)(?:dur|rt))"
 )
-# In order of trust: a named field, a number with a unit, and the last column of an access log.
-_DURATIONS = (
-    (
-        rf'(?i){_TAKEN}(?:[_.]?(?P<named>{_UNIT}))?"?[=: ]+"?(?P<value>{_NUMBER})(?:'
-        rf" ?(?P<unit>{_UNIT})(?-u:\b))?"
-    ),
-    rf"(?:^|[ (=:\[])(?P<value>{_NUMBER}) ?(?P<unit>{_UNIT})(?-u:\b)",
-    r'^"[A-Z]+ .*" [0-9]{3} .* (?P<value>[0-9]+\.[0-9]{3,6})$',
-)
+# In order of trust, each with the unit that its format implies: a named field, a number with a
+# unit, then the columns of nginx, HAProxy and Envoy.
+_DURATIONS = {
+    rf'(?i){_TAKEN}(?:[_.]?(?P<named>{_UNIT}))?"?[=: ]+"?(?P<value>{_NUMBER})'
+    rf"(?: ?(?P<unit>{_UNIT})(?-u:\b))?": None,
+    rf"(?:^|[ (=:\[])(?P<value>{_NUMBER}) ?(?P<unit>{_UNIT})(?-u:\b)": None,
+    r'^"[A-Z]+ .*" [0-9]{3} .* (?P<value>[0-9]+\.[0-9]{3,6})$': "s",
+    rf"{_HAPROXY_TIMERS}(?P<value>[0-9]+) [0-9]{{3}} ": "ms",
+    r'^"[A-Z]+ [^"]*" [0-9]{1,3} [A-Z,-]+ (?:[^ ]+ [^ ]+ "[^"]*" )?'
+    r'[0-9]+ [0-9]+ (?P<value>[0-9]+) [0-9-]+ "': "ms",
+}
 _EXCEPTION = (
     r"(?m)^(?:Caused by: )?(?:[\w$]+\.)*([\w$]*(?:Exception|Error|Timeout|Throwable))(?::|$)"
 )
@@ -58,19 +60,20 @@ def describe(events: pl.DataFrame) -> dict[str, pl.Series]:
     text = events["fields"].fill_null(events["message"])
     route = text.str.extract(_ROUTE).str.replace_all(r"/[^/]*[0-9][^/]{2,}|/[0-9]+", "/*")
     error = events["detail"].str.extract_all(_EXCEPTION).list.last().str.extract(_EXCEPTION)
-    status = text.str.extract(_STATUS) + "xx"
+    status = text.str.extract(_STATUS).fill_null(text.str.extract(_RAILS_STATUS)) + "xx"
     return {"status": status, "error": error, "route": route, "duration_us": _durations_us(text)}
 
 
 def _durations_us(texts: pl.Series) -> pl.Series:
     found = pl.Series([None] * len(texts), dtype=pl.Int64)
-    for pattern in _DURATIONS:
+    for pattern, implied in _DURATIONS.items():
         rows = (found.is_null() & texts.str.contains(pattern)).arg_true()
         if rows.is_empty():
             continue
         parts = texts.gather(rows).str.extract_groups(pattern).struct.unnest()
         unit = pl.coalesce(
-            *(name for name in ("unit", "named") if name in parts.columns), pl.lit(None, pl.String)
+            *(name for name in ("unit", "named") if name in parts.columns),
+            pl.lit(implied, pl.String),
         )
         # With no unit, a fraction is seconds by convention; a whole number could be anything.
         bare = pl.when(pl.col("value").str.contains(".", literal=True)).then(1e6)

@@ -7,21 +7,32 @@ import numpy as np
 import pandas as pd
 
 from postmortem.analysis.messages import FAILURE
-from postmortem.analysis.series import Grid, busiest_stretch, covered_s, highest_stretch
+from postmortem.analysis.series import (
+    Grid,
+    Stretch,
+    Values,
+    busiest_stretch,
+    covered_s,
+    highest_stretch,
+)
 
 FAILURE_KEYS = ["source", "log", "pattern", "level", "status", "error"]
 OPERATION_KEYS = ["source", "log", "pattern", "route"]
 
 FEWEST_FAILURES = 8  # fewer cannot be told from bad luck
 SURGE_RATIO = 3  # chronic errors vary by less than this between healthy periods
-SURGE_SCORE = 12  # a log-likelihood ratio that steady noise reaches about once in 1,000 logs
+SURGE_SCORE = 12  # a log-likelihood ratio set high because every stretch of the log is tried
 FAILING_SHARE = 0.1  # of requests answered 5xx: failing, even with nothing to compare with
 FEWEST_TIMED = 15
 SLOWDOWN_RATIO = 2.5  # more traffic alone can double a mean on a small machine
 SLOWDOWN_S = 0.005  # less than this is lost in a log's rounding
-SLOWDOWN_SCORE = 6
+SLOWDOWN_SCORE = 6  # a t statistic, set high for the same reason
 CALM_SHARE = 0.05  # of the log must come before an onset, or it is the process warming up
 _MOST_SERIES = 300
+_ROUNDING_S = 0.001
+_WHEN = ["count", "onset", "end", "step_s", "before"]
+
+Row = dict[str, Any]
 
 
 def is_failure(activity: pd.DataFrame) -> pd.Series:
@@ -70,147 +81,145 @@ def surges(incident: pd.DataFrame, baseline: pd.DataFrame | None = None) -> pd.D
     `before` says what they are compared with: the baseline, or the rest of the same log.
     `onset` is missing where they were under way when the log begins.
     """
+    sources = {name: _Logs(rows) for name, rows in incident.groupby("source")}
     found = []
-    failing = is_failure(incident)
-    sources = {name: (rows, Grid.over(rows)) for name, rows in incident.groupby("source")}
-    for key, rows in _series(incident[failing], FAILURE_KEYS, "count", FEWEST_FAILURES):
-        source, grid = sources[key["source"]]
-        traffic = source[~failing[source.index]]
-        counts, total = grid.total(rows), int(rows["count"].sum())
-        rise = _rise(counts, grid.total(traffic))
-        row = key | {
-            "count": total,
-            "onset": pd.NaT,
-            "end": rows["time"].max(),
-            "step_s": grid.step_s,
-        }
-        if rise:
-            row |= {
-                "onset": grid.time(rise.start),
-                "end": grid.time(rise.stop),
-                "before": "earlier",
-            }
-            row |= {"rate": rise.inside / grid.step_s, "rate_before": rise.outside / grid.step_s}
+    for key, rows in _series(
+        incident[is_failure(incident)], FAILURE_KEYS, "count", FEWEST_FAILURES
+    ):
+        logs, count = sources[key["source"]], int(rows["count"].sum())
+        row = _whole_period(key, rows, logs.grid) | {"count": count, "rate": count / logs.seconds}
+        row |= _within_the_log(rows, logs)
         if baseline is not None and len(baseline):
-            reference = _counterpart(baseline, key)
-            seen = matching(reference, key, FAILURE_KEYS[2:])["count"].sum()
-            by_time = covered_s(source) / covered_s(reference)
-            by_traffic = traffic["count"].sum() / max(
-                reference.loc[~is_failure(reference), "count"].sum(), 1
-            )
-            expected = (seen + 1) * max(by_time, min(by_traffic, 10 * by_time))
-            if (
-                total >= SURGE_RATIO * expected
-                and total * np.log(total / expected) - total + expected >= SURGE_SCORE / 2
-            ):
-                row = {"rate": total / covered_s(source)} | row
-                row |= {"before": "baseline", "rate_before": seen / covered_s(reference)}
-            elif total < 1.5 * expected and seen:
-                continue  # bursts that the baseline has as well
-        answered = source.loc[
-            source["status"].notna() & (source["log"] == key["log"]), "count"
-        ].sum()
-        if "before" not in row and key["status"] == "5xx" and total >= FAILING_SHARE * answered:
-            row |= {"before": "nothing", "rate": total / covered_s(source), "rate_before": np.nan}
-        if "before" in row:
-            found.append(row)
-    columns = [*FAILURE_KEYS, "count", "onset", "end", "step_s", "before", "rate", "rate_before"]
-    return pd.DataFrame(found, columns=columns).sort_values("count", ascending=False, kind="stable")
+            row |= _against_baseline(key, count, logs, _Logs(_counterpart(baseline, key)))
+        if "before" not in row and _is_failing(key, count, logs):
+            row["before"] = "nothing"
+        found += [row] if row.get("before") else []
+    table = pd.DataFrame(found, columns=[*FAILURE_KEYS, *_WHEN, "rate", "rate_before"])
+    return table.sort_values("count", ascending=False, kind="stable")
 
 
-def _rise(counts: Any, traffic: Any) -> Any:
+class _Logs:
+    """One source's summary, and its ordinary traffic: the lines that are not failures."""
+
+    def __init__(self, rows: pd.DataFrame) -> None:
+        self.rows, self.traffic = rows, rows[~is_failure(rows)]
+        self.grid, self.seconds = Grid.over(rows), covered_s(rows)
+
+    def answers(self, log: str) -> int:
+        return int(
+            self.rows.loc[self.rows["status"].notna() & (self.rows["log"] == log), "count"].sum()
+        )
+
+
+def _is_failing(key: Row, count: int, logs: _Logs) -> bool:
+    """Too common to be chronic, as in a log that was saved in the middle of an outage."""
+    if key["status"] == "5xx":
+        return count >= FAILING_SHARE * logs.answers(key["log"])
+    return key["level"] in ("ERROR", "FATAL") and 2 * count >= logs.rows["count"].sum()
+
+
+def _whole_period(key: Row, rows: pd.DataFrame, grid: Grid) -> Row:
+    return key | {"onset": pd.NaT, "end": rows["time"].max(), "step_s": grid.step_s}
+
+
+def _during(stretch: Stretch, grid: Grid) -> Row:
+    return {"onset": grid.time(stretch.start), "end": grid.time(stretch.stop), "before": "earlier"}
+
+
+def _within_the_log(rows: pd.DataFrame, logs: _Logs) -> Row:
+    grid = logs.grid
+    counts = grid.total(rows)
     rise = busiest_stretch(counts)
     if not rise or rise.score < SURGE_SCORE or rise.inside < SURGE_RATIO * rise.outside:
-        return None
-    before = counts[: rise.start]
-    if (
-        before.sum() > 2
-        and rise.stop - rise.start < CALM_SHARE * len(counts)
-        and rise.inside * (rise.stop - rise.start) < 5 * before.sum()
-    ):
-        return None  # a chronic error, bunched up for a moment
-    if not before.any() or before.sum() > 0.1 * counts.sum():
-        start = rise.start
-    else:  # a ramp: its first trickle belongs to it, if nothing at all came for long before
-        first = int(np.flatnonzero(before)[0])
-        start = first if first > 2 * (rise.start - first) else rise.start
-    inside = traffic[rise.start : rise.stop].mean()
-    outside = np.delete(traffic, np.s_[rise.start : rise.stop]).mean()
-    follows_traffic = (
-        inside > outside and rise.inside * outside < SURGE_RATIO * rise.outside * inside
+        return {}
+    if _is_a_moment(rise, counts) or _follows_traffic(rise, grid.total(logs.traffic)):
+        return {}
+    rise = rise._replace(start=_first_trickle(rise, counts))
+    rates = {"rate": rise.inside / grid.step_s, "rate_before": rise.outside / grid.step_s}
+    return _during(rise, grid) | rates if rise.start >= CALM_SHARE * grid.size else {}
+
+
+def _is_a_moment(rise: Stretch, counts: Values) -> bool:
+    """A chronic error bunches up when a pause ends and the waiting requests all run."""
+    earlier, during = counts[: rise.start].sum(), counts[rise.start : rise.stop].sum()
+    return bool(
+        earlier > 2 and rise.stop - rise.start < CALM_SHARE * len(counts) and during < 5 * earlier
     )
-    if follows_traffic or start < CALM_SHARE * len(counts) or not outside + rise.outside + inside:
-        return None
-    return rise._replace(start=start)
+
+
+def _follows_traffic(rise: Stretch, traffic: Values) -> bool:
+    during = np.s_[rise.start : rise.stop]
+    inside, outside = traffic[during].mean(), np.delete(traffic, during).mean()
+    return bool(inside > outside and rise.inside * outside < SURGE_RATIO * rise.outside * inside)
+
+
+def _first_trickle(rise: Stretch, counts: Values) -> int:
+    """A ramp starts with its first few events, if nothing at all came for long before them."""
+    first = int(np.flatnonzero(counts)[0])
+    is_ramp = counts[: rise.start].sum() <= 0.1 * counts.sum() and first > 2 * (rise.start - first)
+    return min(first, rise.start) if is_ramp else rise.start
+
+
+def _against_baseline(key: Row, count: int, logs: _Logs, baseline: _Logs) -> Row:
+    seen = matching(baseline.rows, key, FAILURE_KEYS[2:])["count"].sum()
+    by_time = logs.seconds / baseline.seconds
+    by_traffic = logs.traffic["count"].sum() / max(baseline.traffic["count"].sum(), 1)
+    expected = (seen + 1) * np.clip(by_traffic, by_time, 10 * by_time)
+    score = count * np.log(count / expected) - count + expected
+    if count >= SURGE_RATIO * expected and score >= SURGE_SCORE / 2:
+        return {"before": "baseline", "rate_before": seen / baseline.seconds}
+    return {"before": None} if seen and count < 1.5 * expected else {}  # its bursts are usual
 
 
 def slowdowns(incident: pd.DataFrame, baseline: pd.DataFrame | None = None) -> pd.DataFrame:
     """Operations whose stated durations rose, against the baseline or the rest of the log."""
-    found = []
     grids = {name: Grid.over(rows, 60) for name, rows in incident.groupby("source")}
-    for key, rows in _series(
-        incident[incident["timed"] > 0], OPERATION_KEYS, "timed", FEWEST_TIMED
-    ):
+    timed = incident[incident["timed"] > 0]
+    found = list(_slower(timed, OPERATION_KEYS, grids, baseline))
+    # A route's slow requests may be logged in other words than its quick ones.
+    routes = timed[timed["route"].notna() & ~timed["route"].isin(row["route"] for row in found)]
+    found += _slower(routes, ["source", "log", "route"], grids, baseline)
+    table = pd.DataFrame(found, columns=[*OPERATION_KEYS, *_WHEN, "mean_s", "mean_before_s"])
+    lost_s = (table["mean_s"] - table["mean_before_s"]) * table["count"]
+    return table.loc[lost_s.sort_values(ascending=False, kind="stable").index]
+
+
+def _slower(
+    activity: pd.DataFrame, keys: list[str], grids: dict[str, Grid], baseline: pd.DataFrame | None
+) -> Iterator[Row]:
+    for key, rows in _series(activity, keys, "timed", FEWEST_TIMED):
         grid = grids[key["source"]]
         timed, seconds = grid.total(rows, "timed"), grid.total(rows, "total_s")
         means = np.where(timed > 0, seconds / np.maximum(timed, 1), np.nan)
-        row = key | {
-            "count": int(timed.sum()),
-            "onset": pd.NaT,
-            "end": rows["time"].max(),
-            "step_s": grid.step_s,
-        }
-        rise = highest_stretch(np.log(means + 0.001))
-        if (
-            rise
-            and rise.score >= SLOWDOWN_SCORE
-            and rise.start >= CALM_SHARE * grid.size
-            and timed[: rise.start].any()
-        ):
-            slow = np.s_[rise.start : rise.stop]
-            during, usual = (
-                seconds[slow].sum() / timed[slow].sum(),
-                np.nanmedian(np.delete(means, slow)),
-            )
-            lasting = timed[slow].sum() >= FEWEST_FAILURES and (
-                rise.stop - rise.start >= 3 or during > 1
-            )
-            if lasting and _is_slower(np.nanmedian(means[slow]), usual):
-                row |= {
-                    "onset": grid.time(rise.start),
-                    "end": grid.time(rise.stop),
-                    "before": "earlier",
-                }
-                row |= {"mean_s": during, "mean_before_s": usual}
-        if baseline is not None and len(baseline):
-            same = matching(_counterpart(baseline, key), key, OPERATION_KEYS[2:])
-            if same["timed"].sum() >= FEWEST_TIMED:
-                usual = same["total_s"].sum() / same["timed"].sum()
-                if _is_slower(np.nanmedian(means), usual) or _is_slower(
-                    row.get("mean_s", 0), usual
-                ):
-                    row = (
-                        {"mean_s": seconds.sum() / timed.sum()}
-                        | row
-                        | {"before": "baseline", "mean_before_s": usual}
-                    )
-                else:
-                    continue
-        if "before" in row:
-            found.append(row)
-    columns = [
-        *OPERATION_KEYS,
-        "count",
-        "onset",
-        "end",
-        "step_s",
-        "before",
-        "mean_s",
-        "mean_before_s",
-    ]
-    table = pd.DataFrame(found, columns=columns)
-    lost = (table["mean_s"] - table["mean_before_s"]) * table["count"]
-    return table.loc[lost.sort_values(ascending=False, kind="stable").index]
+        row = _whole_period(key, rows, grid) | {"count": int(timed.sum()), "mean_s": _mean_s(rows)}
+        row |= (slow := _slow_stretch(means, timed, grid))
+        if baseline is not None and (usual := _usual_s(baseline, key, keys[2:])) is not None:
+            is_slower = _is_slower(max(np.nanmedian(means), slow.get("mean_s", 0)), usual)
+            row |= {"before": "baseline" if is_slower else None, "mean_before_s": usual}
+        if row.get("before"):
+            yield row | {"pattern": rows.groupby("pattern")["total_s"].sum().idxmax()}
+
+
+def _mean_s(rows: pd.DataFrame) -> float:
+    return float(rows["total_s"].sum() / rows["timed"].sum())
+
+
+def _usual_s(baseline: pd.DataFrame, key: Row, columns: list[str]) -> float | None:
+    same = matching(_counterpart(baseline, key), key, columns)
+    return _mean_s(same) if same["timed"].sum() >= FEWEST_TIMED else None
+
+
+def _slow_stretch(means: Values, timed: Values, grid: Grid) -> Row:
+    rise = highest_stretch(np.log(means + _ROUNDING_S))
+    if not rise or rise.score < SLOWDOWN_SCORE or rise.start < CALM_SHARE * grid.size:
+        return {}
+    slow = np.s_[rise.start : rise.stop]
+    mean_s = np.nansum(means[slow] * timed[slow]) / timed[slow].sum()
+    usual_s = np.nanmedian(np.delete(means, slow))
+    lasts = timed[slow].sum() >= FEWEST_FAILURES and (rise.stop - rise.start >= 3 or mean_s > 1)
+    if lasts and timed[: rise.start].any() and _is_slower(np.nanmedian(means[slow]), usual_s):
+        return _during(rise, grid) | {"mean_s": mean_s, "mean_before_s": usual_s}
+    return {}
 
 
 def _is_slower(now: float, before: float) -> bool:
@@ -219,20 +228,13 @@ def _is_slower(now: float, before: float) -> bool:
 
 def operation_changes(incident: pd.DataFrame, baseline: pd.DataFrame) -> pd.DataFrame:
     """For operations timed in both, the ratios of mean `duration` and of `traffic_share`."""
-    now, before = (
-        activity.groupby(["pattern", activity["route"].fillna("")])[["total_s", "timed"]].sum()
-        for activity in (incident, baseline)
-    )
-    both = now.join(before.add_suffix("_before"), how="inner").query(
-        f"timed >= {FEWEST_TIMED} and timed_before >= 5"
-    )
-    rounding_s = 0.0005
-    return pd.DataFrame(
-        {
-            "duration": (both["total_s"] / both["timed"] + rounding_s)
-            / (both["total_s_before"] / both["timed_before"] + rounding_s),
-            "traffic_share": both["timed"]
-            / both["timed"].sum()
-            / (both["timed_before"] / both["timed_before"].sum()),
-        }
-    )
+
+    def figures(activity: pd.DataFrame) -> pd.DataFrame:
+        totals = activity.groupby(["pattern", activity["route"].fillna("")])[
+            ["total_s", "timed"]
+        ].sum()
+        totals = totals[totals["timed"] >= FEWEST_TIMED / 3]
+        mean_s, share = totals["total_s"] / totals["timed"], totals["timed"] / totals["timed"].sum()
+        return pd.DataFrame({"duration": mean_s + _ROUNDING_S, "traffic_share": share})
+
+    return (figures(incident) / figures(baseline)).dropna()

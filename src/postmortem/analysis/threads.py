@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 
 import pandas as pd
 
-from postmortem.symbols import Codebase
+from postmortem.symbols import Codebase, enclosing_class
 
 _WAITING_FOR_WORK = re.compile(
     r"ThreadPoolExecutor\.getTask|ForkJoinPool\.(?:awaitWork|scan)|TimerThread\.mainLoop"
@@ -54,9 +54,32 @@ def deadlocks(threads: pd.DataFrame) -> pd.DataFrame:
     return threads.iloc[rows].assign(cycle=pd.array([cycle_of[row] for row in rows], dtype="int64"))
 
 
-def root_blockers(threads: pd.DataFrame) -> pd.Series:
+def likely_blockers(threads: pd.DataFrame, code: Codebase = Codebase()) -> pd.Series:
+    """As `blockers`, for locks whose holder a dump leaves out: read locks, and any without -l.
+
+    The holder is taken to be a thread that is in the waiters' class, and is not itself waiting.
+    """
+    edges: dict[Hashable, Hashable] = {}
+    unexplained = threads["lock_class"].str.contains(
+        r"Lock\$\w*Sync", na=False
+    ) & ~threads.index.isin(blockers(threads).index)
+    for _, waiters in threads[unexplained].groupby([*dump_keys(threads), "waiting_on"]):
+        first = waiters.iloc[0]
+        home = enclosing_class(code.nearest(first["stack"]) or "")
+        others = threads[
+            ~unexplained
+            & (threads["file"] == first["file"])
+            & (threads["snapshot"] == first["snapshot"])
+        ]
+        at_home = (i for i, stack in others["stack"].items() if home in map(enclosing_class, stack))
+        if (holder := next(at_home, None)) is not None:
+            edges |= dict.fromkeys(waiters.index, holder)
+    return pd.Series(edges, dtype=object)
+
+
+def root_blockers(edges: pd.Series) -> pd.Series:
     """For each waiter, the thread at the end of its chain of waits, unless that is a cycle."""
-    waits_for = blockers(threads).to_dict()
+    waits_for = edges.to_dict()
     roots: dict[Hashable, Hashable | None] = {}
     for start in waits_for:
         path: dict[Hashable, None] = {}

@@ -10,10 +10,22 @@ from postmortem.evidence.captures import CAPTURES
 from postmortem.evidence.model import Evidence
 
 # Importing a family registers its rules. Reports list the checks in this order.
-for (
-    _family
-) in "symptoms triggers recurrence cpu calls locks pools memory collector spark host".split():
+_FAMILIES = """symptoms crashes triggers services recurrence cpu calls locks pools workers memory
+    collector spark host"""
+for _family in _FAMILIES.split():
     import_module(f"{__name__}.{_family}")
+
+
+def _unmatched_packages(case: Case) -> list[NotChecked]:
+    """A mistyped package would quietly take the team's own frames out of every finding."""
+    if not case.code.packages:
+        return []
+    tables = (case.incident.threads, case.incident.stacks)
+    frames = {frame for table in tables for stack in table["stack"] for frame in stack}
+    if not frames or any(map(case.code.owns, frames)):
+        return []
+    names = ", ".join(case.code.packages)
+    return [NotChecked("Your own code", f"no frame is in {names}: correct app_packages")]
 
 
 def diagnose(evidence: Evidence) -> Diagnosis:
@@ -39,6 +51,7 @@ def diagnose(evidence: Evidence) -> Diagnosis:
             observations += [
                 replace(each, check=rule.check, witness=rule.needs) for each in outcome
             ]
+    not_checked += _unmatched_packages(case)
     unread = [
         Unread(reading.file.name, reading.problem)
         for reading in evidence.readings

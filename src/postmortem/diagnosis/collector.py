@@ -109,6 +109,7 @@ def _pressure(case: Case, pauses: pd.DataFrame, process: pd.Series) -> Observati
             " settings=profile."
         ),
         rank=Rank.PRESSURE,
+        joins_by_time=True,
         strength=1 + min(process.paused_share, 1),
     )
     if not is_full:

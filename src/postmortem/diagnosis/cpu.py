@@ -20,13 +20,13 @@ from postmortem.diagnosis.rules import (
     rule,
 )
 from postmortem.evidence.captures import CAPTURES
-from postmortem.symbols import canonical, origin, short
+from postmortem.symbols import canonical, short
 
 GAIN = 0.15  # of the profile must be extra: less rarely makes an incident
 GROWTH = 2.5  # times the baseline's cost; a shift in the traffic's mix explains less
 SAMPLING_ERRORS = 4  # many functions are compared at once, so two or three would be met by chance
 FEWEST_SAMPLES = 30
-HOT_SHARE = 0.4
+HOT_SHARE, MOSTLY = 0.4, 0.6
 STRAINED_COLLECTOR = 0.08  # of the time paused
 FELT = 1.3  # a ratio of mean durations that is more than noise
 
@@ -167,57 +167,36 @@ def _explained_by_logs(case: Case) -> bool:
 
 def _hot(case: Case, stacks: pd.DataFrame, kind: str, cost: str) -> Outcome:
     """With no baseline, the hottest code is usually just the work that the service exists to do."""
-    shares = (profiles.charged(stacks, case.code) / stacks["weight"].sum()).drop(
-        profiles.RUNTIME, errors="ignore"
-    )
+    charges = profiles.charged(stacks, case.code).drop(profiles.RUNTIME, errors="ignore")
+    shares = charges / stacks["weight"].sum()
     if shares.empty or shares.iloc[0] < HOT_SHARE:
         most = wording.percent(shares.max()) if len(shares) else "any"
         return Cleared(f"no function of ours takes more than {most} of {cost}")
-    frame, rows = shares.index[0], stacks[profiles.owners(stacks, case.code) == shares.index[0]]
-    texts = rows["stack"].map(lambda stack: " ".join(_after(stack, frame)[:60]))
-    pathology = next(
-        (
-            what
-            for pattern, what in _PATHOLOGIES.items()
-            if rows["weight"][texts.map(re.compile(pattern).search).notna()].sum()
-            >= 0.6 * rows["weight"].sum()
-        ),
-        None,
-    )
-    found = _observe(case, rows, frame, kind)
-    title = (
-        f"{short(frame)} {f'{pathology} and ' if pathology else ''}takes"
-        f" {wording.percent(shares.iloc[0])} of {cost}"
-    )
+    frame, takes = shares.index[0], f"takes {wording.percent(shares.iloc[0])} of {cost}"
+    rows = stacks[profiles.owners(stacks, case.code) == frame]
+    found = _observe(case, rows, frame, f"{kind}-hot-path")
+    walking = " walking a collection" if "Iterator" in found.title else ""
+    found = replace(found, strength=shares.iloc[0], aside=f"{short(frame)} {takes}{walking}.")
+    if pathology := _pathology(rows, frame):
+        title = f"{short(frame)} {pathology} and {takes}{found.title}"
+        return [replace(found, title=title, standing=Standing.FAULT, rank=Rank.REGRESSION)]
     return [
         replace(
             found,
-            kind=f"{kind}-hot-path",
-            standing=Standing.FAULT if pathology else Standing.SUSPECT,
-            title=title + found.title,
-            rank=(
-                Rank.REGRESSION
-                if pathology
-                else Rank.PRESSURE
-                if len(case.slowdowns)
-                else Rank.NONE
-            ),
-            strength=shares.iloc[0],
-            aside=(
-                f"It takes {wording.percent(shares.iloc[0])} of"
-                f" {cost}{' walking a collection' if 'Iterator' in found.title else ''}."
-            ),
-            next_step=found.next_step
-            + (
-                ""
-                if pathology
-                else (
-                    " A profile of a healthy period, under baseline/, would show whether this is"
-                    " new."
-                )
-            ),
+            title=f"{short(frame)} {takes}{found.title}",
+            rank=Rank.PRESSURE if len(case.slowdowns) else Rank.NONE,
+            next_step=f"{found.next_step} A profile under baseline/ would show if this is new.",
         )
     ]
+
+
+def _pathology(rows: pd.DataFrame, frame: str) -> str | None:
+    beneath = rows["stack"].map(lambda stack: " ".join(_after(stack, frame)[:60]))
+    for pattern, what in _PATHOLOGIES.items():
+        matches = beneath.map(re.compile(pattern).search).notna()
+        if rows["weight"][matches].sum() >= MOSTLY * rows["weight"].sum():
+            return what
+    return None
 
 
 def _after(stack: Sequence[str], frame: str) -> list[str]:
@@ -228,16 +207,10 @@ def _after(stack: Sequence[str], frame: str) -> list[str]:
 def _observe(case: Case, rows: pd.DataFrame, frame: str, kind: str) -> Observation:
     """The parts that both kinds of finding share. `title` is the tail that says where."""
     callers, callees = profiles.heaviest_path(rows, frame)
-    ours = [caller for caller in callers if case.code.owns(caller) and "lambda$" not in caller][:2]
+    ours = [each for each in callers if case.code.owns(each) and "lambda$" not in each]
+    ours = [each for each in dict.fromkeys(ours) if each != frame][:2]
     named = [callee for callee in callees if not re.search(r"Lambda|\.invoke\.|\[\]", callee)]
-    path = list(
-        dict.fromkeys(
-            named[:1]
-            + [callee for callee in named if origin(callee, case.code.packages) == "application"][
-                :2
-            ]
-        )
-    )
+    path = dict.fromkeys([*named[:1], *list(filter(case.code.owns, named))[:2]])
     where = f", in {' → '.join(map(short, path))}" if path else ""
     where += f", called from {' ← '.join(map(short, ours))}" if ours else ""
     heaviest = rows.loc[rows["weight"].idxmax()]

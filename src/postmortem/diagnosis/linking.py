@@ -2,102 +2,95 @@
 
 import re
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple, get_args
 
 from postmortem import wording
 from postmortem.diagnosis.log_lines import telling_words
+from postmortem.diagnosis.model import Shared
 from postmortem.diagnosis.rules import Observation, Stage, Standing
+
+_FIRMEST_FIRST = get_args(Shared)
 
 
 class Tie(NamedTuple):
-    by: Literal["symbol", "thread", "wording", "time"]
+    by: Shared
     because: str
-
-
-def _classes(observation: Observation) -> set[str]:
-    """Java classes only: a Python module holds too much for two of its functions to be related."""
-    return {
-        name.replace("$", ".").partition(".")[0]
-        for name in observation.symbols
-        if name[0].isupper()
-    }
 
 
 def tie(one: Observation, other: Observation) -> Tie | None:
     """What two observations share, if it is more than having happened in the same incident."""
     if shared := sorted(one.symbols & other.symbols):
         return Tie("symbol", f"both name {shared[0]}")
-    if Stage.STATE in (one.stage, other.stage) and (
-        shared := sorted(_classes(one) & _classes(other))
-    ):
+    if Stage.STATE in (one.stage, other.stage) and (shared := _classes(one, other)):
         return Tie("symbol", f"both are in {shared[0]}")
     if shared := sorted(one.threads & other.threads):
         return Tie("thread", f"both involve the {shared[0]} threads")
     if one.witness == other.witness and (shared := sorted(one.words & other.words)):
-        return Tie("wording", f"both mention {wording.listing(f'“{word}”' for word in shared[:2])}")
-    for family in sorted(one.threads):  # CheckoutWorker, checkout_queue and "check out failed"
-        spelled = re.sub(r"\W|_", "", other.subject.lower())
-        if other.standing is Standing.HARM and (
-            word := next(
-                (w for w in sorted(telling_words(family)) if len(w) > 4 and w in spelled), None
-            )
-        ):
-            return Tie("wording", f"“{word}” is also in the name of the {family} threads")
+        quoted = [f"“{word}”" for word in shared[:2]]
+        return Tie("wording", f"both mention {wording.listing(quoted)}")
+    return _named_after_threads(one, other) if other.standing is Standing.HARM else None
+
+
+def _classes(*observations: Observation) -> list[str]:
+    """The Java classes that all are in. A Python module holds too much to relate two functions."""
+    each = [
+        {re.split(r"[.$]", name)[0] for name in observation.symbols if name[0].isupper()}
+        for observation in observations
+    ]
+    return sorted(set.intersection(*each))
+
+
+def _named_after_threads(one: Observation, harm: Observation) -> Tie | None:
+    """As CheckoutWorker threads are to `checkout_queue`, or to "check out failed"."""
+    letters = re.sub(r"\W|_", "", harm.subject.lower())
+    for family in sorted(one.threads):
+        for word in sorted(telling_words(family)):
+            if len(word) > 4 and word in letters:
+                return Tie("wording", f"“{word}” is also in the name of the {family} threads")
     return None
 
 
-def by_time(earlier: Observation, later: Observation) -> Tie:
-    if earlier.onset is not None and later.onset is not None and later.onset >= earlier.onset:
-        gap = wording.duration((later.onset - earlier.onset).total_seconds())
-        return Tie("time", f"it follows {gap} later, which is time order alone")
-    return Tie("time", "only the period is shared")
+def _by_time(earlier: Observation, later: Observation) -> Tie:
+    if earlier.onset is None or later.onset is None or later.onset < earlier.onset:
+        return Tie("time", "only the period is shared")
+    gap = wording.duration((later.onset - earlier.onset).total_seconds())
+    return Tie("time", f"it follows {gap} later, which is time order alone")
 
 
-def mechanism(lead: Observation, others: Sequence[Observation]) -> list[Observation]:
+def mechanism(lead: Observation, observations: Sequence[Observation]) -> list[Observation]:
     """The lead, and whatever is tied to it, directly or not. Symptoms tie nothing further."""
     joined = [lead]
     for member in joined:
-        joined += [
-            other
-            for other in others
-            if other.standing is not Standing.HARM
-            and not any(other is each for each in joined)
-            and (found := tie(member, other))
-            # Every request thread runs all of the code, so a shared pool says little of mechanism.
-            and (
-                found.by == "symbol"
-                or (found.by == "thread" and Stage.WORK in (member.stage, other.stage))
-            )
-        ]
+        others = (e for e in observations if e.standing is not Standing.HARM and e not in joined)
+        joined += [other for other in others if _are_one_mechanism(member, other)]
     return joined
 
 
-def chain(members: Sequence[Observation]) -> list[tuple[Observation, Observation, Tie]]:
-    """Links from each stage to the next, by the firmest tie that each later member has."""
-    firmness = ["symbol", "thread", "wording", "time"]
-    links = []
-    for later in members:
-        earlier = [
-            each
-            for each in members
-            if each.stage < later.stage and each.standing is not Standing.HARM
-        ]
-        options = [(each, tie(each, later) or by_time(each, later)) for each in earlier]
-        if options:
-            source, how = min(
-                options, key=lambda o: (firmness.index(o[1].by), -o[0].stage, -o[0].rank)
-            )
-            links.append((source, later, how))
-    # A member that nothing follows from still leads to the next stage that it is tied to.
-    for member in members:
-        if member.standing is not Standing.HARM and not any(
-            source is member for source, _, _ in links
-        ):
-            later_ones = [each for each in members if each.stage > member.stage]
-            options = [(each, tie(member, each) or by_time(member, each)) for each in later_ones]
-            if options:
-                target, how = min(
-                    options, key=lambda o: (firmness.index(o[1].by), o[0].stage, -o[0].rank)
-                )
-                links.append((member, target, how))
-    return links
+def _are_one_mechanism(one: Observation, other: Observation) -> bool:
+    """Every request thread runs all of the code, so a shared pool counts only if it is at work."""
+    found = tie(one, other)
+    at_work = Stage.WORK in (one.stage, other.stage)
+    return found is not None and (found.by == "symbol" or (found.by == "thread" and at_work))
+
+
+Step = tuple[Observation, Observation, Tie]
+
+
+def links(members: Sequence[Observation]) -> list[Step]:
+    """The firmest link into each member, and one out of each that would otherwise lead nowhere."""
+    steps = [
+        (earlier, later, tie(earlier, later) or _by_time(earlier, later))
+        for earlier in members
+        for later in members
+        if earlier.stage < later.stage and earlier.standing is not Standing.HARM
+    ]
+    steps.sort(key=_preference)
+    into = {step[1]: step for step in reversed(steps)}
+    sources = {source for source, _, _ in into.values()}
+    out_of = {step[0]: step for step in reversed(steps) if step[0] not in sources}
+    return [step for step in steps if step in (into.get(step[1]), out_of.get(step[0]))]
+
+
+def _preference(step: Step) -> tuple[int, int, int]:
+    earlier, later, how = step
+    return _FIRMEST_FIRST.index(how.by), later.stage - earlier.stage, -earlier.rank - later.rank

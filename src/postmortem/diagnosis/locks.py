@@ -1,14 +1,11 @@
 """Rules on who waits for whom: deadlocks and lock convoys."""
 
-import re
-from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import pandas as pd
 
 from postmortem import wording
 from postmortem.analysis import threads
-from postmortem.diagnosis.model import Citation
 from postmortem.diagnosis.rules import (
     Case,
     Cleared,
@@ -20,176 +17,144 @@ from postmortem.diagnosis.rules import (
     in_source,
     rule,
 )
-from postmortem.symbols import canonical, enclosing_class, short
+from postmortem.diagnosis.thread_lines import QUEUE, WORKS, cite_thread, doing, our_path, place
+from postmortem.symbols import enclosing_class
 
-CONVOY = 3  # waiters; one or two behind a lock is how locks work
-LONE_DUMP_CONVOY = 6  # one dump may have caught a brief pile-up
-
-_ACTIVITIES = {
-    r"Socket\w*\.(?:socketRead|read|connect|park)|Net\.poll|SocketDispatcher": (
-        "waits on the network"
-    ),
-    r"Thread\.sleep": "sleeps",
-    r"File\w*\.(?:write|read|force|sync)": "waits on the disk",
-    r"Future\w*\.(?:get|join)|CountDownLatch\.await": "waits for another task",
-}
+LONE_DUMP_CONVOY = 6  # waiters; one dump may have caught a brief pile-up
 
 
-def doing(stack: Sequence[str]) -> str:
-    innermost = " ".join(map(canonical, stack[-8:]))
-    return next(
-        (what for pattern, what in _ACTIVITIES.items() if re.search(pattern, innermost)), "works"
-    )
-
-
-def cite_thread(case: Case, thread: Any, note: str) -> Citation:
-    quote = "" if pd.notna(thread.line) else "\n".join([thread.thread, *reversed(thread.stack)])
-    return case.cite(thread, note, quote, lines=min(len(thread.stack) + 3, 24))
-
-
-def place(case: Case, stack: Sequence[str]) -> str:
-    return short(case.code.nearest(stack) or (stack[-1] if stack else "an unknown place"))
+def _dumps_in(table: pd.DataFrame) -> int:
+    return int(table.groupby(threads.dump_keys(table)).ngroups)
 
 
 @rule("Deadlock", needs="threads")
 def deadlock(case: Case) -> Outcome:
     dumps = case.incident.threads
-    cycles = threads.deadlocks(dumps)
-    if cycles.empty:
-        return Cleared(
-            "no cycle of waits in"
-            f" {wording.count(dumps.groupby(threads.dump_keys(dumps)).ngroups, 'dump')}"
-        )
-    found = {}
-    for _, cycle in cycles.groupby("cycle"):
-        members = list(cycle.itertuples())
-        takers = [[frame for frame in row.held_in if frame] for row in members]
-        places = list(
-            dict.fromkeys(
-                place(case, held or row.stack) for row, held in zip(members, takers, strict=True)
-            )
-        )
-        waits = list(dict.fromkeys(place(case, row.stack) for row in members))
-        behind = threads.blockers(dumps[dumps["file"] == members[0].file]).isin(
-            cycle.index
-        ).sum() - len(cycle)
-        found[frozenset(places)] = Observation(
-            kind="deadlock",
-            standing=Standing.FAULT,
-            stage=Stage.BLOCKING,
-            subject=places[0],
-            title=(
-                f"{len(cycle)} threads are deadlocked{in_source(members[0].source)}:"
-                f" {wording.listing(places, 3)} take locks in opposite orders"
-            )
-            + (f" and wait in {wording.listing(waits, 2)}" if set(waits) != set(places) else "")
-            + (f", with {wording.count(behind, 'thread')} stuck behind them" if behind > 0 else ""),
-            evidence=[
-                cite_thread(
-                    case, row, f"holds one lock and waits for a {short(row.lock_class or 'lock')}"
-                )
-                for row in members[:4]
-            ],
-            next_step="Restart the process, then make these paths take their locks in one order.",
-            rank=Rank.DEADLOCK,
-            strength=len(cycle) + behind,
-            symbols=case.names(frame for row in members for frame in row.stack[-4:]),
-            threads=frozenset(cycle["thread"].map(threads.family)),
-        )
-    return list(found.values())
+    found = [_deadlocked(case, cycle) for _, cycle in threads.deadlocks(dumps).groupby("cycle")]
+    latest = {each.symbols: each for each in found}  # every later dump shows it again
+    return list(latest.values()) or Cleared(
+        f"no cycle of waits in {wording.count(_dumps_in(dumps), 'dump')}"
+    )
 
 
-def _convoys(case: Case, dumps: pd.DataFrame) -> pd.DataFrame:
-    """A row for each thread that others wait behind, with the function that took the lock."""
-    roots, direct = threads.root_blockers(dumps), threads.blockers(dumps)
-    rows = []
+def _deadlocked(case: Case, cycle: pd.DataFrame) -> Observation:
+    members = list(cycle.itertuples())
+    taken = [place(case, list(filter(None, row.held_in)) or row.stack) for row in members]
+    waiting = [place(case, row.stack) for row in members]
+    behind = threads.blockers(case.incident.threads).isin(cycle.index).sum() - len(cycle)
+    title = f"{len(cycle)} threads are deadlocked{in_source(members[0].source)}, having taken locks"
+    title += f" in opposite orders in {wording.listing(dict.fromkeys(taken), 3)}"
+    if set(waiting) != set(taken):
+        title += f"; they wait in {wording.listing(dict.fromkeys(waiting), 2)}"
+    return Observation(
+        kind="deadlock",
+        standing=Standing.FAULT,
+        stage=Stage.BLOCKING,
+        subject=taken[0],
+        title=f"{title}, with {behind} more stuck behind them" if behind > 0 else title,
+        evidence=[
+            cite_thread(case, row, "holds one lock, and waits for another") for row in members[:4]
+        ],
+        next_step="Restart the process, then make these paths take their locks in one order.",
+        rank=Rank.DEADLOCK,
+        strength=len(cycle) + behind,
+        symbols=case.names(frame for row in members for frame in row.stack[-4:]) | set(taken),
+        threads=frozenset(cycle["thread"].map(threads.family)),
+    )
+
+
+class _Convoy(NamedTuple):
+    owner: pd.Series
+    waiters: pd.DataFrame
+    lock: str  # its class, since its address may change from dump to dump
+    depth: int  # of the owner's frame that took the lock
+    holder: str  # our function there
+    is_stated: bool  # the dump names the owner
+
+
+def _convoys(case: Case, dumps: pd.DataFrame) -> list[_Convoy]:
+    stated = threads.blockers(dumps)
+    edges = pd.concat([stated, threads.likely_blockers(dumps, case.code)])
+    roots, found = threads.root_blockers(edges), []
     for root, waiters in roots.groupby(roots):
-        owner, first = dumps.loc[root], dumps.loc[direct[direct == root].index[0]]
-        taken_in = dict(zip(owner["holds"], owner["held_in"], strict=True)).get(first["waiting_on"])
-        # A ReentrantLock has no frame, but is usually taken in the class that waits for it.
-        home = enclosing_class(case.code.nearest(first["stack"]) or "")
-        depth = next(
-            (
-                d
-                for d, frame in enumerate(owner["stack"])
-                if frame == taken_in or (not taken_in and enclosing_class(frame) == home)
-            ),
-            len(owner["stack"]),
-        )
+        owner, first = dumps.loc[root], dumps.loc[edges[edges == root].index[0]]
+        depth = _depth_of_lock(case, owner, first)
         holder = place(case, owner["stack"][: depth + 1])
-        rows.append(
-            {
-                "source": owner["source"],
-                "holder": holder,
-                "owner": root,
-                "waiters": list(waiters.index),
-                "depth": depth,
-                "lock": first["lock_class"],
-            }
+        found.append(
+            _Convoy(
+                owner,
+                dumps.loc[waiters.index],
+                str(first["lock_class"]),
+                depth,
+                holder,
+                first.name in stated,
+            )
         )
-    table = pd.DataFrame(rows, columns=["source", "holder", "owner", "waiters", "depth", "lock"])
-    return table.assign(size=table["waiters"].map(len))
+    return found
+
+
+def _depth_of_lock(case: Case, owner: pd.Series, waiter: pd.Series) -> int:
+    """A ReentrantLock has no frame, but is usually taken in the class that waits for it."""
+    stack = owner["stack"]
+    if frame := dict(zip(owner["holds"], owner["held_in"], strict=True)).get(waiter["waiting_on"]):
+        return int(stack.index(frame))
+    home = enclosing_class(case.code.nearest(waiter["stack"]) or "")
+    at_home = (
+        depth
+        for depth, frame in enumerate(stack)
+        if enclosing_class(frame) == home and "lambda$" not in frame.lower()
+    )
+    return next(at_home, len(stack))
 
 
 @rule("Lock contention", needs="threads")
 def convoy(case: Case) -> Outcome:
     dumps = case.incident.threads
     convoys, usual = _convoys(case, dumps), _convoys(case, case.baseline.threads)
+    queues = [each for each in convoys if len(each.waiters) >= QUEUE]
     found = []
-    for (source, _), same in convoys[convoys["size"] >= CONVOY].groupby(
-        ["source", "lock"], dropna=False
-    ):
-        commonest = same[same["holder"] == same.groupby("holder")["size"].sum().idxmax()]
-        worst = commonest.loc[commonest["size"].idxmax()]
-        total = dumps[dumps["source"] == source].groupby(threads.dump_keys(dumps)).ngroups
-        seen = min(len(same), total)
-        lasting = seen >= 2 or (total == 1 and worst["size"] >= LONE_DUMP_CONVOY)
-        before = usual.loc[usual["holder"] == worst["holder"], "size"]
-        found.append(
-            _observe(
-                case,
-                worst,
-                f"{seen} of {total} dumps" if total > 1 else "",
-                lasting and not (before >= worst["size"] / 2).any(),
-            )
+    for source, lock in dict.fromkeys((each.owner["source"], each.lock) for each in queues):
+        same = [each for each in queues if (each.owner["source"], each.lock) == (source, lock)]
+        holders = [each.holder for each in same]
+        worst = max(same, key=lambda each: (holders.count(each.holder), len(each.waiters)))
+        total = _dumps_in(dumps[dumps["source"] == source])
+        lasts = len(same) >= 2 or (total == 1 and len(worst.waiters) >= LONE_DUMP_CONVOY)
+        is_usual = any(
+            e.holder == worst.holder and 2 * len(e.waiters) >= len(worst.waiters) for e in usual
         )
-    most = int(convoys["size"].max()) if len(convoys) else 0
+        seen = f" ({min(len(same), total)} of {total} dumps)" if total > 1 else ""
+        found.append(_contended(case, worst, seen, is_fault=lasts and not is_usual))
+    most = max((len(each.waiters) for each in convoys), default=0)
     return found or Cleared(f"at most {wording.count(most, 'thread')} waited for any one lock")
 
 
-def _observe(case: Case, convoy: pd.Series, seen_in: str, is_fault: bool) -> Observation:
-    dumps = case.incident.threads
-    owner, waiters = dumps.loc[convoy["owner"]], dumps.loc[convoy["waiters"]]
-    families = waiters["thread"].map(threads.family)
-    pool = families.mode()[0]
-    peers = dumps[(dumps["file"] == owner["file"]) & (dumps["snapshot"] == owner["snapshot"])]
-    pool_size = (peers["thread"].map(threads.family) == pool).sum()
-    inside = list(
-        dict.fromkeys(
-            short(frame) for frame in owner["stack"][convoy["depth"] + 1 :] if case.code.owns(frame)
-        )
-    )
-    activity = f"{doing(owner['stack'])}{' in ' + ' → '.join(inside[:3]) if inside else ''}"
-    waiter = waiters[families == pool].iloc[0]
+def _contended(case: Case, convoy: _Convoy, seen: str, is_fault: bool) -> Observation:
+    owner, dumps = convoy.owner, case.incident.threads
+    families = convoy.waiters["thread"].map(threads.family)
+    family = families.mode()[0]
+    waiters = convoy.waiters[families == family]
+    same_dump = dumps[(dumps["file"] == owner["file"]) & (dumps["snapshot"] == owner["snapshot"])]
+    size = (same_dump["thread"].map(threads.family) == family).sum()
+
+    title = f"{convoy.holder} {'holds' if convoy.is_stated else 'appears to hold'} a lock"
+    title += f" that {len(waiters)} of {size} {family} threads wait for"
+    title += f" in {place(case, waiters['stack'].iloc[0])}{seen}"
+    activity, inside = doing(owner["stack"]), our_path(case, owner["stack"][convoy.depth + 1 :])
+    if inside or activity != WORKS:
+        title += f", while it {activity}" + (f" in {' → '.join(inside[:3])}" if inside else "")
     return Observation(
         kind="lock-convoy",
         standing=Standing.FAULT if is_fault else Standing.SUSPECT,
         stage=Stage.BLOCKING,
-        subject=convoy["holder"],
-        title=(
-            f"{convoy['holder']} holds a"
-            f" lock{'' if activity == 'works' else f' while it {activity},'}"
-            f" {'that' if activity == 'works' else 'and'} {(families == pool).sum()} of {pool_size}"
-            f" {pool} threads wait for{'' if activity == 'works' else ' it'} in"
-            f" {place(case, waiter['stack'])}{f' ({seen_in})' if seen_in else ''}"
-        ),
+        subject=convoy.holder,
+        title=title,
         evidence=[
-            cite_thread(case, owner, "owns the lock"),
-            cite_thread(case, waiter, "waits for it"),
+            cite_thread(case, owner, "owns the lock" if convoy.is_stated else "is in its class"),
+            cite_thread(case, waiters.iloc[0], "waits for it"),
         ],
-        next_step=f"Move the slow part of {convoy['holder']} outside the lock, or make it cheap.",
+        next_step=f"Move the slow part of {convoy.holder} outside the lock, or make it cheap.",
         rank=Rank.CONTENTION if is_fault else Rank.SATURATION,
-        strength=convoy["size"],
-        symbols=case.names(owner["stack"][convoy["depth"] :]) | {convoy["holder"]},
+        strength=len(convoy.waiters),
+        symbols=case.names(owner["stack"][convoy.depth :]) | {convoy.holder},
         threads=frozenset([*families, threads.family(owner["thread"])]),
     )

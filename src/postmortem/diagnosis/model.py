@@ -9,6 +9,7 @@ from postmortem.errors import InputError
 VERSION = 1
 
 Role = Literal["cause", "symptom", "context"]
+Shared = Literal["symbol", "thread", "wording", "time"]  # the firmest first
 Confidence = Literal["high", "medium", "low"]
 
 
@@ -25,7 +26,7 @@ class Link:
     """One step of a causal chain, from the finding that has it to the finding `to`."""
 
     to: str
-    by: Literal["symbol", "thread", "wording", "time"]
+    by: Shared
     because: str
 
 

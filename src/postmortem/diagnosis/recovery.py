@@ -115,12 +115,8 @@ def verdict(evidence: Evidence, diagnosis: Diagnosis, table: pd.DataFrame) -> st
         )
         if len(before) and len(after):
             better = before.mean() > BETTER * after.mean() and before.min() > after.max()
-            changes.append(
-                (
-                    better,
-                    f"{name} went from {spread(before, SPELL[name])} to {spread(after, SPELL[name])}.",
-                )
-            )
+            was, became = (spread(values, SPELL[name]) for values in (before, after))
+            changes.append((better, f"{name} went from {was} to {became}."))
     better, figures = max(changes, key=lambda change: change[0], default=(False, ""))
     again, cause = diagnose(evidence.as_incident(final[-1])), diagnosis.cause
     if not cause:

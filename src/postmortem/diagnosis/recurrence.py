@@ -90,19 +90,19 @@ def _companion(case: Case, periods: pd.DataFrame, seconds: float) -> list[Observ
     first = next(events.itertuples())
     pauses = memory.own_pauses(case.incident.gc).dropna(subset="time")
     long_pauses = pauses.loc[pauses["pause_s"] >= stalls.SHORTEST_STALL_S, "time"]
-    paused = len(long_pauses) and stalls.coincidence(
-        periods, long_pauses, 0, seconds
-    ).stalls_met >= STALLS_MET * len(periods)
+    with_pauses = (
+        stalls.coincidence(periods, long_pauses, 0, seconds).stalls_met if len(long_pauses) else 0
+    )
+    title = f"{-met} of {len(periods)} stalls come with “{wording.clip(first.message, 160)}”"
+    title += f" from {first.logger}" if pd.notna(first.logger) else ""
+    title += ", and with a GC pause" if with_pauses >= STALLS_MET * len(periods) else ""
     return [
         Observation(
             kind="recurring-event",
             standing=Standing.FAULT,
             stage=Stage.WORK,
             subject=readable(pattern),
-            title=(
-                f"{-met} of {len(periods)} stalls come with"
-                f" “{wording.clip(first.message, 160)}”{f' from {first.logger}' if pd.notna(first.logger) else ''}{', and with a GC pause' if paused else ''}"
-            ),
+            title=title,
             evidence=[
                 cite_event(case, event, "with a stall") for event in events.head(2).itertuples()
             ],
@@ -114,6 +114,7 @@ def _companion(case: Case, periods: pd.DataFrame, seconds: float) -> list[Observ
             strength=-met / len(periods),
             words=telling_words(pattern),
             onset=first.time,
+            joins_by_time=True,
             aside=f"The stalls come with “{readable(pattern)}”.",
         )
     ]

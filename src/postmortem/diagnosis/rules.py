@@ -49,7 +49,7 @@ class Rank(IntEnum):
     DEADLOCK = 11
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Observation:
     kind: str
     standing: Standing
@@ -60,14 +60,14 @@ class Observation:
     next_step: str = ""
     rank: Rank = Rank.NONE
     strength: float = 0.0  # orders observations of one rank, and is usually a share
-    symbols: frozenset[str] = (
-        frozenset()
-    )  # our functions, fields and classes, as `names` gives them
+    symbols: frozenset[str] = frozenset()  # our functions, fields and classes, by short name
     threads: frozenset[str] = frozenset()  # thread families
     words: frozenset[str] = frozenset()  # the telling words of a log line
     onset: pd.Timestamp | None = None
     end: pd.Timestamp | None = None
     aside: str = ""  # a sentence for the leading cause's title, if this joins its chain
+    joins_by_time: bool = False  # it belongs in the chain even if it shares no name with it
+    last_resort: bool = False  # it restates a symptom, and is shown only for want of better
     check: str = ""
     witness: str = ""  # the kind of evidence; one recording in two formats is one kind
 

@@ -1,5 +1,7 @@
 """Rules on Spark runs: slowed stages, changed settings, skew, spill and failures."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -24,7 +26,8 @@ MATTERS = 0.25  # of the job's time
 SKEW = 5  # the largest task over the median
 LONG_STAGE_S = 10  # in a shorter one, scheduling and warm-up look like skew
 SPILL = 0.5  # bytes written to disk for each byte read
-GC_SHARE = 0.2
+GC_SHARE = 0.2  # of task time
+MOST_TROUBLES = 8
 
 _NEEDS_BASELINE = Unchecked("the event log of a good run, under baseline/")
 
@@ -46,69 +49,63 @@ def _cite(case: Case, stage: Any, note: str) -> list[Citation]:
     return [case.cite(stage, note, f"SparkListenerStageCompleted {stage.Index}: {figures}")]
 
 
-def _slowed(case: Case) -> pd.DataFrame:
-    table = _stages(case)
-    slowed = ~(table["duration_s"] < SLOWED * table["duration_s_before"]) & (table["gained_s"] >= 1)
-    return table[slowed & (table["gained_s"] >= MATTERS * table["duration_s"].sum())]
+def slowed(stages: pd.DataFrame) -> pd.DataFrame:
+    """The rows of `stage_changes` that are new or much slower, and that matter to the job."""
+    is_slower = ~(stages["duration_s"] < SLOWED * stages["duration_s_before"])
+    return stages[is_slower & (stages["gained_s"] >= max(1, MATTERS * stages["gained_s"].max()))]
 
 
 @rule("Slower Spark stages", needs="spark_stages")
 def slowed_stages(case: Case) -> Outcome:
     if not case.baseline.has("spark_stages"):
         return _NEEDS_BASELINE
-    found = []
-    for stage in _slowed(case).itertuples():
-        before = (
-            "is new"
-            if pd.isna(stage.duration_s_before)
-            else f"against {wording.duration(stage.duration_s_before)} in the baseline"
+    stages = _stages(case)
+    if stages["gained_s"].sum() < MATTERS * stages["duration_s"].sum() or slowed(stages).empty:
+        return Cleared(
+            f"no stage lost more than {wording.duration(max(stages['gained_s'].max(), 0))}"
         )
-        title = f"Spark {stage.Index} takes {wording.duration(stage.duration_s)}, {before}"
-        shared: dict[str, Any] = {
-            "subject": stage.name,
-            "evidence": _cite(case, stage, "the slow stage"),
-            "strength": stage.share,
-        }
-        end = stage.time + pd.Timedelta(seconds=stage.duration_s)
-        found.append(
-            Observation(
-                "slow-stage",
-                Standing.HARM,
-                Stage.IMPACT,
-                title=title,
-                onset=stage.time,
-                end=end,
-                **shared,
-            )
-        )
-        more_data = (
-            stage.records
-            >= 0.5 * stage.duration_s / stage.duration_s_before * stage.records_before
-            > 0
-        )
-        why = (
-            f"reads {wording.times(stage.records / stage.records_before)} the records"
-            if more_data
-            else "does more work for each record"
-        )
-        step = (
-            "Find out why the input grew."
-            if more_data
-            else "Profile the executors in this stage and in the good run."
-        )
-        found.append(
-            Observation(
-                "stage-cost",
-                Standing.SUSPECT,
-                Stage.BACKLOG,
-                title=f"Spark {stage.Index} {why}",
-                next_step=step,
-                rank=Rank.FIRST_FAILURE,
-                **shared,
-            )
-        )
-    gained = max(_stages(case)["gained_s"].max(), 0)
-    return found or Cleared(f"no stage lost more than {wording.duration(gained)}")
+    harms = [(stage, _slow_stage(case, stage)) for stage in slowed(stages).head(4).itertuples()]
+    return [each for stage, harm in harms for each in (harm, _stage_cost(stage, harm))]
+
+
+def _slow_stage(case: Case, stage: Any) -> Observation:
+    before = "and is new"
+    if pd.notna(stage.duration_s_before):
+        before = f"against {wording.duration(stage.duration_s_before)} in the baseline"
+    timed = pd.notna(stage.time)
+    return Observation(
+        kind="slow-stage",
+        standing=Standing.HARM,
+        stage=Stage.IMPACT,
+        subject=stage.name,
+        title=f"Spark {stage.Index} takes {wording.duration(stage.duration_s)}, {before}",
+        evidence=_cite(case, stage, "the slow stage"),
+        strength=stage.share,
+        onset=stage.time if timed else None,
+        end=stage.time + pd.Timedelta(seconds=stage.duration_s) if timed else None,
+    )
+
+
+def _stage_cost(stage: Any, harm: Observation) -> Observation:
+    """With only event logs, the most that can be said is whether the data or the work grew."""
+    why, step = "does more work for each record", "Profile this stage, and the good run's."
+    if pd.isna(stage.duration_s_before):
+        why, step = "is not in the baseline", "Find the change that added this stage."
+    elif (
+        stage.records * stage.duration_s_before >= 0.5 * stage.records_before * stage.duration_s > 0
+    ):
+        why = f"reads {wording.times(stage.records / stage.records_before)} the records"
+        step = "Find out why the input grew."
+    return replace(
+        harm,
+        kind="stage-cost",
+        standing=Standing.SUSPECT,
+        stage=Stage.BACKLOG,
+        title=f"Spark {stage.Index} {why}",
+        next_step=step,
+        rank=Rank.FIRST_FAILURE,
+        last_resort=True,
+    )
 
 
 @rule("Changed Spark settings", needs="spark_stages")
@@ -171,42 +168,40 @@ def skew(case: Case) -> Outcome:
     return found or Cleared(figure + ("" if is_new.all() else ", as in the baseline"))
 
 
+def _troubles(stage: Any) -> Iterator[tuple[str, Standing, str]]:
+    more_room = "Use more partitions, or give each task more memory."
+    if pd.notna(stage.failure):
+        reason = wording.clip(stage.failure.partition("\n")[0], 160)
+        yield f"failed: {reason}", Standing.FAULT, "Read the failed task's trace."
+    spills = stage.spill_bytes > SPILL * (stage.input_bytes + stage.shuffle_read_bytes)
+    if stage.share >= MATTERS and spills and not stage.spill_bytes < 2 * stage.spill_bytes_before:
+        yield f"spills {wording.size(stage.spill_bytes)} to disk", Standing.SUSPECT, more_room
+    if stage.share >= MATTERS and stage.gc_s > GC_SHARE * stage.run_s:
+        yield (
+            f"spends {wording.percent(stage.gc_s / stage.run_s)} in GC",
+            Standing.SUSPECT,
+            more_room,
+        )
+
+
 @rule("Spark spill, GC or failed tasks", needs="spark_stages")
 def stage_trouble(case: Case) -> Outcome:
-    table, found = _stages(case), []
-    for stage in table.itertuples():
-        troubles = {
-            f"failed: {wording.clip(str(stage.failure).partition(chr(10))[0], 160)}": pd.notna(
-                stage.failure
-            ),
-            "spills much of its input to disk": (
-                stage.share >= MATTERS
-                and stage.spill_bytes > SPILL * (stage.input_bytes + stage.shuffle_read_bytes)
-                and not stage.spill_bytes < 2 * stage.spill_bytes_before
-            ),
-            "spends much of its time in GC": (
-                stage.share >= MATTERS and stage.gc_s > GC_SHARE * stage.run_s
-            ),
-        }
-        found += [
-            Observation(
-                kind="stage-trouble",
-                standing=Standing.FAULT if what.startswith("failed") else Standing.SUSPECT,
-                stage=Stage.BLOCKING,
-                subject=stage.name,
-                title=f"Spark {stage.Index} {what}",
-                evidence=_cite(case, stage, "the stage"),
-                next_step=(
-                    "Read the failed task's trace."
-                    if what.startswith("failed")
-                    else "Use more partitions, or give each task more memory."
-                ),
-                rank=Rank.SATURATION,
-                strength=stage.share,
-            )
-            for what, seen in troubles.items()
-            if seen
-        ]
+    table = _stages(case)
+    found = [
+        Observation(
+            kind="stage-trouble",
+            standing=standing,
+            stage=Stage.BLOCKING,
+            subject=stage.name,
+            title=f"Spark {stage.Index} {what}",
+            evidence=_cite(case, stage, "the stage"),
+            next_step=step,
+            rank=Rank.SATURATION,
+            strength=stage.share,
+        )
+        for stage in table.itertuples()
+        for what, standing, step in _troubles(stage)
+    ][:MOST_TROUBLES]
     gc_share = wording.percent(table["gc_s"].sum() / max(table["run_s"].sum(), 1e-9))
     return found or Cleared(
         f"{wording.size(table['spill_bytes'].sum())} spilled, {gc_share} of task time in GC, no"

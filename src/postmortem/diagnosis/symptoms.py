@@ -1,6 +1,5 @@
-"""Rules on what the logs say went wrong: failures, slowness, and fatal errors."""
+"""Rules on what the logs say went wrong: failures, and slowness."""
 
-import re
 from typing import Any
 
 import pandas as pd
@@ -15,7 +14,6 @@ from postmortem.diagnosis.log_lines import (
     exemplars,
     label,
     raised_in,
-    readable,
     telling_words,
 )
 from postmortem.diagnosis.rules import (
@@ -23,34 +21,14 @@ from postmortem.diagnosis.rules import (
     Cleared,
     Observation,
     Outcome,
-    Rank,
     Stage,
     Standing,
     Unchecked,
     in_source,
     rule,
 )
-from postmortem.symbols import short
 
 MOST_SYMPTOMS = 4  # of one kind: a failing system says the same thing in many ways
-
-MOST_RESTARTS = 50  # a line that comes more often announces a job, not a process
-
-_PROCESS_START = (
-    r"(?i)^start(?:ing|ed) \S+ (?:v|version )?<\*>$|^started \S+ in <|listening (?:on|at)|boot"
-    r" success|startup complete"
-)
-_OUT_OF_MEMORY = (
-    r"MemoryError|[Oo]ut of memory|oom.?kill|OOMKilled|exit(?:ed with)? (?:code|status) 137"
-    r"|(?:exceed\w*|reached|over|hit) (?:\w+ )?memory limit|memory limit (?:exceeded|reached)"
-)
-_FATAL = {
-    _OUT_OF_MEMORY: ("ran out of memory"),
-    r"No space left on device|[Dd]isk (?:is )?full|quota exceeded": "ran out of disk",
-    r"Too many open files": "ran out of file descriptors",
-    r"unable to create (?:new )?native thread|can't start new thread": "ran out of threads",
-    r"certificate (?:has )?expired|CertificateExpired": "has an expired certificate",
-}
 
 
 def is_harmful(surge: Any) -> bool:
@@ -168,93 +146,3 @@ def latency(case: Case) -> Outcome:
         f"stated durations average {mean}, and no operation's rose"
         f" {wording.times(onsets.SLOWDOWN_RATIO)}"
     )
-
-
-@rule("Out of memory, disk or descriptors", needs="activity")
-def fatal_errors(case: Case) -> Outcome:
-    found = []
-    for pattern, what in _FATAL.items():
-        events, usual = (
-            _mentioning(evidence.exemplars, pattern) for evidence in (case.incident, case.baseline)
-        )
-        if events.empty or len(usual):
-            continue
-        event = next(events.itertuples())
-        frames = raised_in(case, event)
-        line = exception_line(event) if re.search(pattern, exception_line(event)) else event.message
-        where = f" in {' ← '.join(map(short, frames[:2]))}" if frames else ""
-        found.append(
-            Observation(
-                kind="exhaustion",
-                standing=Standing.FAULT,
-                stage=Stage.BLOCKING,
-                subject=short(frames[0]) if frames else readable(event.pattern),
-                title=(
-                    f"A process{in_source(event.source)} {what}{where} at"
-                    f" {wording.clock(event.time)}: “{wording.clip(line)}”"
-                ),
-                evidence=[cite_event(case, event, "the first sign of it")],
-                next_step=(
-                    "The line that hit the limit may only be the last straw: find what used the"
-                    " rest."
-                ),
-                rank=Rank.ORIGIN,
-                symbols=case.names(frames[:2]),
-                words=telling_words(line),
-                onset=event.time,
-                aside=f"It {what}: “{wording.clip(line, 70)}”.",
-            )
-        )
-    return found or Cleared("no line tells of an OOM kill or of another exhausted resource")
-
-
-def restart_events(case: Case) -> pd.DataFrame:
-    """The later times at which a log says that its process started."""
-    events = case.incident.exemplars
-    events = events[events["pattern"].str.contains(_PROCESS_START)]
-    totals = case.incident.activity.groupby("pattern")["count"].sum()
-    events = events[events["pattern"].map(totals) <= MOST_RESTARTS]
-    gap_s = events.groupby(["run", "source", "log", "pattern"])["time"].diff().dt.total_seconds()
-    again = events[gap_s >= 1]
-    return again[again["pattern"] == again["pattern"].iloc[0]] if len(again) else again
-
-
-def crashes(case: Case) -> pd.DataFrame:
-    """Fatal errors; or failing those, repeated restarts."""
-    fatal = _mentioning(case.incident.exemplars, "|".join(_FATAL))
-    restarts = restart_events(case)
-    return fatal if len(fatal) or len(restarts) < 2 else restarts
-
-
-@rule("Restarts", needs="activity")
-def restarts(case: Case) -> Outcome:
-    again = restart_events(case)
-    if again.empty:
-        return Cleared("no process announces its start twice")
-    event = next(again.itertuples())
-    return [
-        Observation(
-            kind="restarts",
-            standing=Standing.HARM if len(again) > 1 else Standing.CONTEXT,  # once may be a deploy
-            stage=Stage.IMPACT,
-            subject=readable(event.pattern),
-            title=(
-                f"A process{in_source(event.source)} started again"
-                f" {wording.count(len(again), 'time')}: “{wording.clip(event.message)}”"
-            ),
-            evidence=[cite_event(case, event, "the first restart")],
-            onset=event.time,
-        )
-    ]
-
-
-def _mentioning(events: pd.DataFrame, pattern: str) -> pd.DataFrame:
-    """Start-up lines recite flags such as HeapDumpOnOutOfMemoryError, which are no event."""
-    text = (events["text"] + "\n" + events["detail"].fillna("")).str.replace(
-        r"-XX:\S+", "", regex=True
-    )
-    return events[
-        text.str.contains(pattern)
-        & ~events["level"].isin(["TRACE", "DEBUG"])
-        & (~events["level"].eq("INFO") | text.str.contains("(?i)kill"))
-    ]

@@ -87,6 +87,11 @@ class Evidence:
         """In the order of the story: by phase, then by natural name."""
         return list(dict.fromkeys(place.run for place in self._by_place()))
 
+    @property
+    def apart(self) -> list[str]:
+        """The files whose times cannot be ordered against the others'."""
+        return [reading.file.name for reading in self.readings if reading.apart]
+
     def only(
         self, phase: str | None = None, run: str | None = None, source: str | None = None
     ) -> "Evidence":

@@ -98,7 +98,9 @@ def _read(
     _summarise(texts, progress, client)
     for reading in readings:
         if not reading.kinds and not reading.problem:
-            reading.problem = "not a known format"
+            reading.problem = (
+                "not a known format; if it is a log, state its layout in incident.toml"
+            )
 
 
 def _complete_dates(texts: Sequence[Reading], everything: Sequence[Reading]) -> None:

@@ -32,7 +32,7 @@ _MERIDIEM = r"(?:[ \u202f]?(?P<meridiem>[AaPp][Mm])\b)?"
 
 def for_polars(pattern: str) -> str:
     """A Unicode word boundary would turn off the fast regex engines."""
-    return pattern.replace(r"\b", r"(?-u:\b)")
+    return re.sub(r"\\[bB]", r"(?-u:\g<0>)", pattern)
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,7 @@ def render(
     values = workbooks.checked(
         notebook, workbook, {**(parameters or {}), **evidence_parameters(evidence, settings or {})}
     )
-    _check_output(output, evidence)
+    _check_output(output)
 
     from postmortem.report.execution import execute  # papermill is slow to import
 
@@ -82,15 +82,11 @@ def _is_ours(path: Path) -> bool:
     return bundled.OUTPUT_MARK.encode() in path.read_bytes()
 
 
-def _check_output(output: Path, evidence: Path) -> None:
+def _check_output(output: Path) -> None:
     if output.is_dir() or output.suffix.lower() not in _EXPORTS:
         raise InputError(f"{output}: the report must be a file named .html or .md")
-    if (
-        output.exists()
-        and output.resolve().is_relative_to(evidence.resolve())
-        and not _is_ours(output)
-    ):
-        raise InputError(f"{output}: is part of the evidence, and will not be overwritten")
+    if output.exists() and output.stat().st_size and not _is_ours(output):
+        raise InputError(f"{output}: is not a report of postmortem's, and will not be overwritten")
     output.parent.mkdir(parents=True, exist_ok=True)
 
 

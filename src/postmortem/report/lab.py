@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from postmortem import bundled
 from postmortem.report import evidence_parameters, workbooks
@@ -58,7 +59,9 @@ def launch(notebook: Path, arguments: Sequence[str]) -> int:
         spec.parent.mkdir(parents=True)
         spec.write_text(json.dumps(kernel))
         search_path = os.pathsep.join(filter(None, [folder, os.environ.get("JUPYTER_PATH")]))
-        command = [sys.executable, "-P", "-m", "jupyterlab", str(notebook), *arguments]
+        command = [sys.executable, "-P", "-m", "jupyterlab", str(notebook)]
+        # So that the printed address opens the notebook too.
+        command += [f"--LabApp.default_url=/lab/tree/{quote(notebook.name)}", *arguments]
         with subprocess.Popen(command, env=os.environ | {"JUPYTER_PATH": search_path}) as lab:
             signal.signal(signal.SIGINT, signal.SIG_IGN)  # JupyterLab asks before it stops
             signal.signal(signal.SIGTERM, lambda *_: lab.terminate())

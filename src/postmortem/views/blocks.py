@@ -111,15 +111,17 @@ class Title(View):
         return self.words
 
 
-@dataclass
 class Answer(View):
-    words: str
+    """The result of a section, in sentences. Empty ones are left out."""
+
+    def __init__(self, *sentences: str) -> None:
+        self.sentences = sentences
 
     def html(self) -> Markup:
         return Markup('<p class="answer">{}</p>').format(self.text())
 
     def text(self) -> str:
-        return " ".join(self.words.split())
+        return " ".join(" ".join(self.sentences).split())
 
 
 @dataclass
@@ -145,12 +147,12 @@ class Missing(View):
     capture: str
 
     def html(self) -> Markup:
-        return Markup('<p class="missing">This needs {}. To capture: <code>{}</code></p>').format(
-            self.what, self.capture
-        )
+        return Markup(
+            '<p class="missing">This step needs {}. To capture: <code>{}</code></p>'
+        ).format(self.what, self.capture)
 
     def text(self) -> str:
-        return f"This needs {self.what}. To capture: {self.capture}"
+        return f"This step needs {self.what}. To capture: {self.capture}"
 
 
 @dataclass

@@ -15,6 +15,7 @@ from postmortem import bundled, wording
 from postmortem.views.blocks import Bundle, View, markdown_text
 
 Trace = dict[str, Any]
+Panel = tuple[str, list[Trace]]
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart, on light and dark alike.
 BLUE, ORANGE, GREEN, RED, PINK, SKY, GREY = (
@@ -85,6 +86,26 @@ def dots(
     x: Iterable[Any], y: Iterable[Any], name: str, colour: str | None = None, **more: Any
 ) -> Trace:
     return line(x, y, name, colour, mode="markers", **more)
+
+
+def dashed(x: Iterable[Any], y: Iterable[Any], name: str, colour: str = GREY) -> Trace:
+    return line(x, y, name, line={"dash": "dash", "color": colour, "width": 1.5})
+
+
+def lone_line(x: Iterable[Any], y: Iterable[Any], **more: Any) -> Trace:
+    """The only trace of a panel, whose title names it."""
+    return line(x, y, "", BLUE, showlegend=False, **more)
+
+
+def here(x: float, y: float) -> Trace:
+    """Where a what-if's sliders now stand."""
+    return dots([x], [y], "these settings", marker={"size": 11, "color": RED})
+
+
+def mark_at(time: pd.Timestamp) -> dict[str, Any]:
+    (x,) = values([time])
+    extent = {"x0": x, "x1": x, "yref": "paper", "y0": 0, "y1": 1}
+    return {"type": "line", "line": {"color": GREY, "dash": "dot", "width": 1}} | extent
 
 
 def bars(x: Iterable[Any], y: Iterable[Any], name: str, colour: str = BLUE, **more: Any) -> Trace:
@@ -212,9 +233,7 @@ def ranked(
     )
 
 
-def panels(
-    caption: str, rows: Sequence[tuple[str, Sequence[Trace]]], x_title: str = "UTC", **layout: Any
-) -> Chart:
+def panels(caption: str, rows: Sequence[Panel], x_title: str = "UTC", **layout: Any) -> Chart:
     """Charts above one another on one x axis, each headed by what it measures."""
     traces, titles, named = [], [], set()
     each = 1 / len(rows)

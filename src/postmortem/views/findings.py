@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 from markupsafe import Markup
 
-from postmortem import wording
-from postmortem.diagnosis.model import Citation, Diagnosis, Finding
+from postmortem.diagnosis.model import Citation, Diagnosis, Finding, Link
 from postmortem.views.blocks import Answer, Section, Table, View, markdown_code, markdown_text
 
 NOTHING = "Nothing stands out."
@@ -102,13 +101,21 @@ def chain(diagnosis: Diagnosis) -> View:
         for level in range(max(height.values()), -1, -1)
     ]
     links = [link for each in members for link in each.links]
-    firm = sum(link.by != "time" for link in links)
-    how = (
-        f"Of the chain's {wording.count(len(links), 'link')}, {firm} rest on a shared name, thread"
-        " or wording."
+    return Section(Chain(layers), Answer(_firmness(links)))
+
+
+def _firmness(links: Sequence[Link]) -> str:
+    if not links:
+        return "No other finding joins the cause."
+    timed = sum(link.by == "time" for link in links)
+    if not timed:
+        return "Every link rests on a shared name, thread or wording."
+    if timed == len(links):
+        return "Every link rests on timing, which is not proof."
+    return (
+        f"Links that rest on a shared name, thread or wording: {len(links) - timed}."
+        f" On timing, which is not proof: {timed}."
     )
-    how += " The others rest on timing, which is not proof." if firm < len(links) else ""
-    return Section(Chain(layers), Answer(how if links else "No other finding joins the cause."))
 
 
 def _ties(finding: Finding, members: Sequence[Finding]) -> list[str]:

@@ -139,7 +139,7 @@ def _impact(evidence: Evidence, diagnosis: Diagnosis) -> str:
                 " baseline."
             )
     return " ".join(sentences[:2]) or (
-        "No measure is worse than in the baseline." if evidence.baseline.runs else ""
+        "None that these files measure, against the baseline." if evidence.baseline.runs else ""
     )
 
 
@@ -210,10 +210,7 @@ def actions(evidence: Evidence, diagnosis: Diagnosis) -> View:
     )
     notes = evidence.settings.notes
     written = [
-        (_heading(key), text)
-        for key in notes
-        if key not in _FIRST_SCREEN_NOTES
-        for text in notes[key]
+        (_heading(key), "; ".join(notes[key])) for key in notes if key not in _FIRST_SCREEN_NOTES
     ]
     return Section(
         (

@@ -139,15 +139,8 @@ def queue_what_if(
         ]
         traces = [
             charts.line(rates, waits, "wait", charts.BLUE),
-            charts.line(
-                rates[[0, -1]],
-                [timeout_s] * 2,
-                "timeout",
-                line={"dash": "dash", "color": charts.GREY},
-            ),
-            charts.dots(
-                [rate], [queue.wait_s], "these settings", marker={"size": 11, "color": charts.RED}
-            ),
+            charts.dashed(rates[[0, -1]], [timeout_s] * 2, "timeout"),
+            charts.here(rate, queue.wait_s),
         ]
         chart = charts.xy(
             "the wait against the arrival rate",

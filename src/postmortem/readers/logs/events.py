@@ -3,7 +3,7 @@
 import os
 import re
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple, TypeVar
 
@@ -11,14 +11,18 @@ import polars as pl
 
 from postmortem import masking
 from postmortem.readers import limits
+from postmortem.readers.clocks import Clock
 from postmortem.readers.files import BLOCK_BYTES, File, Options
-from postmortem.readers.logs.dialect import HEADS, heads
-from postmortem.readers.logs.layout import CONTINUATION, Layout
+from postmortem.readers.logs.collectors import CONTINUATION
+from postmortem.readers.logs.dialect import HEADS, Dialect, heads
+from postmortem.readers.logs.layout import Layout
+from postmortem.readers.logs.levels import UPPER_WORD
 from postmortem.readers.texts import split_lines
 
 T = TypeVar("T")
 R = TypeVar("R")
 
+_UNDATED = rf"^{UPPER_WORD}:(?: {{2,}}|[\w.]+:)"  # as uvicorn and Python's basicConfig write
 _TAIL_BYTES = 16 * 2**10
 _MOST_THREADS = 4  # each holds a chunk and its tables in memory
 
@@ -57,34 +61,63 @@ def offset_of(block: bytes, line: int) -> int:
 
 
 def parse(chunk: bytes, layout: Layout) -> Parsed:
-    written = split_lines(chunk)
-    lines = layout.unwrap(written)
+    written, is_cut = split_lines(chunk), not chunk.endswith(b"\n")
+    streams = [
+        _parse_stream(lines, dialects, layout.outer_clock, is_cut)
+        for lines, dialects in layout.streams(written)
+    ]
+    events = pl.concat(events for events, _ in streams)
+    skipped = sorted(line for _, lines in streams for line in lines)
+    return Parsed(events.sort("line") if len(streams) > 1 else events, skipped, len(written))
+
+
+def _parse_stream(
+    lines: pl.DataFrame, dialects: Sequence[Dialect], outer_clock: Clock | None, is_cut: bool
+) -> tuple[pl.DataFrame, list[int]]:
     found, rest, skipped = [], lines, []
-    for dialect in layout.dialects:
+    for dialect in dialects:
         opens = rest["text"].str.contains(dialect.start)
         starts, rest = rest.filter(opens), rest.filter(~opens)
         if len(starts):
             events = starts.hstack(dialect.parse(starts["text"]))
-            if layout.outer_clock:
-                events = events.with_columns(layout.outer_clock.read(events["outer_time"]))
+            if outer_clock:
+                events = events.with_columns(outer_clock.read(events["outer_time"]))
             if events["time"].has_nulls():
                 skipped += events.filter(pl.col("time").is_null())["line"].to_list()
             found.append(events.drop_nulls("time"))
-    if layout.outer_clock:
-        # The runtime dates every line, so one that follows no header is an event too.
-        first = min((events["line"][0] for events in found if len(events)), default=2**62)
-        alone = (pl.col("line") < first) & ~pl.col("text").str.contains(CONTINUATION)
-        starts, rest = rest.filter(alone), rest.filter(~alone)
-        times = layout.outer_clock.read(starts["outer_time"])
-        found.append(starts.hstack(heads(starts.select(message="text"), times)).drop_nulls("time"))
-    if not found:
-        found.append(lines.clear().hstack(pl.DataFrame(schema=HEADS)))
-    events = pl.concat(found).sort("line") if len(found) > 1 else found[0]
-    if not chunk.endswith(b"\n") and _ends_in_torn_header(events, rest):
+    found.append(lines.clear().hstack(pl.DataFrame(schema=HEADS)))
+    events = pl.concat(found).sort("line") if len(found) > 2 else found[0]
+    if len(rest):
+        events, rest = _with_headless(events, rest, outer_clock)
+    if is_cut and _ends_in_torn_header(events, rest):
         skipped.append(rest["line"][-1])
         rest = rest.head(-1)
     events, orphans = _attach(events, rest)
-    return Parsed(events.select("line", "text", *HEADS), sorted(skipped + orphans), len(written))
+    if "label" in events.columns:
+        context = pl.concat_str("label", "context", separator=" ", ignore_nulls=True)
+        events = events.with_columns(context=context)
+    return events.select("line", "text", *HEADS), skipped + orphans
+
+
+def _with_headless(
+    events: pl.DataFrame, rest: pl.DataFrame, outer_clock: Clock | None
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Lines that are events though they state no time: the runtime's, or the last one, serves."""
+    first, text = events["line"][0] if len(events) else 2**62, pl.col("text")
+    if outer_clock:
+        opens = (pl.col("line") < first) & ~text.str.contains(CONTINUATION)
+        opens = (opens | text.str.contains(_UNDATED)) & pl.col("outer_time").is_not_null()
+    else:
+        opens = (pl.col("line") > first) & text.str.contains(_UNDATED)
+    starts = rest.filter(opens)
+    if starts.is_empty():
+        return events, rest
+    if outer_clock:
+        times = outer_clock.read(starts["outer_time"])
+    else:
+        times = events["time"].gather(events["line"].search_sorted(starts["line"]) - 1)
+    more = starts.hstack(heads(starts.select(message="text"), times)).drop_nulls("time")
+    return pl.concat([events, more]).sort("line"), rest.filter(~opens)
 
 
 def _ends_in_torn_header(events: pl.DataFrame, rest: pl.DataFrame) -> bool:
@@ -110,6 +143,10 @@ def _attach(events: pl.DataFrame, rest: pl.DataFrame) -> tuple[pl.DataFrame, lis
         own = events["detail"].gather(joined["event"])
         detail = (own + "\n" + joined["text"]).fill_null(joined["text"])
         events = events.with_columns(events["detail"].clone().scatter(joined["event"], detail))
+        # .NET's console logger writes the message under its header.
+        if len(rows := (events["message"].eq("") & events["detail"].is_not_null()).arg_true()):
+            below = events["detail"].gather(rows).str.extract(r"\S.*", 0)
+            events = events.with_columns(_with(events["message"], rows, below))
     return events, orphans.to_list()
 
 

@@ -13,6 +13,7 @@ _FEWEST_LINES_FOR_A_BARE_NAME = 5  # in fewer, "failed:" is as likely to open th
 
 _GAP = r"[ \t]*"
 _WORD = r"(@[^ \t\[|]+)(?:\[[0-9]+\]:?)?"
+_WORD_AND_COLON = r"(@[^ \t\[|]+)(?:\[[0-9]+\])?:\B"
 # In order of preference; "(@" marks the value.
 _KINDS = (
     ("level", rf"\[(?:[a-z_]+:)? *(@{ANY_WORD}) *\]"),
@@ -64,7 +65,9 @@ def _shared_fields(texts: Sequence[str]) -> Iterator[tuple[Field, list[str]]]:
         spaced = all(match[0][0] in " \t" for match in matches)
         values = tuple(match[1].strip() for match in matches)
         gap = r"[ \t]+" if spaced else _GAP
-        yield Field(kind, gap + pattern, values, sum(ends) >= AGREEMENT * len(ends)), rests
+        closes = sum(ends) >= AGREEMENT * len(ends)
+        pattern = _WORD_AND_COLON if closes and pattern == _WORD else pattern
+        yield Field(kind, gap + pattern, values, closes), rests
         tight = kind == "mark" and not any(rest[:1] in " \t" for rest in rests)
         kinds = [*_KINDS[:-1], _AFTER_A_TIGHT_MARK] if tight else list(_KINDS)
 
@@ -89,7 +92,8 @@ def fields_after(rests: Sequence[str], before: Sequence[Field]) -> list[Field]:
     kinds = [field.kind for field in fields]
     has_level = any(field.kind == "level" for field in before)
     kept = 0
-    if not has_level and "level" in kinds and kinds[: kinds.index("level")].count("word") <= 3:
+    # Ruby's logger states the level twice.
+    if "level" in kinds and kinds[: kinds.index("level")].count("word") <= (0 if has_level else 3):
         has_level, kept = True, kinds.index("level") + 1
     for end in range(kept + 1, len(fields) + 1):
         field, undecided = fields[end - 1], kinds[kept:end]

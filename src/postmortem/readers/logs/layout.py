@@ -1,20 +1,31 @@
 """Work out how a log file is written, from its first lines."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import reduce
+from itertools import islice
 
 import polars as pl
 
 from postmortem.readers.clocks import Clock, clock_of
 from postmortem.readers.files import File
-from postmortem.readers.logs import declared, structured, text, wrappers
+from postmortem.readers.logs import collectors, declared, structured, text, wrappers
+from postmortem.readers.logs.collectors import CONTINUATION
 from postmortem.readers.logs.dialect import Dialect
 from postmortem.readers.texts import split_lines
 
 _SAMPLE_LINES = 600
 _MOST_DIALECTS = 3  # a process's standard output often mixes its own log with a library's
+_MOST_SERVICES = 200
+_FEWEST_LINES = 20  # for a second dialect whose time is not where a line begins
+
+_INNER_WRAPPERS = (
+    (collectors.has_labels, collectors.labels),
+    (collectors.has_times, collectors.times),
+    (wrappers.has_two_line_headers, wrappers.two_line_headers),
+)
 
 # Stamped lines of other formats: GC logs, the date above a thread dump, top's banner.
 _OTHER_FORMATS = re.compile(
@@ -28,13 +39,20 @@ _OTHER_FORMATS = re.compile(
 @dataclass(frozen=True)
 class Layout:
     steps: tuple[wrappers.Unwrap, ...]
-    dialects: tuple[Dialect, ...]
+    services: Mapping[str, tuple[Dialect, ...]]  # one with no name, unless lines are labelled
     outer_clock: Clock | None  # a container runtime's, which always states its zone
 
     def unwrap(self, lines: pl.DataFrame) -> pl.DataFrame:
-        for step in self.steps:
-            lines = step(lines)
-        return lines
+        return _unwrapped(lines, self.steps)
+
+    def streams(self, lines: pl.DataFrame) -> Iterator[tuple[pl.DataFrame, tuple[Dialect, ...]]]:
+        """Each container's lines, which may be interleaved, and the ways that it writes them."""
+        for label, own in _by_label(self.unwrap(lines)):
+            yield own, self.services.get(collectors.service(label), ())
+
+    @property
+    def dialects(self) -> list[Dialect]:
+        return [dialect for dialects in self.services.values() for dialect in dialects]
 
     @property
     def origin(self) -> datetime | None:
@@ -52,18 +70,38 @@ class Layout:
         return numbers[-1 if last else 0] if len(numbers) else None
 
 
-# In a container's output with no layout of its own, these lines still belong to the one before.
-CONTINUATION = (
-    r"^(?:\s|$|Caused by|Traceback |During handling|The above exception|goroutine "
-    r"|[\w.$]+(?:Error|Exception)(?::|$))"
-)
+def _unwrapped(lines: pl.DataFrame, steps: Iterable[wrappers.Unwrap]) -> pl.DataFrame:
+    return reduce(lambda table, step: step(table), steps, lines)
+
+
+def _by_label(lines: pl.DataFrame) -> list[tuple[str, pl.DataFrame]]:
+    if "label" not in lines.columns or lines.is_empty():
+        return [("", lines)]
+    return [(own["label"][0], own) for own in lines.partition_by("label")]
 
 
 def infer(file: File) -> Layout | None:
     """None if the file does not look like a log."""
+    steps, lines = _wrapping(file)
+    outer_clock = None
+    if "outer_time" in lines.columns:
+        outer_clock = clock_of(lines["outer_time"].drop_nulls(), file)
+        file = replace(file, notes=[])  # what the inner times leave out no longer matters
+    samples: dict[str, list[str]] = {}
+    for label, own in _by_label(_every_container(file, steps) if "label" in lines else lines):
+        samples.setdefault(collectors.service(label), []).extend(own["text"])
+    services = {
+        name: _dialects_of(sample, file, outer_clock is not None)
+        for name, sample in islice(samples.items(), _MOST_SERVICES)
+    }
+    layout = Layout(tuple(steps), services, outer_clock)
+    return layout if layout.dialects or outer_clock else None
+
+
+def _wrapping(file: File) -> tuple[list[wrappers.Unwrap], pl.DataFrame]:
+    """The steps that lay the application's lines bare, outermost first, and the first of those."""
     lines = split_lines(file.head_text.encode())
     steps: list[wrappers.Unwrap] = []
-    outer_clock = None
     if spread := wrappers.json_spread(file.head_text):
         steps.append(spread)
         lines = spread(split_lines(next(file.blocks())))
@@ -71,25 +109,30 @@ def infer(file: File) -> Layout | None:
         structured.refuse_deep_json(lines["text"], file.name)
         steps.append(runtime)
         lines = runtime(lines)
-        outer_clock = clock_of(lines["outer_time"], file)
-        file = replace(file, notes=[])  # what the inner times leave out no longer matters
-    if wrappers.has_two_line_headers(lines):
-        steps.append(wrappers.two_line_headers)
-        lines = wrappers.two_line_headers(lines)
-    sample = [
-        line for line in lines["text"] if line.strip() and not _OTHER_FORMATS.search(line[:120])
-    ]
+    # A stated layout describes the lines as the user sees them.
+    for applies, step in () if declared.is_whole_layout(file.options.layout) else _INNER_WRAPPERS:
+        if applies(lines):
+            steps.append(step)
+            lines = step(lines)
+    return steps, lines
+
+
+def _every_container(file: File, steps: Sequence[wrappers.Unwrap]) -> pl.DataFrame:
+    """The first lines of each, since one container's log is often printed after another's."""
+    early = pl.int_range(pl.len()).over("label") < _SAMPLE_LINES
+    blocks = (_unwrapped(split_lines(block), steps).filter(early) for block in file.blocks())
+    return reduce(lambda found, more: pl.concat([found, more]).filter(early), blocks)
+
+
+def _dialects_of(lines: Sequence[str], file: File, is_dated: bool) -> tuple[Dialect, ...]:
+    sample = [line for line in lines if line.strip() and not _OTHER_FORMATS.search(line[:120])]
     if file.options.layout and declared.is_whole_layout(file.options.layout):
-        return Layout(
-            tuple(steps), (declared.declare(file.options.layout, sample, file),), outer_clock
-        )
+        return (declared.declare(file.options.layout, sample, file),)
     unindented = [line for line in sample if not line.startswith(("\t", "    "))]
     half = _SAMPLE_LINES // 2
     sample = unindented[:half] + unindented[half :: len(unindented) // half + 1]
     dialects = tuple(_dialects(sample, _dated_by_banner(file, sample)))
-    if outer_clock and not _open_most_lines(dialects, sample):
-        dialects = ()
-    return Layout(tuple(steps), dialects, outer_clock) if dialects or outer_clock else None
+    return () if is_dated and not _open_most_lines(dialects, sample) else dialects
 
 
 def _dialects(sample: Sequence[str], file: File) -> Iterator[Dialect]:
@@ -121,7 +164,9 @@ def _is_credible(dialect: text.TextDialect, lines: pl.Series, first: bool) -> bo
     if dialect.anchored:
         has_date = dialect.clock.stamp.has("day")
         return has_date or (first and (opens[0] or 10 * opens.sum() >= len(lines)))
-    return first and 2 * opens.sum() >= len(lines)
+    if first:
+        return 3 * opens.sum() >= len(lines)
+    return opens.sum() >= max(_FEWEST_LINES, 0.8 * len(lines))
 
 
 def _dated_by_banner(file: File, sample: Sequence[str]) -> File:

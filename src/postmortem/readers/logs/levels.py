@@ -7,11 +7,11 @@ LEVEL = pl.Enum(LEVELS)
 
 # Words, then a letter (klog), syslog severities, and bunyan's and pino's numbers.
 _SPELLINGS = {
-    "TRACE": "TRACE TRC FINEST FINER VERBOSE VRB T V 10",
-    "DEBUG": "DEBUG DBG DEBU FINE D 7 20",
+    "TRACE": "TRACE TRC TRCE FINEST FINER VERBOSE VRB T V 10",
+    "DEBUG": "DEBUG DBG DBUG DEBU FINE D 7 20",
     "INFO": "INFO INF INFORMATION NOTICE NOTE LOG CONFIG SUCCESS I 5 6 30",
     "WARN": "WARN WARNING WRN W 4 40",
-    "ERROR": "ERROR ERR ERRO SEVERE E 3 50",
+    "ERROR": "ERROR ERR ERRO FAIL SEVERE E 3 50",
     "FATAL": "FATAL FTL FATA CRITICAL CRIT PANIC DPANIC ALERT EMERG EMERGENCY F 0 1 2 60",
 }
 _LEVEL_OF = {word: level for level, words in _SPELLINGS.items() for word in words.split()}

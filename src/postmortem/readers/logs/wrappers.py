@@ -48,7 +48,7 @@ def two_line_headers(lines: pl.DataFrame) -> pl.DataFrame:
     """java.util.logging puts the level and the message on a line of their own."""
     text = pl.col("text")
     second = text.str.contains(_LEVEL_LINE) & text.shift().str.contains(r"[0-9]:[0-9]{2}:[0-9]{2}")
-    second = (second & ~text.shift().str.contains(_LEVEL_LINE)).fill_null(False)
+    second = (second & ~text.shift().str.contains(rf"(?:^| ){UPPER_WORD}[: ]")).fill_null(False)
     joined = pl.when(second.shift(-1)).then(text + " " + text.shift(-1)).otherwise(text)
     return lines.with_columns(text=joined, second=second).filter(~pl.col("second")).drop("second")
 

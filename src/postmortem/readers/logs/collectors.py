@@ -1,0 +1,52 @@
+"""What `docker compose logs` and `kubectl logs` put before a line: its container, and a time."""
+
+import re
+
+import polars as pl
+
+from postmortem.readers.logs.levels import ANY_WORD
+
+# In a container's output with no layout of its own, these lines still belong to the one before.
+CONTINUATION = (
+    r"^(?:\s|$|Caused by|Traceback |During handling|The above exception|goroutine "
+    r"|[\w.$]+(?:Error|Exception)(?::|$))"
+)
+
+_LABEL = r"^(?:\[pod/([^ \]]+)\]|([a-z][a-zA-Z0-9_.-]*) +\|)(?: |$)"
+_TIME = r"^([0-9-]{10}T[0-9:]{8}\.[0-9]{9}(?:Z|[+-][0-9:]{5}))(?: |$)"
+_OWN_HEADER = r"^\{|[0-9]:[0-9]{2}:[0-9]{2}"
+
+
+def _enough(lines: pl.DataFrame) -> float:
+    return 0.9 * int((lines["text"] != "").sum())
+
+
+def labels(lines: pl.DataFrame) -> pl.DataFrame:
+    """Adds `label`. Compose's own remarks, such as "web-1 exited", have an empty one."""
+    label = pl.coalesce(pl.col("text").str.extract(_LABEL, group) for group in (1, 2))
+    return lines.with_columns(pl.col("text").str.replace(_LABEL, ""), label=label.fill_null(""))
+
+
+def has_labels(lines: pl.DataFrame) -> bool:
+    label = labels(lines)["label"]
+    labelled = (label != "") & ~label.str.contains(f"^{ANY_WORD}$")
+    return int(labelled.sum()) > _enough(lines)
+
+
+def service(label: str) -> str:
+    """Replicas write alike."""
+    return re.sub(r"[-_][a-z]*[0-9][^/]*", "", label)
+
+
+def times(lines: pl.DataFrame) -> pl.DataFrame:
+    text = pl.col("text")
+    return lines.with_columns(text.str.replace(_TIME, ""), outer_time=text.str.extract(_TIME))
+
+
+def has_times(lines: pl.DataFrame) -> bool:
+    """A program's own time may look the same, but is not put before a trace or a second time."""
+    dated = times(lines).drop_nulls("outer_time")["text"]
+    if len(dated) <= _enough(lines):
+        return False
+    has_header = 10 * dated.str.contains(_OWN_HEADER).sum() > len(dated)
+    return has_header or 0 < dated.str.contains(CONTINUATION).sum() < len(dated)
