@@ -21,9 +21,8 @@ LOOP_FAN_OUT = 4  # calls made for each call received, from which a function cou
 
 _IDLE = re.compile(r"time\.sleep|'_?accept' of")
 _WAITING = re.compile(
-    r"<(?:method|built-in).*(?:recv|'read' of"
-    r" '_ssl|send|connect|poll|select|acquire|wait|sleep|accept"
-    r"|getaddrinfo|do_handshake|fsync|'(?:execute\w*|fetch\w+|commit)' of)|^wait \("
+    r"<(?:method|built-in).*(?:recv|'read' of '_ssl|send|connect|poll|select|acquire|wait|sleep"
+    r"|accept|getaddrinfo|do_handshake|fsync|'(?:execute\w*|fetch\w+|commit)' of)|^wait \("
 )
 _WORKERS = {"_bootstrap_inner", "_adjust_thread_count", "_wait_for_tstate_lock", "_repopulate_pool"}
 _HOPS = 400
@@ -74,25 +73,18 @@ def backend_of(frame: str, backends: Backends) -> str | None:
     """The backend that the user named for a function or a package, if any."""
     function, path = frame.rstrip(")").rsplit(" (", 1) if " (" in frame else (frame, "")
     names = (function, symbols.short(frame), symbols.python_package(path) or "")
-    return next(
-        (
-            name
-            for name, globs in backends.items()
-            if any(fnmatchcase(n, g) for n in names for g in globs)
-        ),
-        None,
-    )
+    for backend, globs in backends.items():
+        if any(fnmatchcase(name, glob) for name in names for glob in globs):
+            return backend
+    return None
 
 
 def _package(frame: str) -> str:
     if _IDLE.search(frame):
         return ASLEEP
     compiled = re.search(r"of '_?(\w+)[\w.]*\.\w+' objects|built-in method _?(\w+)\.", frame)
-    package = (
-        compiled[1] or compiled[2]
-        if compiled
-        else symbols.python_package(frame.rstrip(")").rpartition(" (")[2])
-    )
+    path = frame.rstrip(")").rpartition(" (")[2]
+    package = (compiled[1] or compiled[2]) if compiled else symbols.python_package(path)
     return OWN_CODE if package in (None, "builtins") else str(package)
 
 
@@ -171,13 +163,11 @@ def sampled_backend_shares(
             filter(None, (backend_of(frame, backends) for frame in frames[: last + 2])), None
         )
         backend = named or (_package(frames[last + 1]) if frames[last + 1 :] else OWN_CODE)
-        if backend not in ("concurrent", "threading", "queue") and "importlib" not in " ".join(
-            frames
-        ):
+        is_importing = "importlib" in " ".join(frames)
+        if backend not in ("concurrent", "threading", "queue") and not is_importing:
             rows.append((backend, weight))
-    return _as_shares(
-        pd.DataFrame(rows, columns=["backend", "weight"]).groupby("backend").sum(), "weight"
-    )
+    totals = pd.DataFrame(rows, columns=["backend", "weight"]).groupby("backend").sum()
+    return _as_shares(totals, "weight")
 
 
 def _as_shares(table: pd.DataFrame, column: str) -> pd.DataFrame:

@@ -18,9 +18,9 @@ _ASSUMED_SAMPLES = 500  # where a file gives weights but no counts
 
 _PREFERENCE = ("cpu", "unknown", "wall", "alloc", "lock")
 _IDLE_LEAF = re.compile(
-    r"(?i)(?:^|[.:_"
-    r" ])(?:sleep\w*|nanosleep|park|wait0?|epoll_?p?wait|kevent|select|poll|accept0?|futex\w*"
-    r"|cond_(?:timed)?wait|_wait_for_tstate_lock|cpu_idle|gopark)(?: \(|$)|^_worker \(.*thread\.py"
+    r"(?i)(?:^|[.:_ ])(?:sleep\w*|nanosleep|park|wait0?|epoll_?p?wait|kevent|select|poll|accept0?"
+    r"|futex\w*|cond_(?:timed)?wait|_wait_for_tstate_lock|cpu_idle|gopark)(?: \(|$)"
+    r"|^_worker \(.*thread\.py"
 )
 _CALLBACK = re.compile(
     r"(?:\.(?:equals|hashCode|compareTo|compare)$|^(?:\w+\.)?__(?:eq|hash|lt)__ )"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Sequence
+from itertools import compress
 
 import pandas as pd
 
@@ -25,14 +26,15 @@ def family(thread: str) -> str:
 
 def blockers(threads: pd.DataFrame) -> pd.Series:
     """For each thread that waits for a lock, the index of the thread that holds it."""
+    dumps = list(threads[dump_keys(threads)].itertuples(index=False, name=None))
+    columns = (threads[name].tolist() for name in ("thread", "holds", "waiting_on", "lock_owner"))
+    rows = list(zip(threads.index, dumps, *columns, strict=True))
+    holder = {(dump, lock): index for index, dump, _, holds, *_ in rows for lock in holds}
+    named = {(dump, thread): index for index, dump, thread, *_ in rows}
     edges: dict[Hashable, Hashable] = {}
-    for _, dump in threads.groupby(dump_keys(threads)):
-        holder = {lock: index for index, holds in dump["holds"].items() for lock in holds}
-        named = dict(zip(dump["thread"], dump.index, strict=True))
-        for row in dump[dump["wait"].isin(["monitor", "park"])].itertuples():
-            owner = holder.get(row.waiting_on, named.get(row.lock_owner))
-            if owner is not None and owner != row.Index:
-                edges[row.Index] = owner
+    for index, dump, *_, lock, owner in compress(rows, threads["wait"].isin(["monitor", "park"])):
+        if (blocker := holder.get((dump, lock), named.get((dump, owner), index))) != index:
+            edges[index] = blocker
     return pd.Series(edges, dtype=object)
 
 
@@ -60,9 +62,8 @@ def likely_blockers(threads: pd.DataFrame, code: Codebase = Codebase()) -> pd.Se
     The holder is taken to be a thread that is in the waiters' class, and is not itself waiting.
     """
     edges: dict[Hashable, Hashable] = {}
-    unexplained = threads["lock_class"].str.contains(
-        r"Lock\$\w*Sync", na=False
-    ) & ~threads.index.isin(blockers(threads).index)
+    on_a_lock = threads["lock_class"].str.contains(r"Lock\$\w*Sync", na=False)
+    unexplained = on_a_lock & ~threads.index.isin(blockers(threads).index)
     for _, waiters in threads[unexplained].groupby([*dump_keys(threads), "waiting_on"]):
         first = waiters.iloc[0]
         home = enclosing_class(code.nearest(first["stack"]) or "")

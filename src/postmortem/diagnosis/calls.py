@@ -1,6 +1,7 @@
 """Rules on cProfile: many small calls, and a function that got dearer."""
 
 import re
+from dataclasses import replace
 
 import pandas as pd
 
@@ -23,6 +24,7 @@ from postmortem.symbols import short
 
 MANY_CALLS = 200
 SMALL_CALL_S = 0.1
+WAITING_SHARE = 0.1  # of a call, spent on a socket, shows that it leaves the process
 LOOPING_SHARE = 0.3  # of the working time, where no baseline shows that the calls are new
 MORE_CALLS = 3  # times the baseline's, for the same amount of other work
 _LEAVES_THE_PROCESS = re.compile(
@@ -32,63 +34,63 @@ _THREADED = Unchecked(
     "py-spy record --idle --full-filenames -f raw -o wall.folded -- python SCRIPT, as cProfile"
     " cannot time worker threads"
 )
+_NO_CODE_OF_OURS = Unchecked(
+    "a binary dump (python -m cProfile -o run.prof SCRIPT), and app_packages if your code is"
+    " installed"
+)
 
 
 @rule("Many small calls", needs="cprofile")
 def small_calls(case: Case) -> Outcome:
-    profile, backends = case.incident.cprofile, case.incident.settings.backends
-    if calls.is_threaded(profile):
+    if calls.is_threaded(case.incident.cprofile):
         return _THREADED
-    trips = calls.round_trips(profile, case.code, backends)
-    remote = (trips["waiting_s"] >= 0.1 * trips["seconds"]) | trips["callee"].str.contains(
-        _LEAVES_THE_PROCESS
-    )
-    trips = trips[
-        remote
-        & (trips["each_s"] <= SMALL_CALL_S)
-        & (trips["calls"] >= MANY_CALLS)
-        & trips["loop"].notna()
-    ]
-    enough = GAIN if case.baseline.has("cprofile") else LOOPING_SHARE
-    if trips.empty or trips["share"].iloc[0] < enough:
+    trips, has_baseline = _looped_trips(case), case.baseline.has("cprofile")
+    if trips.empty or trips["share"].iloc[0] < (GAIN if has_baseline else LOOPING_SHARE):
         share = wording.percent(trips["share"].iloc[0]) if len(trips) else "none"
         return Cleared(f"round trips repeated in a loop take {share} of the working time")
-    trip, earlier = trips.iloc[0], ""
-    if case.baseline.has("cprofile"):
-        before = calls.round_trips(case.baseline.cprofile, case.code, backends)
-        same = before[
-            (before["caller"].map(short) == short(trip["caller"]))
-            & (before["backend"] == trip["backend"])
-        ]
-        scale = profiles.common_scale(
-            _charged(case, case.baseline.cprofile), _charged(case, profile)
-        )
-        if trip["calls"] < MORE_CALLS * scale * same["calls"].sum():
-            return Cleared(
-                f"the baseline makes as many such calls for its work, {same['calls'].sum():,.0f}"
-                " in all"
-            )
-        earlier = f", against {same['calls'].sum():,.0f} in the baseline"
-    loop = trip["loop"]
+    trip = trips.iloc[0]
+    if not has_baseline:
+        return [_loop(case, trip)]
+    usual = _usual_calls(case, trip)
+    charges = (_charged(case, phase.cprofile) for phase in (case.baseline, case.incident))
+    if trip["calls"] < MORE_CALLS * profiles.common_scale(*charges) * usual:
+        return Cleared(f"the baseline makes as many such calls for its work, {usual:,.0f} in all")
+    return [_loop(case, trip, against=f", against {usual:,.0f} in the baseline")]
+
+
+def _looped_trips(case: Case) -> pd.DataFrame:
+    trips = calls.round_trips(case.incident.cprofile, case.code, case.incident.settings.backends)
+    waits = trips["waiting_s"] >= WAITING_SHARE * trips["seconds"]
+    is_remote = waits | trips["callee"].str.contains(_LEAVES_THE_PROCESS)
+    many_small = (trips["each_s"] <= SMALL_CALL_S) & (trips["calls"] >= MANY_CALLS)
+    return trips[is_remote & many_small & trips["loop"].notna()]
+
+
+def _usual_calls(case: Case, trip: pd.Series) -> float:
+    trips = calls.round_trips(case.baseline.cprofile, case.code, case.incident.settings.backends)
+    same_caller = trips["caller"].map(short) == short(trip["caller"])
+    return float(trips.loc[same_caller & (trips["backend"] == trip["backend"]), "calls"].sum())
+
+
+def _loop(case: Case, trip: pd.Series, against: str = "") -> Observation:
+    loop, frames = short(trip["loop"]), [trip["loop"], *trip["through"]]
     through = f" through {' → '.join(map(short, trip['through'][-3:]))}" if trip["through"] else ""
-    return [
-        Observation(
-            kind="small-calls",
-            standing=Standing.FAULT,
-            stage=Stage.WORK,
-            subject=short(loop),
-            title=(
-                f"{short(loop)} calls {trip['backend']} in a loop{through}: {trip['calls']:,.0f}"
-                f" calls{earlier}, at {wording.duration(trip['each_s'])} each and"
-                f" {wording.percent(trip['share'])} of the working time"
-            ),
-            evidence=_cite(case, [loop, *trip["through"]]),
-            next_step=f"Have {short(loop)} ask for a page of items in one call.",
-            rank=Rank.REGRESSION,
-            strength=1 + trip["share"],
-            symbols=case.names([loop, *trip["through"]]),
-        )
-    ]
+    each, share = wording.duration(trip["each_s"]), wording.percent(trip["share"])
+    return Observation(
+        kind="small-calls",
+        standing=Standing.FAULT,
+        stage=Stage.WORK,
+        subject=loop,
+        title=(
+            f"{loop} calls {trip['backend']} in a loop{through}: {trip['calls']:,.0f}"
+            f" calls{against}, at {each} each and {share} of the working time"
+        ),
+        evidence=_cite(case, frames),
+        next_step=f"Have {loop} ask for a page of items in one call.",
+        rank=Rank.REGRESSION,
+        strength=1 + trip["share"],
+        symbols=case.names(frames),
+    )
 
 
 @rule("A function that got dearer", needs="cprofile")
@@ -96,56 +98,51 @@ def regression(case: Case) -> Outcome:
     profile, earlier = case.incident.cprofile, case.baseline.cprofile
     if calls.is_threaded(profile) or calls.is_threaded(earlier):
         return _THREADED
-    now, links = _charged(case, profile), calls.edges(profile)
-    frames = {
-        short(frame): frame for frame in calls.functions(profile).index if case.code.owns(frame)
-    }
-    if now.empty:
-        return Unchecked(
-            "a binary dump (python -m cProfile -o run.prof SCRIPT), and app_packages if your code"
-            " is installed"
-        )
+    if (now := _charged(case, profile)).empty:
+        return _NO_CODE_OF_OURS
     if earlier.empty or (before := _charged(case, earlier)).empty:
-        name, share = now.idxmax(), now.max() / now.sum()
-        if share < HOT_SHARE:
-            return Cleared(
-                f"no function of ours takes more than {wording.percent(share)} of the working time"
-            )
-        standing, rank, change, chain = Standing.SUSPECT, Rank.PRESSURE, "", [frames[name]]
-    else:
-        changes = profiles.compare_charges(before, now)
-        grown = changes[(changes["gain"] >= GAIN) & (changes["ratio"] >= GROWTH)]
-        if grown.empty:
-            return Cleared(
-                f"none that matters costs {wording.times(GROWTH)} what it did, for the same other"
-                " work"
-            )
-        name, top = grown.index[0], grown.iloc[0]
-        standing, rank, share = Standing.FAULT, Rank.REGRESSION, top["share"]
-        change, chain = f", up from {wording.percent(top['share_before'])}", [frames[name]]
+        if (share := now.max() / now.sum()) >= HOT_SHARE:
+            return [_dear(case, now.idxmax(), share)]
+        most = wording.percent(share)
+        return Cleared(f"no function of ours takes more than {most} of the working time")
+    changes = profiles.compare_charges(before, now)
+    grown = changes[(changes["gain"] >= GAIN) & (changes["ratio"] >= GROWTH)]
+    if grown.empty:
+        ratio = wording.times(GROWTH)
+        return Cleared(f"none that matters costs {ratio} what it did, for the same other work")
+    name, top = grown.index[0], grown.iloc[0]
+    change = f", up from {wording.percent(top['share_before'])}"
+    aside = f"{name} takes {wording.percent(top['share'])} of the time{change}."
+    found = _dear(case, name, top["share"], change)
+    return [replace(found, standing=Standing.FAULT, rank=Rank.REGRESSION, aside=aside)]
+
+
+def _dear(case: Case, name: str, share: float, change: str = "") -> Observation:
+    functions = calls.functions(case.incident.cprofile)
+    ours = {short(frame): frame for frame in functions.index if case.code.owns(frame)}
+    chain = _with_callers(case, ours[name])
+    times = wording.count(functions.at[chain[0], "calls"], "call")
+    called = f" from {' ← '.join(map(short, chain[1:]))}" if chain[1:] else ""
+    takes = f"takes {wording.percent(share)} of the working time"
+    return Observation(
+        kind="dearer-function",
+        standing=Standing.SUSPECT,
+        stage=Stage.WORK,
+        subject=name,
+        title=f"{name} {takes}{change}, in {times}{called}",
+        evidence=_cite(case, chain),
+        next_step=f"Compare {name} and its callers with the last good release.",
+        rank=Rank.PRESSURE,
+        strength=share,
+        symbols=case.names(chain[:2]),
+    )
+
+
+def _with_callers(case: Case, frame: str) -> list[str]:
+    chain, links = [frame], calls.edges(case.incident.cprofile)
     while len(chain) < 3 and len(above := links[links["callee"] == chain[-1]]):
         chain.append(calls.named_caller(above.loc[above["total_s"].idxmax(), "caller"], links))
-    chain = list(filter(case.code.owns, chain))
-    times = calls.functions(profile).at[chain[0], "calls"]
-    called = f" from {' ← '.join(map(short, chain[1:]))}" if chain[1:] else ""
-    return [
-        Observation(
-            kind="dearer-function",
-            standing=standing,
-            stage=Stage.WORK,
-            subject=name,
-            title=(
-                f"{name} takes {wording.percent(share)} of the working time{change}, in"
-                f" {wording.count(times, 'call')}{called}"
-            ),
-            evidence=_cite(case, chain),
-            next_step=f"Compare {name} and its callers with the last good release.",
-            rank=rank,
-            strength=share,
-            symbols=case.names(chain[:2]),
-            aside=f"{name} takes {wording.percent(share)} of the time{change}." if change else "",
-        )
-    ]
+    return list(filter(case.code.owns, chain))
 
 
 def _charged(case: Case, profile: pd.DataFrame) -> pd.Series:
@@ -161,15 +158,14 @@ def _charged(case: Case, profile: pd.DataFrame) -> pd.Series:
 
 
 def _cite(case: Case, frames: list[str]) -> list[Citation]:
-    rows = calls.functions(case.incident.cprofile)
+    functions = calls.functions(case.incident.cprofile)
+    rows = functions.loc[[frame for frame in dict.fromkeys(frames) if frame in functions.index]]
     return [
         case.cite(
             row,
             f"{row.calls:,.0f} calls, {wording.duration(row.total_s)} in all",
-            f"{row.calls:.0f}  {row.self_s:.3f}  {row.total_s:.3f} "
-            f" {row.path}:{row.lineno}({row.function})",
+            f"{row.calls:.0f}  {row.self_s:.3f}  {row.total_s:.3f}"
+            f"  {row.path}:{row.lineno}({row.function})",
         )
-        for row in rows.loc[
-            [frame for frame in dict.fromkeys(frames) if frame in rows.index]
-        ].itertuples()
+        for row in rows.itertuples()
     ]

@@ -1,6 +1,7 @@
 """Rules on the GC log: time paused, explicit collections, and a rising floor."""
 
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
@@ -27,6 +28,7 @@ LONG_PAUSE_S = 1.0
 THRASHING_SHARE = 0.25  # of the time paused is harm in itself
 FULL_HEAP = 0.6  # of capacity in use after collections; an old generation is two thirds of it
 EXPLICIT_PAUSES, EXPLICIT_SHARE = 3, 0.02
+RISING_FLOOR = 1.2  # from the middle of the log to its end
 
 
 @rule("GC pauses", needs="gc")
@@ -40,12 +42,11 @@ def gc_pauses(case: Case) -> Outcome:
         pauses = memory.own_pauses(case.incident.only(run=process.run, source=process.source).gc)
         explicit = pauses[pauses["cause"].str.contains("System", na=False)]
         asked_share = explicit["pause_s"].sum() / process.seconds
-        heavy = process.paused_share >= max(
-            PAUSED_SHARE, 2 * usual_share
-        ) or process.longest_s >= max(LONG_PAUSE_S, 2 * usual_longest)
+        often = process.paused_share >= max(PAUSED_SHARE, 2 * usual_share)
+        long = process.longest_s >= max(LONG_PAUSE_S, 2 * usual_longest)
         if len(explicit) >= EXPLICIT_PAUSES and asked_share >= max(EXPLICIT_SHARE, 2 * usual_share):
             found.append(_explicit(case, explicit, asked_share))
-        elif heavy:
+        elif often or long:
             found.append(_pressure(case, pauses, process))
     share, longest = summary["paused_share"].max(), wording.duration(summary["longest_s"].max())
     paused = "" if pd.isna(share) else f"{wording.percent(share)} of the time, "
@@ -86,13 +87,10 @@ def _explicit(case: Case, pauses: pd.DataFrame, share: float) -> Observation:
     )
 
 
-def _pressure(case: Case, pauses: pd.DataFrame, process: pd.Series) -> Observation:
+def _pressure(case: Case, pauses: pd.DataFrame, process: Any) -> Observation:
     is_full = process.last_floor >= FULL_HEAP * process.capacity
-    share = (
-        ""
-        if pd.isna(process.paused_share)
-        else f"{wording.percent(process.paused_share)} of the time, and "
-    )
+    is_timed = pd.notna(process.paused_share)
+    share = f"{wording.percent(process.paused_share)} of the time, and " if is_timed else ""
     found = Observation(
         kind="gc-pressure",
         standing=Standing.FAULT if process.paused_share >= THRASHING_SHARE else Standing.SUSPECT,
@@ -136,35 +134,26 @@ def heap_floor(case: Case) -> Outcome:
     summary = memory.gc_summary(case.incident.gc).dropna(subset="last_floor")
     if summary.empty:
         return Unchecked("a GC log that states heap sizes: -Xlog:gc")
-    rising = (summary["first_floor"] < summary["middle_floor"]) & (
-        summary["last_floor"] >= 1.2 * summary["middle_floor"]
+    first, middle, last = (summary[f"{part}_floor"] for part in ("first", "middle", "last"))
+    rising = (first < middle) & (last >= RISING_FLOOR * middle) & (2 * last >= summary["capacity"])
+    return [_rising_floor(case, row) for row in summary[rising].itertuples()] or Cleared(
+        f"it ends at {wording.size(last.max())}, and is not rising towards the limit"
     )
-    found = [
-        Observation(
-            kind="heap-floor",
-            standing=Standing.CONTEXT,
-            stage=Stage.BACKLOG,
-            subject="the live heap",
-            title=(
-                f"The heap left after collections rose from {wording.size(row.first_floor)} to"
-                f" {wording.size(row.last_floor)}, of"
-                f" {wording.size(row.capacity)}{in_source(row.source)}"
-            ),
-            evidence=[
-                case.cite(
-                    next(
-                        case.incident.only(run=row.run, source=row.source).gc.tail(1).itertuples()
-                    ),
-                    "the last collection",
-                )
-            ],
-            next_step=f"See which classes grow: {CAPTURES['histograms'].command}.",
-        )
-        for row in summary[
-            rising & (summary["last_floor"] >= 0.5 * summary["capacity"])
-        ].itertuples()
-    ]
-    return found or Cleared(
-        f"it ends at {wording.size(summary['last_floor'].max())}, and is not rising towards the"
-        " limit"
+
+
+def _rising_floor(case: Case, process: Any) -> Observation:
+    sizes = process.first_floor, process.last_floor, process.capacity
+    first, last, capacity = map(wording.size, sizes)
+    pauses = case.incident.only(run=process.run, source=process.source).gc
+    return Observation(
+        kind="heap-floor",
+        standing=Standing.CONTEXT,
+        stage=Stage.BACKLOG,
+        subject="the live heap",
+        title=(
+            f"The heap left after collections rose from {first} to {last},"
+            f" of {capacity}{in_source(process.source)}"
+        ),
+        evidence=[case.cite(next(pauses.tail(1).itertuples()), "the last collection")],
+        next_step=f"See which classes grow: {CAPTURES['histograms'].command}.",
     )

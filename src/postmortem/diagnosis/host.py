@@ -1,6 +1,8 @@
 """Rules on the machine and its metrics: saturation, piled-up sockets, and levels that shift."""
 
 import re
+from collections.abc import Iterator
+from typing import Any
 
 import pandas as pd
 
@@ -26,6 +28,7 @@ BUSY_CPU, IO_WAIT, STEAL, LITTLE_MEMORY = 0.9, 0.25, 0.15, 0.05
 PEGGED = 0.8  # of a core
 UNCLOSED_SOCKETS = 100
 PORTS_IN_USE = 20_000  # of the 28,000 that Linux gives out by default
+LONG_BACKLOG = 10
 MOST_SHIFTS = 4
 
 _HARM = re.compile(r"(?i)err|fail|5xx|timeout|latency|duration|p9\d|drop|reject")
@@ -38,44 +41,42 @@ def saturation(case: Case) -> Outcome:
     if hosts.empty:
         return Unchecked(CAPTURES["processes"].command)
     hosts = hosts.assign(free=hosts["available_bytes"] / hosts["memory_bytes"])
-    found = []
-    for source, rows in hosts.groupby("source"):
-        usual = rows[["cpu_busy", "io_wait", "steal", "free"]].median()
-        shortages = {
-            f"CPU is {wording.percent(usual['cpu_busy'])} busy": usual["cpu_busy"] >= BUSY_CPU,
-            f"CPU waits on the disk {wording.percent(usual['io_wait'])} of the time": (
-                usual["io_wait"] >= IO_WAIT
-            ),
-            f"hypervisor takes {wording.percent(usual['steal'])} of the CPU": (
-                usual["steal"] >= STEAL
-            ),
-            f"memory is down to {wording.percent(usual['free'])} available": (
-                usual["free"] <= LITTLE_MEMORY
-            ),
-        }
-        processes = case.incident.only(source=source).processes
-        hog = processes.groupby("command")["cpu"].sum().idxmax() if len(processes) else "the host"
-        found += [
-            Observation(
-                kind="host",
-                standing=Standing.SUSPECT,
-                stage=Stage.BACKLOG,
-                subject=hog,
-                title=f"The host's {what}{in_source(source)}; {hog} uses the most CPU",
-                evidence=[case.cite(rows.iloc[-1], "top's summary", lines=10)],
-                next_step="Find what uses it up before adding more of it.",
-                rank=Rank.FIRST_FAILURE,
-            )
-            for what, is_short in shortages.items()
-            if is_short
-        ]
-    usual = hosts[["cpu_busy", "io_wait", "free"]].median()
-    memory = (
-        "" if pd.isna(usual["free"]) else f", {wording.percent(usual['free'])} of memory available"
-    )
-    return found or Cleared(
-        f"CPU {wording.percent(usual['cpu_busy'])} busy, {wording.percent(usual['io_wait'])}"
-        f" waiting on the disk{memory}"
+    found = [
+        _short_of(case, what, rows)
+        for _, rows in hosts.groupby("source")
+        for what in _shortages(rows)
+    ]
+    usual = hosts[["cpu_busy", "io_wait", "free"]].median().dropna().map(wording.percent)
+    memory = f", {usual['free']} of memory available" if "free" in usual else ""
+    disk = f", {usual['io_wait']} waiting on the disk" if "io_wait" in usual else ""
+    return found or Cleared(f"CPU {usual['cpu_busy']} busy{disk}{memory}")
+
+
+def _shortages(snapshots: pd.DataFrame) -> Iterator[str]:
+    busy, waiting, stolen, free = snapshots[["cpu_busy", "io_wait", "steal", "free"]].median()
+    if busy >= BUSY_CPU:
+        yield f"CPU is {wording.percent(busy)} busy"
+    if waiting >= IO_WAIT:
+        yield f"CPU waits on the disk {wording.percent(waiting)} of the time"
+    if stolen >= STEAL:
+        yield f"hypervisor takes {wording.percent(stolen)} of the CPU"
+    if free <= LITTLE_MEMORY:
+        yield f"memory is down to {wording.percent(free)} available"
+
+
+def _short_of(case: Case, what: str, snapshots: pd.DataFrame) -> Observation:
+    last = snapshots.iloc[-1]
+    processes = case.incident.only(source=last["source"]).processes
+    hog = processes.groupby("command")["cpu"].sum().idxmax() if len(processes) else "the host"
+    return Observation(
+        kind="host",
+        standing=Standing.SUSPECT,
+        stage=Stage.BACKLOG,
+        subject=hog,
+        title=f"The host's {what}{in_source(last['source'])}; {hog} uses the most CPU",
+        evidence=[case.cite(last, "top's summary", lines=10)],
+        next_step="Find what uses it up before adding more of it.",
+        rank=Rank.FIRST_FAILURE,
     )
 
 
@@ -107,29 +108,27 @@ def pegged_thread(case: Case) -> Outcome:
 @rule("Sockets", needs="sockets")
 def sockets(case: Case) -> Outcome:
     last = host.latest(case.incident.sockets)
-    found = []
-    for (source, state), rows in last.groupby(["source", "state"]):
-        limit = UNCLOSED_SOCKETS if state in ("CLOSE_WAIT", "SYN_SENT") else PORTS_IN_USE
-        if len(rows) >= limit:
-            peer = rows["peer"].mode()[0]
-            found.append(
-                Observation(
-                    kind="sockets",
-                    standing=Standing.SUSPECT,
-                    stage=Stage.BACKLOG,
-                    subject=f"connections to {peer}",
-                    title=(
-                        f"{len(rows):,} sockets are in {state}{in_source(source)}, most of them to"
-                        f" {peer}"
-                    ),
-                    evidence=[case.cite(rows.iloc[0], "one of them")],
-                    next_step="Find the client that opens these, and have it close or reuse them.",
-                    rank=Rank.PRESSURE,
-                )
-            )
-    return found or Cleared(
-        f"{wording.count(len(last), 'socket')}, {(last['state'] == 'CLOSE_WAIT').sum()} of them in"
-        " CLOSE_WAIT"
+    found = [
+        _piled_up(case, rows)
+        for (_, state), rows in last.groupby(["source", "state"])
+        if len(rows) >= (UNCLOSED_SOCKETS if state in ("CLOSE_WAIT", "SYN_SENT") else PORTS_IN_USE)
+    ]
+    count, unclosed = wording.count(len(last), "socket"), (last["state"] == "CLOSE_WAIT").sum()
+    return found or Cleared(f"{count}, {unclosed} of them in CLOSE_WAIT")
+
+
+def _piled_up(case: Case, rows: pd.DataFrame) -> Observation:
+    first, peer = rows.iloc[0], rows["peer"].mode()[0]
+    where = f"{first['state']}{in_source(first['source'])}"
+    return Observation(
+        kind="sockets",
+        standing=Standing.SUSPECT,
+        stage=Stage.BACKLOG,
+        subject=f"connections to {peer}",
+        title=f"{len(rows):,} sockets are in {where}, most of them to {peer}",
+        evidence=[case.cite(first, "one of them")],
+        next_step="Find the client that opens these, and have it close or reuse them.",
+        rank=Rank.PRESSURE,
     )
 
 
@@ -137,31 +136,28 @@ def sockets(case: Case) -> Outcome:
 def level_shifts(case: Case) -> Outcome:
     shifts = metrics.level_shifts(case.incident.metrics, case.baseline.metrics)
     # A rise in traffic or in a cache's size is news to nobody.
-    shifts = shifts[
-        shifts["metric"]
-        .map(lambda name: bool(_HARM.search(name) or _BACKLOG.search(name)))
-        .astype(bool)
-    ]
     found = [
-        Observation(
-            kind="level-shift",
-            standing=(
-                Standing.HARM if _HARM.search(row.metric) or row.level >= 10 else Standing.CONTEXT
-            ),
-            stage=Stage.IMPACT if _HARM.search(row.metric) else Stage.BACKLOG,
-            subject=row.metric,
-            title=(
-                f"{row.metric} rose from {wording.number(row.level_before)} to"
-                f" {wording.number(row.level)}{in_source(row.source)}"
-            ),
-            evidence=[case.cite(row, "where it rises")],
-            words=telling_words(row.metric),
-            onset=None if pd.isna(row.onset) else row.onset,
-        )
-        for row in shifts.sort_values("onset", kind="stable").head(MOST_SHIFTS).itertuples()
+        _shifted(case, shift)
+        for shift in shifts.sort_values("onset", kind="stable").itertuples()
+        if _HARM.search(shift.metric) or _BACKLOG.search(shift.metric)
     ]
     count = wording.count(case.incident.metrics["metric"].nunique(), "metric")
-    return found or Cleared(
-        f"of {count}, none that measures errors, latency or a backlog rose"
-        f" {wording.times(metrics.SHIFT_RATIO)}"
+    ratio = wording.times(metrics.SHIFT_RATIO)
+    return found[:MOST_SHIFTS] or Cleared(
+        f"of {count}, none that measures errors, latency or a backlog rose {ratio}"
+    )
+
+
+def _shifted(case: Case, shift: Any) -> Observation:
+    is_felt = _HARM.search(shift.metric)
+    before, after = wording.number(shift.level_before), wording.number(shift.level)
+    return Observation(
+        kind="level-shift",
+        standing=Standing.HARM if is_felt or shift.level >= LONG_BACKLOG else Standing.CONTEXT,
+        stage=Stage.IMPACT if is_felt else Stage.BACKLOG,
+        subject=shift.metric,
+        title=f"{shift.metric} rose from {before} to {after}{in_source(shift.source)}",
+        evidence=[case.cite(shift, "where it rises")],
+        words=telling_words(shift.metric),
+        onset=None if pd.isna(shift.onset) else shift.onset,
     )

@@ -1,6 +1,7 @@
 """Rules on the heap: growth across histograms, and what holds it."""
 
 import re
+from typing import Any
 
 import pandas as pd
 
@@ -31,35 +32,23 @@ LARGE_COLLECTION = 0.15  # of the heap
 _QUEUED_WORK = re.compile(r"BlockingQueue\$Node|FutureTask|ConcurrentLinkedQueue\$Node")
 
 
-def _snapshots(case: Case, phase: str) -> pd.DataFrame:
-    """Histograms, or else heap dumps, which hold the same columns."""
-    evidence = getattr(case, phase)
-    return evidence.histograms if evidence.has("histograms") else evidence.heap_classes
-
-
 @rule("Heap growth", needs="histograms")
 def growth(case: Case) -> Outcome:
-    grown, usual = (
-        memory.heap_growth(_snapshots(case, phase)) for phase in ("incident", "baseline")
-    )
+    grown, usual = (memory.heap_growth(e.histograms) for e in (case.incident, case.baseline))
     if grown.empty:
         return _against_baseline(case)
     found = []
     for (_, source), classes in grown.groupby(["run", "source"]):
-        rising = classes[
-            classes["steady"] & (classes["pace"] >= KEPT_PACE) & (classes["grown_bytes"] > 0)
-        ]
+        keeps_pace = classes["steady"] & (classes["pace"] >= KEPT_PACE)
+        rising = classes[keeps_pace & (classes["grown_bytes"] > 0)]
         if len(usual):
             rising = _beyond_baseline(rising, usual)
-        if rising["grown_bytes"].sum() >= max(
-            GROWN_BYTES, GROWN_SHARE * classes["heap_bytes"].iloc[0]
-        ):
+        enough = max(GROWN_BYTES, GROWN_SHARE * classes["heap_bytes"].iloc[0])
+        if rising["grown_bytes"].sum() >= enough:
             found.append(_growing(case, rising, source))
-    change = grown.groupby(["run", "source"])["grown_bytes"].sum().max()
-    return found or Cleared(
-        f"no class keeps growing; the heap changed by {wording.size(change)} over"
-        f" {grown['snapshots'].max()} histograms"
-    )
+    change = wording.size(grown.groupby(["run", "source"])["grown_bytes"].sum().max())
+    over = f"over {grown['snapshots'].max()} histograms"
+    return found or Cleared(f"no class keeps growing; the heap changed by {change} {over}")
 
 
 def _beyond_baseline(rising: pd.DataFrame, usual: pd.DataFrame) -> pd.DataFrame:
@@ -81,14 +70,11 @@ def _growing(case: Case, rising: pd.DataFrame, source: str) -> Observation:
     ours = ours[ours["grown_bytes"] >= 0.003 * ours["grown_bytes"].max()]
     named = (ours if len(ours) else rising).head(3)
     top, total = named.iloc[0], rising["grown_bytes"].sum()
-    others = (
-        f", along with {wording.listing(map(short, named['class_name'][1:]))}"
-        if len(named) > 1
-        else ""
-    )
-    is_backlog = (
-        rising.loc[added >= 0.5 * added.max(), "class_name"].str.contains(_QUEUED_WORK).any()
-    )
+    others = wording.listing(map(short, named["class_name"][1:]))
+    others = f", along with {others}" if len(named) > 1 else ""
+    commonest = rising.loc[added >= 0.5 * added.max(), "class_name"]
+    # Queued work piles up because of something else, which should rank above it.
+    rank = Rank.ANNOUNCED if commonest.str.contains(_QUEUED_WORK).any() else Rank.GROWTH
     sustained = top["snapshots"] > 2 or case.baseline.has("histograms")
     return Observation(
         kind="heap-growth",
@@ -106,13 +92,7 @@ def _growing(case: Case, rising: pd.DataFrame, source: str) -> Observation:
             "Bound or empty whatever keeps these objects. A heap dump names the field:"
             f" {CAPTURES['heap_collections'].command}."
         ),
-        rank=(
-            Rank.GROWTH
-            if sustained and not is_backlog
-            else Rank.ANNOUNCED
-            if sustained
-            else Rank.PRESSURE
-        ),
+        rank=rank if sustained else Rank.PRESSURE,
         strength=min(total / top["heap_bytes"], 1),
         symbols=case.names(ours["class_name"].head(5)),
         aside=f"{short(top['class_name'])} grew to {top['instances']:,} instances.",
@@ -121,9 +101,8 @@ def _growing(case: Case, rising: pd.DataFrame, source: str) -> Observation:
 
 def _cite_class(case: Case, name: str, source: str) -> list[Citation]:
     table = case.incident.histograms
-    rows = table[
-        (table["source"] == source) & (table["class_name"].map(canonical) == name)
-    ].drop_duplicates("snapshot")
+    is_class = table["class_name"].map(canonical) == name
+    rows = table[is_class & (table["source"] == source)].drop_duplicates("snapshot")
     ends = rows.iloc[sorted({0, len(rows) - 1})]
     return [case.cite(row, f"{row.instances:,} instances") for row in ends.itertuples()]
 
@@ -171,46 +150,35 @@ def _against_baseline(case: Case) -> Outcome:
 def large_collection(case: Case) -> Outcome:
     table, classes = case.incident.heap_collections, case.incident.heap_classes
     heaps = classes.groupby(["file", "snapshot"])["bytes"].sum()
-    table = table.assign(
-        share=table["retained_bytes"] / table["file"].map(heaps.groupby("file").max())
-    )
-    large = (
-        table[table["share"] >= LARGE_COLLECTION]
-        .sort_values("share", ascending=False)
-        .drop_duplicates("owner")
-    )
+    heap_bytes = table["file"].map(heaps.groupby("file").max())
+    table = table.assign(share=table["retained_bytes"] / heap_bytes)
+    large = table[table["share"] >= LARGE_COLLECTION].sort_values("share", ascending=False)
+    large = large.drop_duplicates("owner")
     usual = case.baseline.heap_collections.groupby("owner")["entries"].max()
     large = large[large["entries"] > 2 * usual.reindex(large["owner"], fill_value=0).to_numpy()]
-    found = [
-        Observation(
-            kind="large-collection",
-            standing=Standing.SUSPECT,
-            stage=Stage.STATE,
-            subject=short(row.owner),
-            title=(
-                f"{short(row.owner)} holds {row.entries:,} entries of {short(row.contents)}, which"
-                f" retain {wording.size(row.retained_bytes)}, {wording.percent(row.share)} of the"
-                " heap dump"
-            ),
-            evidence=[
-                case.cite(
-                    row,
-                    "from the dominator tree",
-                    f"{row.owner}: {row.class_name}, {row.entries} entries, {row.retained_bytes}"
-                    " bytes retained",
-                )
-            ],
-            next_step=(
-                f"Give {short(row.owner)} a bound, or remove its entries when they are done with."
-            ),
-            rank=Rank.FIRST_FAILURE,
-            strength=row.share,
-            symbols=case.names([row.owner, row.contents]),
-            aside=f"{short(row.owner)} retains {wording.percent(row.share)} of the heap dump.",
-        )
-        for row in large.head(3).itertuples()
-    ]
-    return found or Cleared(
-        f"the largest retains {wording.percent(table['share'].max())} of the heap, or is as large"
-        " in the baseline"
+    most = wording.percent(table["share"].max())
+    return [_holding(case, row) for row in large.head(3).itertuples()] or Cleared(
+        f"the largest retains {most} of the heap, or is as large in the baseline"
+    )
+
+
+def _holding(case: Case, row: Any) -> Observation:
+    owner, share = short(row.owner), f"{wording.percent(row.share)} of the heap dump"
+    retained = f"{row.entries} entries, {row.retained_bytes} bytes retained"
+    quote = f"{row.owner}: {row.class_name}, {retained}"
+    return Observation(
+        kind="large-collection",
+        standing=Standing.SUSPECT,
+        stage=Stage.STATE,
+        subject=owner,
+        title=(
+            f"{owner} holds {row.entries:,} entries of {short(row.contents)},"
+            f" which retain {wording.size(row.retained_bytes)}, {share}"
+        ),
+        evidence=[case.cite(row, "from the dominator tree", quote)],
+        next_step=f"Give {owner} a bound, or remove its entries when they are done with.",
+        rank=Rank.FIRST_FAILURE,
+        strength=row.share,
+        symbols=case.names([row.owner, row.contents]),
+        aside=f"{owner} retains {share}.",
     )

@@ -1,7 +1,8 @@
 """The same few measures of every run, and whether the fix worked."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from operator import itemgetter
 from typing import NamedTuple
 
 import pandas as pd
@@ -27,9 +28,8 @@ class Measure(NamedTuple):
 
 
 def _failures_per_s(run: Evidence) -> list[float]:
-    return [
-        run.activity.loc[onsets.is_failure(run.activity), "count"].sum() / covered_s(run.activity)
-    ]
+    failures = run.activity.loc[onsets.is_failure(run.activity), "count"].sum()
+    return [failures / covered_s(run.activity)]
 
 
 def _mean_duration_s(run: Evidence) -> list[float]:
@@ -40,9 +40,8 @@ def _mean_duration_s(run: Evidence) -> list[float]:
 def _script_s(run: Evidence) -> list[float]:
     """A server's profile lasts as long as it was left running, which measures nothing."""
     seconds = calls.run_times(run.cprofile)
-    idle = run.cprofile.loc[
-        run.cprofile["function"].str.contains("sleep|accept|select"), "self_s"
-    ].sum()
+    waits = run.cprofile["function"].str.contains("sleep|accept|select")
+    idle = run.cprofile.loc[waits, "self_s"].sum()
     return list(seconds) if idle < 0.2 * seconds.sum() and not _mean_duration_s(run) else []
 
 
@@ -107,33 +106,27 @@ def spread(values: pd.Series, spell: Callable[[float], str]) -> str:
 def verdict(evidence: Evidence, diagnosis: Diagnosis, table: pd.DataFrame) -> str:
     """The fix is judged twice: by the first measure that it improved, and by the rules."""
     final = final_runs(evidence)
-    changes = []
+    better, figures = max(_changes(table, final), key=itemgetter(0), default=(False, ""))
+    run, cause = final[-1], diagnosis.cause
+    if not cause:
+        return f"No cause was named, so there is none to check {run} for. {figures}"
+    again = diagnose(evidence.as_incident(run))
+    if any(each.subject == cause.subject for each in again.with_role("cause")):
+        return f"No: {cause.subject} is still a cause in {run}. {figures}"
+    if again.cause:
+        return f"In part: {cause.subject} is gone from {run}, but {again.cause.title}. {figures}"
+    if all(each.check != cause.check for each in again.not_checked):
+        return f"Yes. {figures} The rules find no cause in {run}."
+    caveat = f"The evidence of {run} does not allow the check that named the cause to be repeated."
+    return f"{'Yes' if better else 'It is not shown'}. {figures} {caveat}"
+
+
+def _changes(table: pd.DataFrame, final: list[str]) -> Iterator[tuple[bool, str]]:
+    """For each measure, whether it improved beyond the runs' spread, and its figures."""
     for name, rows in table.groupby("measure", sort=False):
-        before, after = (
-            rows.loc[rows["phase"] == "incident", "value"],
-            rows.loc[rows["run"].isin(final), "value"],
-        )
+        before = rows.loc[rows["phase"] == "incident", "value"]
+        after = rows.loc[rows["run"].isin(final), "value"]
         if len(before) and len(after):
             better = before.mean() > BETTER * after.mean() and before.min() > after.max()
             was, became = (spread(values, SPELL[name]) for values in (before, after))
-            changes.append((better, f"{name} went from {was} to {became}."))
-    better, figures = max(changes, key=lambda change: change[0], default=(False, ""))
-    again, cause = diagnose(evidence.as_incident(final[-1])), diagnosis.cause
-    if not cause:
-        return f"No cause was named, so there is none to check {final[-1]} for. {figures}"
-    if any(each.subject == cause.subject for each in again.with_role("cause")):
-        return f"No: {cause.subject} is still a cause in {final[-1]}. {figures}"
-    if again.cause:
-        return (
-            f"In part: {cause.subject} is gone from {final[-1]}, but {again.cause.title}. {figures}"
-        )
-    rechecked = all(each.check != cause.check for each in again.not_checked)
-    rules = (
-        f"The rules find no cause in {final[-1]}."
-        if rechecked
-        else (
-            f"The evidence of {final[-1]} does not allow the check that named the cause to be"
-            " repeated."
-        )
-    )
-    return f"{'Yes' if better or rechecked else 'It is not shown'}. {figures} {rules}"
+            yield better, f"{name} went from {was} to {became}."

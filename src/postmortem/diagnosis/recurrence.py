@@ -7,11 +7,7 @@ import pandas as pd
 from postmortem import wording
 from postmortem.analysis import memory, onsets, stalls
 from postmortem.analysis.series import covered_s
-from postmortem.diagnosis.log_lines import (
-    cite_event,
-    readable,
-    telling_words,
-)
+from postmortem.diagnosis.log_lines import cite_event, readable, telling_words
 from postmortem.diagnosis.rules import (
     Case,
     Cleared,
@@ -37,30 +33,29 @@ def recurring_stalls(case: Case) -> Outcome:
         most = max(most, len(periods))
         if len(periods) < stalls.FEWEST_STALLS or _stalls_in_baseline(case, len(periods) / seconds):
             continue
-        typical = periods["seconds"].median()
-        slowest = case.incident.only(source=source).exemplars.nlargest(1, "duration_s")
-        harm = Observation(
-            kind="stalls",
-            standing=Standing.HARM,
-            stage=Stage.IMPACT,
-            subject="recurring stalls",
-            title=(
-                f"Requests stalled {len(periods)} times{in_source(source)}, for about"
-                f" {wording.duration(typical)} each"
-            ),
-            evidence=[
-                cite_event(case, event, "the slowest request") for event in slowest.itertuples()
-            ],
-            onset=periods["start"].iloc[0],
-            end=periods["end"].iloc[-1],
-        )
-        companion = _companion(case, periods, seconds)
-        felt = typical >= LONG_STALL_S or len(periods) >= MANY_STALLS
-        found += (
-            [harm, *companion] if companion or felt else [replace(harm, standing=Standing.CONTEXT)]
-        )
-    return found or Cleared(
-        f"{wording.count(most, 'stall')}, too few or too usual to form a pattern"
+        harm = _stalled(case, periods, source)
+        if companion := _companion(case, periods, seconds):
+            found += [harm, _recurring(case, *companion, periods, seconds)]
+        elif periods["seconds"].median() >= LONG_STALL_S or len(periods) >= MANY_STALLS:
+            found.append(harm)
+        else:
+            found.append(replace(harm, standing=Standing.CONTEXT))
+    count = wording.count(most, "stall")
+    return found or Cleared(f"{count}, too few or too usual to form a pattern")
+
+
+def _stalled(case: Case, periods: pd.DataFrame, source: str) -> Observation:
+    typical = wording.duration(periods["seconds"].median())
+    slowest = case.incident.only(source=source).exemplars.nlargest(1, "duration_s")
+    return Observation(
+        kind="stalls",
+        standing=Standing.HARM,
+        stage=Stage.IMPACT,
+        subject="recurring stalls",
+        title=f"Requests stalled {len(periods)} times{in_source(source)}, for about {typical} each",
+        evidence=[cite_event(case, event, "the slowest request") for event in slowest.itertuples()],
+        onset=periods["start"].iloc[0],
+        end=periods["end"].iloc[-1],
     )
 
 
@@ -69,52 +64,50 @@ def _stalls_in_baseline(case: Case, per_s: float) -> bool:
     return any(len(stalls.stalls(run)) / covered_s(run) >= per_s / 2 for run in runs)
 
 
-def _companion(case: Case, periods: pd.DataFrame, seconds: float) -> list[Observation]:
-    """The event that comes with nearly every stall and seldom otherwise."""
-    activity = case.incident.activity
+def _companion(case: Case, periods: pd.DataFrame, seconds: float) -> tuple[str, int] | None:
+    """The pattern that comes with nearly every stall and seldom otherwise, and with how many."""
+    activity, fewest = case.incident.activity, STALLS_MET * len(periods)
     totals = activity.groupby("pattern")["count"].transform("sum")
-    matches = []
-    for pattern, rows in activity[
-        totals.between(STALLS_MET * len(periods), 3 * len(periods))
-    ].groupby("pattern"):
+    matches = {}
+    for pattern, rows in activity[totals.between(fewest, 3 * len(periods))].groupby("pattern"):
         fit = stalls.coincidence(periods, rows["time"], rows["bucket_s"].max(), seconds)
-        if fit.stalls_met >= STALLS_MET * len(periods) and fit.chance <= COINCIDENCE:
+        if fit.stalls_met >= fewest and fit.chance <= COINCIDENCE:
             # Errors that come with a stall are more often its victims; what opens it is its cause.
-            matches.append(
-                (bool(onsets.is_failure(rows).any()), -fit.stalls_met, fit.offset_s, pattern)
-            )
-    if not matches:
-        return []
-    _, met, _, pattern = min(matches)
+            is_error = bool(onsets.is_failure(rows).any())
+            matches[pattern, fit.stalls_met] = is_error, -fit.stalls_met, fit.offset_s
+    return min(matches, key=matches.__getitem__, default=None)
+
+
+def _come_with_gc(case: Case, periods: pd.DataFrame, seconds: float) -> bool:
+    pauses = memory.own_pauses(case.incident.gc).dropna(subset="time")
+    long = pauses.loc[pauses["pause_s"] >= stalls.SHORTEST_STALL_S, "time"]
+    met = stalls.coincidence(periods, long, 0, seconds).stalls_met if len(long) else 0
+    return met >= STALLS_MET * len(periods)
+
+
+def _recurring(
+    case: Case, pattern: str, met: int, periods: pd.DataFrame, seconds: float
+) -> Observation:
     events = case.incident.exemplars[case.incident.exemplars["pattern"] == pattern]
     first = next(events.itertuples())
-    pauses = memory.own_pauses(case.incident.gc).dropna(subset="time")
-    long_pauses = pauses.loc[pauses["pause_s"] >= stalls.SHORTEST_STALL_S, "time"]
-    with_pauses = (
-        stalls.coincidence(periods, long_pauses, 0, seconds).stalls_met if len(long_pauses) else 0
-    )
-    title = f"{-met} of {len(periods)} stalls come with “{wording.clip(first.message, 160)}”"
+    title = f"{met} of {len(periods)} stalls come with “{wording.clip(first.message, 160)}”"
     title += f" from {first.logger}" if pd.notna(first.logger) else ""
-    title += ", and with a GC pause" if with_pauses >= STALLS_MET * len(periods) else ""
-    return [
-        Observation(
-            kind="recurring-event",
-            standing=Standing.FAULT,
-            stage=Stage.WORK,
-            subject=readable(pattern),
-            title=title,
-            evidence=[
-                cite_event(case, event, "with a stall") for event in events.head(2).itertuples()
-            ],
-            next_step=(
-                "Run this job off the request path, or in smaller pieces. A thread dump during a"
-                " stall would show what it holds."
-            ),
-            rank=Rank.RECURRENCE,
-            strength=-met / len(periods),
-            words=telling_words(pattern),
-            onset=first.time,
-            joins_by_time=True,
-            aside=f"The stalls come with “{readable(pattern)}”.",
-        )
-    ]
+    title += ", and with a GC pause" if _come_with_gc(case, periods, seconds) else ""
+    return Observation(
+        kind="recurring-event",
+        standing=Standing.FAULT,
+        stage=Stage.WORK,
+        subject=readable(pattern),
+        title=title,
+        evidence=[cite_event(case, event, "with a stall") for event in events.head(2).itertuples()],
+        next_step=(
+            "Run this job off the request path, or in smaller pieces."
+            " A thread dump during a stall would show what it holds."
+        ),
+        rank=Rank.RECURRENCE,
+        strength=met / len(periods),
+        words=telling_words(pattern),
+        onset=first.time,
+        joins_by_time=True,
+        aside=f"The stalls come with “{readable(pattern)}”.",
+    )

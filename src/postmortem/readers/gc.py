@@ -31,15 +31,7 @@ _OPENING = re.compile(
 )
 _CLOSING = re.compile(rf"({DECIMAL}) (secs|ms)$")
 _HISTOGRAM_ROW = re.compile(r"\s*\d+:\s+\d+\s+\d+\s")
-_G1_PHASES = {
-    "Normal",
-    "Concurrent Start",
-    "Prepare Mixed",
-    "Mixed",
-    "young",
-    "mixed",
-    "initial-mark",
-}
+_G1_PHASES = "Normal,Concurrent Start,Prepare Mixed,Mixed,young,mixed,initial-mark".split(",")
 
 
 def parse(file: File) -> Tables:
@@ -120,11 +112,8 @@ def _kind_and_cause(what: str) -> Row:
     if causes and causes[0].startswith("CMS "):
         name = causes[0].removeprefix("CMS ")
     kinds = {"GC": "Young", "GC pause": "Young", "Full GC": "Full"}
-    kind = (
-        "Mixed"
-        if {"Mixed", "mixed"} & set(notes)
-        else kinds.get(name, name.removeprefix("GC ").title())
-    )
+    kind = kinds.get(name, name.removeprefix("GC ").title())
+    kind = "Mixed" if {"Mixed", "mixed"} & set(notes) else kind
     return {"kind": kind, "cause": causes[0] if causes else None}
 
 

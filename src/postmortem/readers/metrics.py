@@ -17,20 +17,7 @@ _VALUE = re.compile(
     r"(?P<sign>[-+−]?)(?P<digits>\d[\d.,'\u00a0\u202f ]*(?<! )|[.,]\d+)(?P<exponent>[eE][-+]?\d+)?"
     r"\s*(?P<unit>[%a-zA-Zµ/]{0,8})"
 )
-_ABSENT = {
-    "",
-    "-",
-    "nan",
-    "null",
-    "none",
-    "undefined",
-    "n/a",
-    "na",
-    "#n/a",
-    "no data",
-    "inf",
-    "+inf",
-}
+_ABSENT = {"", "no data", *"- nan null none undefined n/a na #n/a inf +inf".split()}
 # Grafana's formatted export changes unit from row to row.
 _SCALES = {
     "ns": 1e-9, "µs": 1e-6, "us": 1e-6, "ms": 1e-3, "min": 60, "mins": 60, "hour": 3600,
@@ -76,19 +63,16 @@ def _shape_with(delimiter: str, lines: Sequence[str]) -> _Shape | None:
         values = [cell for index, cell in enumerate(cells) if index not in times[: 1 + split_date]]
         numeric = any(_VALUE.fullmatch(cell) or cell.lower() in _ABSENT for cell in values)
         is_log = _LOG_COLUMNS & {name.lower() for name in names}
-        return (
-            _Shape(delimiter, header[0], names, times[: 1 + split_date])
-            if header and numeric and not is_log
-            else None
-        )
+        if not header or not numeric or is_log:
+            return None
+        return _Shape(delimiter, header[0], names, times[: 1 + split_date])
     return None
 
 
 def _rows(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader((f"{line}\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
-    with suppress(
-        csv.Error
-    ):  # a quote that never closes; the caller counts the lines that are lost
+    # A quote that never closes is an error; the caller counts the lines that are lost.
+    with suppress(csv.Error):
         for cells in reader:
             if any(stripped := list(map(str.strip, cells))):
                 yield reader.line_num, stripped
@@ -108,30 +92,28 @@ def _spelled(time: str) -> str:
     return str(datetime(1899, 12, 30) + timedelta(seconds=round(decimal(time) * 86_400)))
 
 
+def _dated_rows(file: File, shape: _Shape) -> list[tuple[int, list[str], datetime]]:
+    width, lines = len(shape.names), [line for _, line in file.lines()]
+    body = [(n, row) for n, row in _rows(lines, shape.delimiter) if n > shape.header_line]
+    lost = [n + 1 for n in range(body[-1][0], len(lines)) if lines[n].strip(f" {shape.delimiter}")]
+    file.skip(lost, "inside an unclosed quote")
+    body = [(number, row + [""] * (width - len(row))) for number, row in body]
+    spelled = (_spelled(" ".join(row[i] for i in shape.time_columns)) for _, row in body)
+    dated, misfits = [], []
+    for (number, row), time in zip(body, read_times(spelled, file), strict=True):
+        if time is None or any(row[width:]):
+            misfits.append(number)
+        else:
+            dated.append((number, row, time))
+    file.skip(misfits, "no time, or too many cells")
+    return dated
+
+
 def parse(file: File) -> Tables:
     shape = _shape(file)
     assert shape, "only a recognised file is parsed"
-    width = len(shape.names)
-    lines = [line for _, line in file.lines()]
-    body = [(n, row) for n, row in _rows(lines, shape.delimiter) if n > shape.header_line]
-    file.skip(
-        [n + 1 for n in range(body[-1][0], len(lines)) if lines[n].strip(f" {shape.delimiter}")],
-        "inside an unclosed quote",
-    )
-    body = [(number, row + [""] * (width - len(row))) for number, row in body]
-    times = read_times(
-        (_spelled(" ".join(row[i] for i in shape.time_columns)) for _, row in body), file
-    )
-    fits = [
-        time is not None and not any(row[width:])
-        for (_, row), time in zip(body, times, strict=True)
-    ]
-    file.skip(
-        [n for (n, _), ok in zip(body, fits, strict=True) if not ok], "no time, or too many cells"
-    )
-    dated = [(n, row, time) for (n, row), time, ok in zip(body, times, fits, strict=True) if ok]
-
-    others = [index for index in range(width) if index not in shape.time_columns]
+    dated = _dated_rows(file, shape)
+    others = [index for index in range(len(shape.names)) if index not in shape.time_columns]
     numeric = [index for index in others if _is_numeric([row[index] for _, row, _ in dated])]
     if named_value := [index for index in numeric if shape.names[index].lower() == "value"]:
         numeric = named_value  # in the long form, a label may be a number too
@@ -183,10 +165,7 @@ def _value(cell: str, mark: str, column: str) -> float | None:
     if digits.count(".") > 1:
         return None
     sign = -1 if parts["sign"] in ("-", "−") else 1
-    named_unit = (
-        re.split(r"[^\w]|_", column.rstrip(")]"))[-1]
-        if parts["unit"] in _SCALES or parts["unit"] == "s"
-        else ""
-    )
+    has_unit = parts["unit"] in _SCALES or parts["unit"] == "s"
+    named_unit = re.split(r"[^\w]|_", column.rstrip(")]"))[-1] if has_unit else ""
     scale = _SCALES.get(parts["unit"], 1) / _SCALES.get(named_unit, 1)
     return sign * float(digits + (parts["exponent"] or "")) * scale

@@ -58,13 +58,9 @@ def _events(file: File) -> Iterator[tuple[int, Event]]:
         if not kind or not line.rstrip().endswith("}"):
             broken = number
         elif kind[1] in _HANDLERS:
-            if (
-                line.count("[") + line.count("{") > limits.JSON_DEPTH
-                and json_depth(line) > limits.JSON_DEPTH
-            ):
-                raise file.error(
-                    f"line {number}: JSON is nested more than {limits.JSON_DEPTH} deep"
-                )
+            brackets, limit = line.count("[") + line.count("{"), limits.JSON_DEPTH
+            if brackets > limit and json_depth(line) > limit:
+                raise file.error(f"line {number}: JSON is nested more than {limit} deep")
             try:
                 yield number, json.loads(line)
             except json.JSONDecodeError:

@@ -10,8 +10,8 @@ from postmortem.readers.quantities import DECIMAL, decimal
 from postmortem.readers.tables import Row, Tables
 
 _IDENTIFIED = (
-    r"(?:(?:daemon |#\d+ |\[\d+\] |virtual )*(?:os_)?prio=|(?:daemon )?[Ii]d=\d|- Thread t@|#\d+"
-    r" |tid=|cpu=)"
+    r"(?:(?:daemon |#\d+ |\[\d+\] |virtual )*(?:os_)?prio="
+    r"|(?:daemon )?[Ii]d=\d|- Thread t@|#\d+ |tid=|cpu=)"
 )
 MARKER = re.compile(rf'(?m)" {_IDENTIFIED}|^#\d+ "'.encode())
 HINT = ("Full thread dump", " nid=", "java.lang.Thread.State")
@@ -22,8 +22,8 @@ _HEADER = re.compile(
 _STATE = re.compile(r"\b(NEW|RUNNABLE|BLOCKED|TIMED_WAITING|WAITING|TERMINATED)\b")
 _FRAME = re.compile(r"\s*(?:at )?([^\s(]+\.[^\s(]+ ?\(.*\))\s*")
 _LOCK = re.compile(
-    r"<(?P<id>(?:0x)?[0-9a-f]+)>(?: \(a"
-    r" (?P<type>[^)]*)\))?|(?P<class>[\w.$\[;]+)@(?P<hash>[0-9a-f]+)"
+    r"<(?P<id>(?:0x)?[0-9a-f]+)>(?: \(a (?P<type>[^)]*)\))?"
+    r"|(?P<class>[\w.$\[;]+)@(?P<hash>[0-9a-f]+)"
 )
 _DATE = re.compile(r"\s*(\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d\S*)\s*")
 # "monitor" and "park" wait for whoever holds the lock; "notify" has let go of it.

@@ -1,5 +1,7 @@
 """What grows in the heap, what holds it, and what collecting it costs."""
 
+import pandas as pd
+
 from postmortem import wording
 from postmortem.analysis import memory
 from postmortem.evidence.model import Evidence
@@ -9,6 +11,7 @@ from postmortem.views.blocks import Answer, Column, Section, Table, View
 from postmortem.views.sections import needs
 
 _WHOLE = "{:,.0f}".format
+_MOST_POINTS = 500
 _DASHES = ["solid", "dash", "dot", "dashdot", "longdash"]
 
 
@@ -102,60 +105,30 @@ def gc_pauses(evidence: Evidence) -> View:
     summary = memory.gc_summary(evidence.incident.gc)
     worst = summary.loc[summary["paused_share"].fillna(0).idxmax()]
     gc = evidence.only(run=worst["run"], source=worst["source"]).gc
-    at = memory.elapsed_s(gc)
-    gc = gc.assign(at=at if at.notna().all() else range(len(gc)))
-    own, sized = memory.own_pauses(gc), gc.dropna(subset="heap_after")
-    sized = sized.iloc[:: len(sized) // 500 + 1]
-    sides = {
-        "the application's": (own, charts.RED),
-        "asked for by a tool": (gc.drop(own.index), charts.GREY),
-    }
-    longest = {
-        name: (rows.nlargest(500, "pause_s"), colour)
-        for name, (rows, colour) in sides.items()
-        if len(rows)
-    }
-    rows = [
-        (
-            "Pauses (ms)",
-            [
-                charts.dots(each["at"], each["pause_s"] * 1000, name, colour)
-                for name, (each, colour) in longest.items()
-            ],
-        )
-    ]
-    if len(sized):
-        rows.append(
-            (
-                "Heap after collection (MB)",
-                [
-                    charts.line(
-                        sized["at"],
-                        sized["heap_after"] / 1e6,
-                        "heap",
-                        charts.BLUE,
-                        showlegend=False,
-                    )
-                ],
-            )
-        )
-    share = (
-        f" took {wording.percent(worst['paused_share'])} of the time"
-        if worst["seconds"] > 0
-        else ""
-    )
-    answer = (
-        f"{wording.count(worst['pauses'], 'pause')}{share}; the longest was"
-        f" {wording.duration(worst['longest_s'])}."
-    )
-    induced = (
-        f" {len(gc) - len(own)} more, which diagnostic tools asked for, are not counted."
-        if len(own) < len(gc)
-        else ""
-    )
-    return Section(
-        charts.panels(
-            "GC pauses and the heap", rows, "Seconds" if at.notna().all() else "Collection"
-        ),
-        Answer(answer + induced),
-    )
+    pauses, longest = wording.count(worst["pauses"], "pause"), wording.duration(worst["longest_s"])
+    if worst["seconds"] > 0:
+        pauses += f" took {wording.percent(worst['paused_share'])} of the time"
+    answer = f"{pauses}; the longest was {longest}."
+    if induced := len(gc) - len(memory.own_pauses(gc)):
+        answer += f" {induced} more, which diagnostic tools asked for, are not counted."
+    return Section(_pause_chart(gc), Answer(answer))
+
+
+def _pause_chart(gc: pd.DataFrame) -> View:
+    elapsed = memory.elapsed_s(gc)
+    is_timed = elapsed.notna().all()
+    gc = gc.assign(at=elapsed if is_timed else range(len(gc)))
+    own, dots = memory.own_pauses(gc), []
+    for name, rows, colour in (
+        ("the application's", own, charts.RED),
+        ("asked for by a tool", gc.drop(own.index), charts.GREY),
+    ):
+        if len(longest := rows.nlargest(_MOST_POINTS, "pause_s")):
+            dots.append(charts.dots(longest["at"], longest["pause_s"] * 1000, name, colour))
+    panels = [("Pauses (ms)", dots)]
+    if len(sized := gc.dropna(subset="heap_after")):
+        sized = sized.iloc[:: len(sized) // _MOST_POINTS + 1]
+        left = sized["heap_after"] / 1e6
+        heap = charts.line(sized["at"], left, "heap", charts.BLUE, showlegend=False)
+        panels.append(("Heap after collection (MB)", [heap]))
+    return charts.panels("GC pauses and the heap", panels, "Seconds" if is_timed else "Collection")

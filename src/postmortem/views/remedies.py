@@ -36,28 +36,13 @@ def remedies_what_if(evidence: Evidence) -> View:
             charts.dashed(pages[[0, -1]], [other_s] * 2, "all other work"),
             charts.here(page, seconds),
         ]
-        chart = charts.xy(
-            "run time against page size",
-            traces,
-            charts.log_axis("Items a call"),
-            charts.axis("Run time (s)", rangemode="tozero"),
-        )
-        limit = models.amdahl(top["share"])
-        bound = (
-            ""
-            if math.isinf(limit)
-            else (
-                f" Even free calls to {top['backend']} could not make it more than"
-                f" {wording.times(limit)} as fast."
-            )
-        )
-        return Section(
-            chart,
-            Answer(
-                f"At best the run goes from {wording.duration(total_s)} to"
-                f" {wording.duration(seconds)}: {wording.gain(total_s, seconds)}.{bound}"
-            ),
-        )
+        axes = charts.log_axis("Items a call"), charts.axis("Run time (s)", rangemode="tozero")
+        before, after = wording.duration(total_s), wording.duration(seconds)
+        said = f"At best the run goes from {before} to {after}: {wording.gain(total_s, seconds)}."
+        if math.isfinite(limit := models.amdahl(top["share"])):
+            bound = f"more than {wording.times(limit)} as fast"
+            said += f" Even free calls to {top['backend']} could not make it {bound}."
+        return Section(charts.xy("run time against page size", traces, *axes), Answer(said))
 
     return WhatIf(
         answer,

@@ -10,7 +10,7 @@ from postmortem.analysis import calls, messages, models
 from postmortem.diagnosis import recovery
 from postmortem.evidence.model import Evidence
 from postmortem.views import charts
-from postmortem.views.blocks import Answer, Missing, Note, Section, Table, View
+from postmortem.views.blocks import Answer, Column, Missing, Note, Section, Table, View
 from postmortem.views.script import shares_of
 
 _VARIANTS = Missing(
@@ -94,11 +94,8 @@ def _bound(before: Evidence, after: Evidence) -> dict[str, Any]:
         target, share = "waiting", old["waiting_s"].sum() / old["seconds"].sum()
     else:
         ratio = calls.run_times(after.cprofile).mean() / calls.run_times(before.cprofile).mean()
-        target = (
-            old["share"]
-            .sub(0 if new is None else new["share"] * ratio, fill_value=0)[old.index]
-            .idxmax()
-        )
+        left = 0 if new is None else new["share"].reindex(old.index, fill_value=0) * ratio
+        target = (old["share"] - left).idxmax()
         share = old.at[target, "share"]
     bound = min(models.amdahl(share), 1e6)
     return {
@@ -112,9 +109,7 @@ def shortcut(evidence: Evidence) -> View:
     runs = _profiled_runs(evidence)
     if len(runs) < 2:
         return _VARIANTS
-    totals = pd.DataFrame({name: _closing_numbers(run) for name, run in runs.items()}).T.dropna(
-        axis="columns"
-    )
+    totals = pd.DataFrame({name: _closing_numbers(run) for name, run in runs.items()}).dropna().T
     *_, (before, earlier), (last, latest) = runs.items()
     saving = _gain_between(calls.run_times(earlier.cprofile), calls.run_times(latest.cprofile))
     differing = [
@@ -122,27 +117,15 @@ def shortcut(evidence: Evidence) -> View:
         for name in totals
         if totals.at[last, name] != totals.at[before, name]
     ]
-    result = (
-        f"It reports {wording.listing(differing)}."
-        if differing
-        else (
-            "It reports the same totals."
-            if totals.shape[1]
-            else "The logs end with no name=number totals, so what it misses is not shown."
-        )
-    )
-    table = (
-        Table(
-            totals.rename_axis("Run").reset_index(),
-            {"Run": "Run"} | {name: (name, wording.number) for name in totals},
-        )
-        if totals.shape[1]
-        else None
-    )
-    return Section(table, Answer(f"Against {before}, {last} gives {saving}. {result}"))
+    result = f"It reports {wording.listing(differing) or 'the same totals'}."
+    columns: dict[str, Column] = {name: (name, wording.number) for name in totals}
+    if not columns:
+        result = "The logs end with no name=number totals, so what it misses is not shown."
+    table = Table(totals.rename_axis("Run").reset_index(), {"Run": "Run", **columns})
+    answer = Answer(f"Against {before}, {last} gives {saving}.", result)
+    return Section(table if columns else None, answer)
 
 
 def _closing_numbers(run: Evidence) -> dict[str, float]:
-    return (
-        messages.stated_numbers(run.exemplars["message"].iloc[-1]) if run.has("exemplars") else {}
-    )
+    lines = run.exemplars["message"]
+    return messages.stated_numbers(lines.iloc[-1]) if len(lines) else {}

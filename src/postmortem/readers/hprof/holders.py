@@ -120,21 +120,15 @@ def _owner(heap: Heap, collection: int) -> str:
 
 def _field(heap: Heap, holder: int, held: int) -> tuple[str, str] | None:
     if definition := heap.definitions.get(holder):
-        statics = (
-            name for name, key in definition.references if name[0] != "<" and heap.find(key) == held
-        )
-        return next(
-            ((heap.index.class_names.get(definition.id, ""), name) for name in statics), None
-        )
-    layout, values = heap.layout(int(heap.types[holder])), heap.fields(holder)
-    return next(
-        (
-            (owner, name)
-            for owner, name, code, _ in layout
-            if code == REFERENCE and values[name] == held
-        ),
-        None,
-    )
+        for name, key in definition.references:
+            if name[0] != "<" and heap.find(key) == held:
+                return heap.index.class_names.get(definition.id, ""), name
+        return None
+    values = heap.fields(holder)
+    for owner, name, code, _ in heap.layout(int(heap.types[holder])):
+        if code == REFERENCE and values[name] == held:
+            return owner, name
+    return None
 
 
 def _contents(heap: Heap, node: int) -> str:

@@ -28,7 +28,7 @@ _INNER_WRAPPERS = (
 )
 
 # Stamped lines of other formats: GC logs, the date above a thread dump, top's banner.
-_OTHER_FORMATS = re.compile(
+_OTHER_FORMATS = (
     r"^(?:\[[^\]]*\])*\[[\d.,]+m?s\]|^(?:\[[^\]]*\])+\[gc[,\] ]|^(?:\[[^\]]*\])+ GC\(\d+\)"
     r"|^\S+T\S+: (?:[\d.,]+: |\[|Total time|Application time)|^[-\d]+ [:\d]+\s*$|^top - "
     r"|GC log file (?:created|has reached)|^(?:OpenJDK|Java HotSpot)"
@@ -125,7 +125,8 @@ def _every_container(file: File, steps: Sequence[wrappers.Unwrap]) -> pl.DataFra
 
 
 def _dialects_of(lines: Sequence[str], file: File, is_dated: bool) -> tuple[Dialect, ...]:
-    sample = [line for line in lines if line.strip() and not _OTHER_FORMATS.search(line[:120])]
+    texts = pl.Series(lines, dtype=pl.String)
+    sample = texts.filter(~texts.str.head(120).str.contains(rf"^\s*$|{_OTHER_FORMATS}")).to_list()
     if file.options.layout and declared.is_whole_layout(file.options.layout):
         return (declared.declare(file.options.layout, sample, file),)
     unindented = [line for line in sample if not line.startswith(("\t", "    "))]

@@ -84,7 +84,8 @@ def _logfmt_values(lines: pl.Series, keys: Sequence[Key]) -> list[pl.Series]:
     for (key,) in keys:
         # Whole pairs are stepped over, so that a key is never found inside a quoted value.
         pattern = rf'^(?:{_PAIR} +)*?{re.escape(key)}=("(?:[^"\\]|\\.)*"|[^\s"]*)'
-        value = lines.str.extract(pattern).str.strip_prefix('"').str.strip_suffix('"')
+        present = lines.set(~lines.str.contains(f"{key}=", literal=True), None)  # far quicker
+        value = present.str.extract(pattern).str.strip_prefix('"').str.strip_suffix('"')
         values.append(
             value.str.replace_many([r"\"", r"\n", r"\t", "\\\\"], ['"', "\n", "\t", "\\"])
         )
