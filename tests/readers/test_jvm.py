@@ -1,3 +1,4 @@
+import json
 import subprocess
 
 import pandas as pd
@@ -255,3 +256,23 @@ def test_a_cut_dump_gives_its_whole_objects_and_a_corrupt_one_its_position(write
     at = whole.rindex(b"\x21\0")
     with pytest.raises(pm.InputError, match=f"corrupt heap dump at byte {at}"):
         pm.read_heap_dump(write(whole[:at] + b"\x77" + whole[at + 1 :]))
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        "web-1 | {}".format,
+        "2026-03-04T09:15:07.000000000Z {}".format,
+        "2026-03-04T09:15:07.0Z stdout F {}".format,
+        lambda line: json.dumps(
+            {"log": f"{line}\n", "stream": "stdout", "time": "2026-03-04T09:15:07Z"}
+        ),
+    ],
+)
+def test_a_thread_dump_in_a_containers_log(wrap, write):
+    dump = writing.dump(writing.thread("main", "RUNNABLE", "shop.Cart.pay", "shop.Web.handle"))
+    text = writing.log([(0, "INFO", "Started")] * 30) + dump
+    bare = pm.load(write(text)).threads
+    wrapped = pm.load(write("".join(f"{wrap(line)}\n" for line in text.splitlines()))).threads
+    assert len(bare) == 1
+    assert wrapped[["thread", "stack", "line"]].equals(bare[["thread", "stack", "line"]])

@@ -93,7 +93,7 @@ def _loop(case: Case, trip: pd.Series, against: str = "") -> Observation:
     )
 
 
-@rule("A function that got dearer", needs="cprofile")
+@rule("A costly function", needs="cprofile")
 def regression(case: Case) -> Outcome:
     profile, earlier = case.incident.cprofile, case.baseline.cprofile
     if calls.is_threaded(profile) or calls.is_threaded(earlier):

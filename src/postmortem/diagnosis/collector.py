@@ -137,7 +137,7 @@ def heap_floor(case: Case) -> Outcome:
     first, middle, last = (summary[f"{part}_floor"] for part in ("first", "middle", "last"))
     rising = (first < middle) & (last >= RISING_FLOOR * middle) & (2 * last >= summary["capacity"])
     return [_rising_floor(case, row) for row in summary[rising].itertuples()] or Cleared(
-        f"it ends at {wording.size(last.max())}, and is not rising towards the limit"
+        f"it ends at {wording.size(last.max())}, and is steady or under half of the heap's size"
     )
 
 

@@ -125,7 +125,9 @@ def convoy(case: Case) -> Outcome:
         seen = f" ({min(len(same), total)} of {total} dumps)" if total > 1 else ""
         found.append(_contended(case, worst, seen, is_fault=lasts and not is_usual))
     most = max((len(each.waiters) for each in convoys), default=0)
-    return found or Cleared(f"at most {wording.count(most, 'thread')} waited for any one lock")
+    return found or Cleared(
+        f"at most {wording.count(most, 'thread')} waited for any one lock, deadlocks aside"
+    )
 
 
 def _contended(case: Case, convoy: _Convoy, seen: str, is_fault: bool) -> Observation:

@@ -152,11 +152,8 @@ def _summarise(texts: Sequence[Reading], progress: Progress, client: Any) -> Non
             reading.kinds = ["log"] if digest.times else []
             if digest.error:
                 raise InputError(digest.error)
-            reading.add(
-                formats.embedded_formats(
-                    file, [f for f in formats.FORMATS if f.name in digest.hinted]
-                )
-            )
+            hinted = [each for each in formats.FORMATS if each.name in digest.hinted]
+            reading.add(formats.embedded_formats(file, hinted))
 
 
 def _align(run: Sequence[Reading]) -> list[Reading]:

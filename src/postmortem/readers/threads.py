@@ -6,6 +6,7 @@ from typing import Any
 
 from postmortem.readers.clocks import read_times
 from postmortem.readers.files import File
+from postmortem.readers.logs.layout import bare_lines
 from postmortem.readers.quantities import DECIMAL, decimal
 from postmortem.readers.tables import Row, Tables
 
@@ -97,7 +98,7 @@ def parse_text(file: File) -> Tables:
     threads: list[_Thread] = []
     current, snapshot, seen = None, 1, set[object]()
     date = time = None
-    for number, line in file.lines(MARKER):
+    for number, line in bare_lines(file, MARKER):
         if header := _HEADER.match(line):
             row = _from_header(header) | {"line": number}
             if row["thread_id"] in seen:  # the next dump, pasted without its banner

@@ -101,12 +101,14 @@ def chain(diagnosis: Diagnosis) -> View:
         for level in range(max(height.values()), -1, -1)
     ]
     links = [link for each in members for link in each.links]
-    return Section(Chain(layers), Answer(_firmness(links)))
+    return Section(Chain(layers), Answer(_firmness(links, len(members))))
 
 
-def _firmness(links: Sequence[Link]) -> str:
-    if not links:
+def _firmness(links: Sequence[Link], findings: int) -> str:
+    if findings == 1:
         return "No other finding joins the cause."
+    if not links:
+        return "These findings describe one thing from different sides."
     timed = sum(link.by == "time" for link in links)
     if not timed:
         return "Every link rests on a shared name, thread or wording."

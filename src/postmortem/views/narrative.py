@@ -138,9 +138,7 @@ def _impact(evidence: Evidence, diagnosis: Diagnosis) -> str:
                 f"{name}: {spell(means['incident'])}, against {spell(means['baseline'])} in the"
                 " baseline."
             )
-    return " ".join(sentences[:2]) or (
-        "None that these files measure, against the baseline." if evidence.baseline.runs else ""
-    )
+    return " ".join(sentences[:2])
 
 
 def fix(evidence: Evidence, diagnosis: Diagnosis) -> View:

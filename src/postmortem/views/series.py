@@ -32,7 +32,7 @@ def timeline(evidence: Evidence, diagnosis: Diagnosis) -> View:
         return _NO_TIMES
     marks = [charts.mark_at(time) for time in moments.loc[moments["is_finding"], "time"]]
     spell = wording.clock if moments["time"].dt.date.nunique() == 1 else wording.moment
-    notes = [f"This is {runs[0]}, the first of {len(runs)} runs."] * (len(runs) > 1)
+    notes = [f"Of {len(runs)} runs, this shows “{runs[0]}”."] * (len(runs) > 1)
     if incident.apart:
         notes.append(
             f"Left off, as their clocks could not be aligned: {wording.listing(incident.apart)}."
@@ -91,9 +91,8 @@ def _log_panels(activity: pd.DataFrame) -> list[Panel]:
     panels = [(f"{name}: lines a second", rates(log)) for name, log in logs]
     seconds, timed = (pd.Series(grid.total(activity, column)) for column in ("total_s", "timed"))
     if timed.sum() >= onsets.FEWEST_TIMED:
-        means = charts.lone_line(
-            times, 1000 * seconds / timed, mode="lines+markers", marker={"size": 3}
-        )
+        dot = {"size": 3 if timed.all() else 6}  # between gaps, a dot has no line to show it
+        means = charts.lone_line(times, 1000 * seconds / timed, mode="lines+markers", marker=dot)
         panels.append(("Mean stated duration (ms)", [means]))
     return panels
 

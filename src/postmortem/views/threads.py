@@ -22,7 +22,10 @@ _ARROW = {
     "standoff": 16,
     "startstandoff": 24,
 }
-_SIDES = {0: ("waits for it", charts.BLUE, "circle"), 1: ("holds a lock", charts.RED, "square")}
+_SIDES = {
+    0: ("waits for it", charts.BLUE, "circle", "middle left"),
+    1: ("holds a lock", charts.RED, "square", "middle right"),
+}
 
 
 @needs("threads")
@@ -67,25 +70,25 @@ def _graph(nodes: pd.DataFrame) -> View:
         _ARROW | {"ax": a.x, "ay": a.y, "x": int(b["x"]), "y": float(b["y"])} for a, b in pairs
     ]
     traces = [_side(side) for _, side in nodes.groupby("x")]
-    axes = {"visible": False, "range": [-0.45, 1.45]}, {"visible": False, "range": [1.1, 0]}
+    axes = {"visible": False, "range": [-1.5, 2.5]}, {"visible": False, "range": [1.1, 0]}
     height = 110 + 90 * int(nodes["x"].value_counts().max())
     return charts.xy("who waits for whom", traces, *axes, annotations=arrows, height=height)
 
 
 def _side(nodes: pd.DataFrame) -> charts.Trace:
-    legend, colour, symbol = _SIDES[nodes["x"].iloc[0]]
+    legend, colour, symbol, beside = _SIDES[nodes["x"].iloc[0]]
     names = nodes["thread"].where(
         nodes["threads"] == 1, nodes["threads"].astype(str) + " × " + nodes["family"]
     )
     text = [
-        f"<b>{charts.label(name, 34)}</b><br>{charts.label(short(at), 40)}"
+        f"<b>{charts.label(name, 34)}</b><br>{charts.label(short(at), 40).replace('.', '.<br>', 1)}"
         for name, at in zip(names, nodes["at"], strict=True)
     ]
     sizes = charts.values((16 + 4 * nodes["threads"] ** 0.5).clip(upper=44))
     marker = {"size": sizes, "color": colour, "symbol": symbol, "opacity": 1}
     look = {
         "mode": "markers+text",
-        "textposition": "bottom center",
+        "textposition": beside,
         "hoverinfo": "text",
         "cliponaxis": False,
     }

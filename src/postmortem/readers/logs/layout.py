@@ -19,6 +19,7 @@ from postmortem.readers.texts import split_lines
 _SAMPLE_LINES = 600
 _MOST_DIALECTS = 3  # a process's standard output often mixes its own log with a library's
 _MOST_SERVICES = 200
+_LINES_AT_ONCE = 100_000
 _FEWEST_LINES = 20  # for a second dialect whose time is not where a line begins
 
 _INNER_WRAPPERS = (
@@ -96,6 +97,19 @@ def infer(file: File) -> Layout | None:
     }
     layout = Layout(tuple(steps), services, outer_clock)
     return layout if layout.dialects or outer_clock else None
+
+
+def bare_lines(file: File, near: re.Pattern[bytes]) -> Iterator[tuple[int, str]]:
+    """As `File.lines`, but as a container wrote them, and one container after another."""
+    steps, head = _wrapping(file)
+    if not {"outer_time", "label"} & set(head.columns):
+        yield from file.lines(near)
+        return
+    numbered = file.lines(near)
+    while batch := list(islice(numbered, _LINES_AT_ONCE)):
+        lines = pl.DataFrame(batch, ["line", "text"], orient="row")
+        for _, own in _by_label(_unwrapped(lines, steps)):
+            yield from own.select("line", "text").iter_rows()
 
 
 def _wrapping(file: File) -> tuple[list[wrappers.Unwrap], pl.DataFrame]:
