@@ -48,6 +48,10 @@ def is_failure(activity: pd.DataFrame) -> pd.Series:
     )
 
 
+def failure_count(activity: pd.DataFrame) -> int:
+    return int(activity.loc[is_failure(activity), "count"].sum())
+
+
 def matching(table: pd.DataFrame, key: Any, columns: list[str]) -> pd.DataFrame:
     """The rows that have `key`'s value in each column, a missing value included."""
     same = np.ones(len(table), bool)

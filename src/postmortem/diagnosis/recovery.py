@@ -28,8 +28,7 @@ class Measure(NamedTuple):
 
 
 def _failures_per_s(run: Evidence) -> list[float]:
-    failures = run.activity.loc[onsets.is_failure(run.activity), "count"].sum()
-    return [failures / covered_s(run.activity)]
+    return [onsets.failure_count(run.activity) / covered_s(run.activity)]
 
 
 def _mean_duration_s(run: Evidence) -> list[float]:

@@ -98,7 +98,7 @@ def errors(case: Case) -> Outcome:
             )
         )
     activity = case.incident.activity
-    chronic = activity.loc[onsets.is_failure(activity), "count"].sum()
+    chronic = onsets.failure_count(activity)
     rate = wording.number(chronic / covered_s(activity))
     steady = (
         f"{wording.count(chronic, 'warning or error', 'warnings and errors')} ({rate} a second),"

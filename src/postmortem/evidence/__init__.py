@@ -31,10 +31,10 @@ def load(
     Keywords are the keys of `incident.toml`, and win over it; `mask=False` gives the raw text.
     `client` is a Dask client, or a scheduler's address, whose workers can see the files.
     """
+    overrides = {"tz": tz, "since": since, "until": until, "app_packages": app_packages, **more}
     if isinstance(client, str):
         with _connected(client) as connected:
-            stated = {"tz": tz, "since": since, "until": until, "app_packages": app_packages}
-            return load(path, config=config, client=connected, **stated, **more)  # type: ignore[arg-type]
+            return load(path, config=config, client=connected, **overrides)
     if not os.fspath(path):
         raise InputError("no evidence was given")
     root, scratch = Path(path).expanduser(), tempfile.TemporaryDirectory(prefix="postmortem-")
@@ -42,7 +42,6 @@ def load(
     found = files.pop(
         next((name for name in files if name.lower() == settings.FILE_NAME), ""), None
     )
-    overrides = {"tz": tz, "since": since, "until": until, "app_packages": app_packages} | more
     chosen = settings.read(Path(config) if config else found, overrides)
 
     readings = []

@@ -143,11 +143,7 @@ def _summarise(texts: Sequence[Reading], progress: Progress, client: Any) -> Non
         for note in digest.notes:
             file.note(note)
         if digest.first_skipped:
-            file.skipped += digest.skipped
-            file.note(
-                f"{digest.skipped:,} skipped as {logs.NO_EVENT}, the first at line"
-                f" {digest.first_skipped}"
-            )
+            file.count_skipped(digest.skipped, digest.first_skipped, logs.NO_EVENT)
         with reading.recording_problems():
             reading.kinds = ["log"] if digest.times else []
             if digest.error:

@@ -14,7 +14,7 @@ from postmortem.analysis import patterns, summary
 from postmortem.analysis.summary import Summary
 from postmortem.errors import InputError
 from postmortem.readers import formats
-from postmortem.readers.files import BLOCK_BYTES, File
+from postmortem.readers.files import BLOCK_BYTES, File, Options
 from postmortem.readers.logs import events
 from postmortem.readers.logs.layout import Layout
 
@@ -125,23 +125,15 @@ def _digest_chunk(chunk: bytes, part: Part, known: set[str]) -> Digest:
     table, skipped, lines = events.parse(chunk, part.layout)
     options = part.file.options
     kept = events.masked(within(table, part.window), options)
-    summaries = [summary.summarise(kept, known)] if len(kept) else []
-    for each in summaries if options.mask else ():  # whole lines are kept only of these few
-        texts = masking.mask(each.exemplars["text"], options.mask_patterns)
-        summaries = [replace(each, exemplars=each.exemplars.with_columns(texts))]
-    others = table["detail"].drop_nulls()
+    # Lines that fit no dialect, or a second one, may be another format's with no hint among them.
+    is_mixed, others = skipped or len(part.layout.dialects) > 1, table["detail"].drop_nulls()
     hinted = {
         each.name
         for each in formats.FORMATS
-        if each.hint
-        and (
-            skipped
-            or others.str.contains_any(list(each.hint)).any()
-            or len(part.layout.dialects) > 1
-        )
+        if each.hint and (is_mixed or others.str.contains_any(list(each.hint)).any())
     }
     return Digest(
-        summaries=summaries,
+        summaries=[_summary(kept, known, options)] if len(kept) else [],
         lines=lines,
         events=len(kept),
         skipped=len(skipped),
@@ -151,6 +143,15 @@ def _digest_chunk(chunk: bytes, part: Part, known: set[str]) -> Digest:
         else [],
         hinted=hinted,
     )
+
+
+def _summary(table: pl.DataFrame, known: set[str], options: Options) -> Summary:
+    """Whole lines are kept only of the exemplars, and so are masked only there."""
+    found = summary.summarise(table, known)
+    if not options.mask:
+        return found
+    texts = masking.mask(found.exemplars["text"], options.mask_patterns)
+    return replace(found, exemplars=found.exemplars.with_columns(texts))
 
 
 def digests(all_parts: Sequence[Part], client: Any = None) -> Iterator[Digest]:

@@ -19,7 +19,7 @@ from xopen import xopen
 from postmortem.errors import InputError
 from postmortem.readers import limits
 from postmortem.readers.framings import FRAMINGS
-from postmortem.readers.texts import COLOUR, json_depth, tidy
+from postmortem.readers.texts import COLOUR, TOO_DEEP, nests_too_deep, tidy
 
 BLOCK_BYTES = 16 * 2**20
 HEAD_BYTES = 256 * 2**10
@@ -73,8 +73,11 @@ class File:
 
     def skip(self, lines: list[int], because: str) -> None:
         if lines:
-            self.skipped += len(lines)
-            self.note(f"{len(lines):,} skipped as {because}, the first at line {lines[0]}")
+            self.count_skipped(len(lines), lines[0], because)
+
+    def count_skipped(self, count: int, first: int, because: str) -> None:
+        self.skipped += count
+        self.note(f"{count:,} skipped as {because}, the first at line {first}")
 
     @cached_property
     def head(self) -> bytes:
@@ -168,8 +171,8 @@ class File:
 
     def read_json(self) -> Any:
         text = self.read_text()
-        if json_depth(text) > limits.JSON_DEPTH:
-            raise self.error(f"JSON is nested more than {limits.JSON_DEPTH} deep")
+        if nests_too_deep(text):
+            raise self.error(TOO_DEEP)
         try:
             return json.loads(text)
         except json.JSONDecodeError as error:

@@ -8,10 +8,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 from postmortem import masking
-from postmortem.readers import limits
 from postmortem.readers.files import CUT_SHORT, File
 from postmortem.readers.tables import Row, Tables
-from postmortem.readers.texts import json_depth
+from postmortem.readers.texts import TOO_DEEP, nests_too_deep
 
 Event = dict[str, Any]
 
@@ -58,9 +57,8 @@ def _events(file: File) -> Iterator[tuple[int, Event]]:
         if not kind or not line.rstrip().endswith("}"):
             broken = number
         elif kind[1] in _HANDLERS:
-            brackets, limit = line.count("[") + line.count("{"), limits.JSON_DEPTH
-            if brackets > limit and json_depth(line) > limit:
-                raise file.error(f"line {number}: JSON is nested more than {limit} deep")
+            if nests_too_deep(line):
+                raise file.error(f"line {number}: {TOO_DEEP}")
             try:
                 yield number, json.loads(line)
             except json.JSONDecodeError:

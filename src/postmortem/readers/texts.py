@@ -8,6 +8,7 @@ import polars as pl
 from postmortem.readers import limits
 
 COLOUR = re.compile(rb"\x1b\[[0-9;?]*[A-Za-z]")
+TOO_DEEP = f"JSON is nested more than {limits.JSON_DEPTH} deep"
 
 
 def tidy(text: bytes) -> bytes:
@@ -30,12 +31,13 @@ def split_lines(block: bytes) -> pl.DataFrame:
     return lines.with_row_index("line", 1).cast({"line": pl.Int64})
 
 
-def json_depth(text: str) -> int:
-    """How deeply brackets nest, counted no further than just past the limit."""
-    depth = deepest = 0
+def nests_too_deep(text: str) -> bool:
+    """Whether JSON's brackets, outside its strings, nest past the limit."""
+    if text.count("[") + text.count("{") <= limits.JSON_DEPTH:
+        return False
+    depth = 0
     for token in re.finditer(r'"(?:[^"\\]++|\\.)*+"?|([\[{])|([\]}])', text):
         depth += bool(token[1]) - bool(token[2])
-        deepest = max(deepest, depth)
-        if deepest > limits.JSON_DEPTH:
-            break
-    return deepest
+        if depth > limits.JSON_DEPTH:
+            return True
+    return False

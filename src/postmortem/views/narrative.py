@@ -8,7 +8,7 @@ from importlib import metadata
 import pandas as pd
 
 from postmortem import bundled, wording
-from postmortem.analysis.onsets import FEWEST_FAILURES, is_failure
+from postmortem.analysis.onsets import FEWEST_FAILURES, failure_count
 from postmortem.analysis.series import span
 from postmortem.diagnosis import recovery
 from postmortem.diagnosis.model import Diagnosis
@@ -116,7 +116,7 @@ def _impact(evidence: Evidence, diagnosis: Diagnosis) -> str:
     if diagnosis.with_role("symptom") and len(activity):
         onsets = _symptom_times(diagnosis, "onset")
         during = activity[activity["time"] >= min(onsets).floor("s")] if onsets else activity
-        failed = during.loc[is_failure(during), "count"].sum()
+        failed = failure_count(during)
         answers = during.groupby("status")["count"].sum()
         counted = [
             f"{failed:,} of {during['count'].sum():,} log lines are warnings or errors"

@@ -14,7 +14,7 @@ from postmortem.readers import limits
 from postmortem.readers.clocks import Clock, clock_of
 from postmortem.readers.files import File
 from postmortem.readers.logs.dialect import heads
-from postmortem.readers.texts import json_depth
+from postmortem.readers.texts import TOO_DEEP, nests_too_deep
 
 Key = tuple[str, ...]  # a path through nested objects
 
@@ -61,8 +61,8 @@ def json_values(lines: pl.Series, keys: Sequence[Key]) -> list[pl.Series]:
 def refuse_deep_json(lines: pl.Series, file_name: str) -> None:
     long = lines.filter(lines.str.len_bytes() > limits.JSON_DEPTH)
     for line in long.filter(long.str.count_matches(r"[\[{]") > limits.JSON_DEPTH):
-        if json_depth(line) > limits.JSON_DEPTH:
-            raise InputError(f"{file_name}: JSON is nested more than {limits.JSON_DEPTH} deep")
+        if nests_too_deep(line):
+            raise InputError(f"{file_name}: {TOO_DEEP}")
 
 
 def _schema(keys: Sequence[Key]) -> dict[str, Any]:
@@ -96,7 +96,7 @@ def parse_fields(line: str) -> dict[Key, Any]:
     """Every field of one JSON or logfmt line; none if it is neither."""
     if line.lstrip().startswith("{"):
         try:
-            return dict(_flatten(json.loads(line))) if json_depth(line) <= limits.JSON_DEPTH else {}
+            return {} if nests_too_deep(line) else dict(_flatten(json.loads(line)))
         except ValueError:
             return {}
     if not re.match(rf"{_PAIR} +{_PAIR}", line):
