@@ -1,0 +1,124 @@
+"""What each event states about a request, as text, under the names that its format uses."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import polars as pl
+
+from postmortem import masking
+from postmortem.readers.files import Options
+from postmortem.readers.logs.requests import fields
+from postmortem.readers.logs.requests.catalogue import FORMATS, HINTS, NOT_ANSWERED, Format, expand
+
+# No key of a log can have these names. `known` is whether a format vouches for the line.
+LINE, TIME, KNOWN = "#line", "#time", "#known"
+
+_MOST_HEADERS = 8
+_LONG_ID = r"[0-9a-f]{32}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_QUOTED_OR_PAIR = expand(r'[^ "]+=(?:"$QUOTED"|$RETRIED)?|"$QUOTED"')
+# What may stand after a line's usual columns with no key, each under the key that it deserves.
+_UNNAMED = {
+    "took": expand(r"(?:^|[ (\[])($SPAN)(?:[ ,.:;)\]]|$)"),
+    "unnamed_s": r"(?:^| )([0-9]+\.[0-9]{3,9})(?: |$)",
+    "upstream_time_s": r"(?:^| )[0-9]+\.[0-9]{3} ([0-9]+\.[0-9]{3}(?:, [0-9.]+)*)(?: |$)",
+    "unnamed": r"^[ -]*([0-9]+)[ -]*$",
+}
+
+
+def read(events: pl.DataFrame, options: Options) -> Iterator[pl.DataFrame]:
+    """A table for each way of writing found among the events. Not every row is an answer."""
+    events = events.filter(pl.any_horizontal(pl.col("text").str.contains(hint) for hint in HINTS))
+    if events.is_empty():
+        return
+    is_json = pl.col("fields").str.contains(r"^\s*\{")
+    yield from _of_text(events.filter(pl.col("fields").is_null()), options)
+    yield from _of_fields(events.filter(is_json), fields.of_json)
+    yield from _of_fields(events.filter(~is_json), fields.of_pairs)
+
+
+def _of_text(events: pl.DataFrame, options: Options) -> Iterator[pl.DataFrame]:
+    if options.mask:  # before it is cut up, since a secret is known by what stands around it
+        events = events.with_columns(masking.mask(events["text"], options.mask_patterns))
+    for own, values in _by_format(events):
+        if not values.is_empty():
+            yield _framed(own, _merged(values, _id_in_header(own)))
+
+
+def _of_fields(
+    events: pl.DataFrame, split: Callable[[pl.Series], list[pl.Series]]
+) -> Iterator[pl.DataFrame]:
+    """The message may say what the fields leave out."""
+    message = pl.when(pl.col("message") != pl.col("fields")).then("message")
+    events = events.with_columns(text=message.fill_null(""))
+    about = pl.concat_str("logger", pl.col("text").str.replace(r" /.*", ""), ignore_nulls=True)
+    for own, values in _by_format(events.filter(~about.str.contains(NOT_ANSWERED))):
+        yield _framed(own, _merged(pl.DataFrame(split(own["fields"])), values.get_columns()))
+
+
+def _by_format(events: pl.DataFrame) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+    """The events of each format with their values, and last those of none."""
+    for form in FORMATS:
+        if events.is_empty():
+            return
+        matches = events["text"].str.contains(form.pattern)
+        if matches.any():
+            own, events = events.filter(matches), events.filter(~matches)
+            yield _values(own, form)
+    if len(events):
+        yield events, pl.DataFrame()
+
+
+def _values(events: pl.DataFrame, form: Format) -> tuple[pl.DataFrame, pl.DataFrame]:
+    values = _groups(events["text"], form.pattern)
+    if form.below:
+        values = values.hstack(_groups(events["detail"], form.below))
+    values = values.with_columns(pl.lit(values.columns != ["before", "rest"]).alias(KNOWN))
+    if "before" in values.columns:
+        answered = ~values["before"].str.contains(NOT_ANSWERED)
+        events, values = events.filter(answered), values.filter(answered).drop("before")
+    if "headers" in values.columns:
+        values = values.drop("headers").hstack(_captured_headers(values["headers"]))
+    if "rest" in values.columns:
+        values = _merged(values.drop("rest"), _in_rest(values["rest"]))
+    return events, values
+
+
+def _groups(texts: pl.Series, pattern: str) -> pl.DataFrame:
+    return texts.str.extract_groups(pattern).struct.unnest()
+
+
+def _in_rest(rests: pl.Series) -> list[pl.Series]:
+    """Pairs, then what has no key. Endings repeat, so each distinct one is read once."""
+    distinct = rests.unique(maintain_order=True).drop_nulls()
+    loose = distinct.str.replace_all(_QUOTED_OR_PAIR, "")
+    unnamed = [loose.str.extract(pattern).alias(key) for key, pattern in _UNNAMED.items()]
+    values = _merged(pl.DataFrame(fields.of_pairs(distinct)), unnamed)
+    rows = rests.replace_strict(
+        distinct, range(len(distinct)), default=None, return_dtype=pl.UInt32
+    )
+    return [column.gather(rows) for column in values if column.null_count() < len(column)]
+
+
+def _captured_headers(headers: pl.Series) -> list[pl.Series]:
+    """HAProxy writes `{a|b} {c}` for the request and the response, and names none of them."""
+    parts = headers.str.strip_chars("{} ").str.replace("} {", "|", literal=True).str.split("|")
+    count = min(parts.list.len().fill_null(0).to_numpy().max(initial=0), _MOST_HEADERS)
+    return [parts.list.get(n, null_on_oob=True).alias(f"header_{n + 1}") for n in range(count)]
+
+
+def _id_in_header(events: pl.DataFrame) -> list[pl.Series]:
+    header = events.select(pl.concat_str("thread", "context", separator=" ", ignore_nulls=True))
+    return [header.to_series().str.extract(_LONG_ID, 0).alias("correlation_id")]
+
+
+def _merged(values: pl.DataFrame, more: Sequence[pl.Series]) -> pl.DataFrame:
+    """Where both have a key, `more` only fills the gaps."""
+    columns = {column.name: column for column in values}
+    for column in more:
+        columns[column.name] = columns.get(column.name, column).fill_null(column)
+    return pl.DataFrame(columns)
+
+
+def _framed(events: pl.DataFrame, values: pl.DataFrame) -> pl.DataFrame:
+    frame = events.select(pl.col("line").alias(LINE), pl.col("time").alias(TIME))
+    known = [] if KNOWN in values.columns else [pl.lit(False).alias(KNOWN)]
+    return frame.hstack(values.get_columns()).with_columns(known)
