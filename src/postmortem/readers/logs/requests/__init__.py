@@ -1,4 +1,8 @@
-"""The requests that a service answered, from the events of its log."""
+"""The requests that a service answered, from the events of its log.
+
+`statements` cuts lines into named values, `columns` gives the names their meaning, and `answers`
+keeps one row for each request. What they know of products is in `knowledge/access_logs.toml`.
+"""
 
 from dataclasses import dataclass
 
@@ -6,12 +10,10 @@ import polars as pl
 
 from postmortem import masking
 from postmortem.readers.files import File, Options
-from postmortem.readers.logs import events as log_events
+from postmortem.readers.logs.events import parse as parse_events
 from postmortem.readers.logs.layout import Layout
-from postmortem.readers.logs.requests import columns, durations, statements
-from postmortem.readers.logs.requests.catalogue import expand
-from postmortem.readers.logs.requests.columns import COLUMNS, PAIRING
-from postmortem.readers.logs.requests.statements import KNOWN
+from postmortem.readers.logs.requests import answers, columns, durations, routes, statements
+from postmortem.readers.logs.requests.columns import COLUMNS
 
 __all__ = ["COLUMNS", "Units", "infer", "parse"]
 
@@ -27,66 +29,46 @@ class Units:
 
 def infer(file: File, layout: Layout) -> Units:
     """Decide from the file's head, and note each unit that had to be inferred."""
-    head = log_events.parse(file.head_text.encode(), layout).events
+    head = parse_events(file.head_text.encode(), layout).events
     units: dict[str, str] = {}
-    for values in sorted(statements.read(head, Options(mask=False)), key=len):
-        units |= durations.guess_units(values)
+    for values in sorted(statements.read(head, Options(mask=False)), key=len):  # the most wins
+        guessed = durations.guess_units(values)
+        if guessed and len(answers.among(columns.of(values, guessed))):
+            units |= guessed
     for key, unit in units.items():
-        what = "the number that ends each request" if key == durations.UNNAMED else f"`{key}`"
+        what = "the number after each request" if key == durations.UNNAMED else f"`{key}`"
         file.note(f"no unit for {what}: {durations.NAMES[unit]} inferred from the values")
     return Units(tuple(units.items()))
 
 
 def parse(events: pl.DataFrame, units: Units, options: Options) -> pl.DataFrame:
-    """A row for each answered request: `COLUMNS`, then the other fields of its line as text."""
+    """A row for each answered request: `COLUMNS`, then the other fields of its line as text.
+
+    A key that the file's head did not show has its unit inferred from these events alone.
+    """
     tables = [
-        columns.of(values, {**durations.guess_units(values), **dict(units.by_key)})
+        columns.of(values, durations.guess_units(values) | dict(units.by_key))
         for values in statements.read(events, options)
-        if len(values)
     ]
     if not tables:
         return pl.DataFrame(schema=COLUMNS)
-    table = _paired(pl.concat(tables, how="diagonal").sort("line")).filter(_is_answer())
-    table = table.with_columns(pl.col("route").fill_null(columns.routes(table["path"])))
-    table = table.select(*COLUMNS, *_fullest_extras(table.drop(*COLUMNS, KNOWN, PAIRING)))
-    return _masked(table, options) if options.mask else table
+    table = answers.among(pl.concat(tables, how="diagonal").sort("line"))
+    table = table.select(*COLUMNS, *_fullest(table.drop(*COLUMNS)))
+    table = _masked(table, options) if options.mask else table
+    return table.with_columns(pl.col("route").fill_null(routes.of(table["path"])))
 
 
-def _has_ended() -> pl.Expr:
-    return pl.col("status").is_not_null() | pl.col("duration_s").is_not_null()
-
-
-def _paired(table: pl.DataFrame) -> pl.DataFrame:
-    """Rails and Fastify name a request on one line, and say how it ended on another."""
-    if table.select(_has_ended().all() | pl.col("path").is_not_null().all()).item():
-        return table
-    ends = pl.col("path").is_null() & _has_ended()
-    return table.with_columns(
-        pl.when(ends & ~_has_ended().shift().over(PAIRING, "trace_id"))
-        .then(pl.col(name).shift().over(PAIRING, "trace_id"))
-        .otherwise(name)
-        for name in ("method", "path", "client")
-    )
-
-
-def _is_answer() -> pl.Expr:
-    """Keys such as `path` and `status` have other uses, so loose fields must agree."""
-    in_full = pl.col("status").is_not_null() & pl.col("duration_s").is_not_null()
-    is_http = pl.col("method").str.contains(expand("^$METHOD$")).fill_null(in_full)
-    return _has_ended() & (
-        pl.col(KNOWN) | is_http & pl.coalesce("route", "path").str.starts_with("/")
-    )
-
-
-def _fullest_extras(extras: pl.DataFrame) -> list[str]:
-    filled = [column for column in extras if column.null_count() < len(column)]
-    return [column.name for column in sorted(filled, key=pl.Series.null_count)[:_MOST_EXTRAS]]
+def _fullest(extras: pl.DataFrame) -> list[str]:
+    filled = sorted((column for column in extras if column.count()), key=pl.Series.null_count)
+    return [column.name for column in filled[:_MOST_EXTRAS]]
 
 
 def _masked(table: pl.DataFrame, options: Options) -> pl.DataFrame:
-    """The lines were masked whole. This is for what shows only once they are taken apart."""
-    table = table.drop(name for name in table.columns if masking.names_a_secret(name))
-    if not options.mask_patterns:
-        return table
+    """The lines were masked whole, but some secrets show only once unescaped or cut out."""
+    table = table.drop(name for name in table.drop(*COLUMNS).columns if _is_secret(name))
     texts = table.select(pl.col(pl.String))
     return table.with_columns(masking.mask(column, options.mask_patterns) for column in texts)
+
+
+def _is_secret(name: str) -> bool:
+    return any(map(masking.names_a_secret, {name, *name.split(".")}))

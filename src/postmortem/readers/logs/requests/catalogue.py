@@ -16,6 +16,7 @@ class Format(NamedTuple):
     name: str
     pattern: str
     below: str | None  # searched for in the event's continuation lines
+    is_loose: bool  # it also fits lines that are not about a request
 
 
 def expand(pattern: str) -> str:
@@ -34,6 +35,7 @@ def _plain_keys(keys: Iterable[str]) -> list[str]:
 
 ENVELOPE = re.compile(_KNOWN["extras"]["envelope"], re.IGNORECASE)
 DULL = re.compile("|".join(_KNOWN["extras"]["dull"]), re.IGNORECASE)
+AMBIGUOUS = _plain_keys(_KNOWN["extras"]["ambiguous"])
 HINTS = [expand(hint) for hint in _KNOWN["hints"]]
 NOT_ANSWERED = "|".join(f"(?:{pattern})" for pattern in _KNOWN["not_answered"])
 KEYS = {role: _plain_keys(keys.split()) for role, keys in _KNOWN["keys"].items()}
@@ -43,6 +45,11 @@ DURATIONS: dict[str, dict[str, str]] = {
 }
 UNIT_BESIDE: dict[str, str] = {plain(key): unit for key, unit in _KNOWN["unit_beside"].items()}
 FORMATS = [
-    Format(each["name"], expand("".join(each["pattern"])), expand(each.get("below", "")) or None)
+    Format(
+        each["name"],
+        expand("".join(each["pattern"])),
+        expand(each.get("below", "")) or None,
+        each.get("loose", False),
+    )
     for each in _KNOWN["format"]
 ]

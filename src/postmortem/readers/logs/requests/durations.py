@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from typing import NamedTuple
 
 import polars as pl
 
 from postmortem.readers.logs.requests.catalogue import DURATIONS, UNIT_BESIDE, plain
+from postmortem.readers.logs.requests.distinct import once_each
 from postmortem.readers.logs.requests.statements import TIME
 
 UNKNOWN = "?"
@@ -28,6 +30,7 @@ _SECONDS = {
 _ENDINGS = {gap + unit: unit for gap in ("", "in") for unit in _SECONDS if unit not in ("m", "h")}
 _PART = r"-?[0-9]+(?:\.[0-9]+)?(?: ?[a-zµμ]+)?"
 
+_LONGEST_S = 365 * 86_400  # more than this is a time, and no duration
 _FEWEST_MICROSECONDS = 100  # next to no request is answered sooner
 _FEWEST_NANOSECONDS = 20_000
 _FEWEST_LATE_LINES = 3
@@ -39,7 +42,7 @@ class Duration(NamedTuple):
     unit: str  # of a bare number: empty if that is no duration, and `UNKNOWN` if nothing says
 
 
-def among(keys: Iterable[str]) -> Iterator[Duration]:
+def _among(keys: Iterable[str]) -> Iterator[Duration]:
     """The keys that hold a duration, in order of preference."""
     spelt = {plain(key): key for key in keys}
     usual = next((unit for key, unit in UNIT_BESIDE.items() if key in spelt), UNKNOWN)
@@ -50,33 +53,55 @@ def among(keys: Iterable[str]) -> Iterator[Duration]:
                     yield Duration(spelt[stem + ending], column, unit)
 
 
-def seconds(texts: pl.Series, unit: str) -> pl.Series:
-    """Parts are added up: Go's `1m2s`, or nginx's time for each try. A negative one is none."""
-    numbers = texts.cast(pl.Float64, strict=False)
-    found = numbers * _SECONDS.get(unit, math.nan)
-    if numbers.null_count() > texts.null_count():
-        spelt = texts.filter(numbers.is_null()).drop_nulls().unique()
-        totals = _sum_of_parts(spelt, unit)
-        found = found.fill_null(texts.replace_strict(spelt, totals, default=None))
-    return found.set(~(found.is_finite() & (found >= 0)).fill_null(False), None).round(9)
+def read(values: pl.DataFrame, units: Mapping[str, str]) -> dict[Duration, pl.Series]:
+    """The seconds under each key. `units` is for those of which the unit is `UNKNOWN`."""
+    return {
+        each: _seconds(
+            values[each.key], units.get(each.key, each.unit) if each.unit == UNKNOWN else each.unit
+        )
+        for each in _among(values.columns)
+    }
+
+
+def by_column(seconds: Mapping[Duration, pl.Series], rows: int) -> list[pl.Series]:
+    """For each column, the first of its keys that has a value."""
+    columns = dict.fromkeys(DURATIONS, pl.Series(dtype=pl.Float64).clear(rows))
+    for duration, found in seconds.items():
+        columns[duration.column] = columns[duration.column].fill_null(found)
+    return [column.alias(name) for name, column in columns.items()]
+
+
+def _seconds(texts: pl.Series, unit: str) -> pl.Series:
+    """A negative duration stands for none."""
+    found = texts.cast(pl.Float64, strict=False) * _SECONDS.get(unit, math.nan)
+    if found.count() < texts.count():
+        spelt = texts.str.extract(rf"^(?:{_PART}|[-, :])+$", 0)
+        found = found.fill_null(once_each(partial(_sum_of_parts, unit=unit), spelt))
+    return _where(found, found.is_between(0, _LONGEST_S)).round(9)
 
 
 def _sum_of_parts(texts: pl.Series, unit: str) -> pl.Series:
+    """As in Go's `1m2s`, or nginx's time for each server that it tried."""
     number = pl.element().str.extract("^[-0-9.]+", 0).cast(pl.Float64)
     stated = pl.element().str.extract("[a-zµμ]+", 0).fill_null(unit)
     part = number * stated.replace_strict(_SECONDS, default=math.nan, return_dtype=pl.Float64)
     parts = texts.str.extract_all(_PART).list.eval(part)
-    is_duration = texts.str.contains(rf"^(?:{_PART}|[-, :])+$") & (parts.list.min() >= 0)
-    return parts.list.sum().set(~is_duration.fill_null(False), None)
+    return _where(parts.list.sum(), parts.list.min() >= 0)
 
 
-def guess_units(values: pl.DataFrame) -> Mapping[str, str]:
+def _where(numbers: pl.Series, valid: pl.Series) -> pl.Series:
+    return pl.select(pl.when(valid).then(numbers)).to_series()
+
+
+def guess_units(values: pl.DataFrame) -> dict[str, str]:
     """The likeliest unit for each key whose numbers have none."""
     units = {}
-    for key, _, unit in among(values.columns):
+    for key, _, unit in _among(values.columns):
         if unit == UNKNOWN:
             number = pl.col(key).cast(pl.Float64, strict=False)
-            bare = values.select(time=TIME, text=key, number=number).filter(pl.col("number") >= 0)
+            bare = values.select(time=TIME, text=key, number=number).filter(
+                pl.col("number").is_between(0, 1e18)
+            )
             if len(bare):
                 units[key] = _by_disorder(bare) or _by_size(bare, key)
     return units

@@ -13,7 +13,7 @@ _MOST_KEYS = 100
 _SAMPLE_LINES = 60
 _NAME = r"[A-Za-z_@][A-Za-z0-9_.@/-]{0,60}"
 # nginx lists the servers that it tried, and their times, with no quotes around the list.
-_VALUE = expand(r'"$QUOTED"|[^ "]*(?:(?:, | : )(?:[0-9]|unix:)[^ "=]*)*')
+_VALUE = expand(r'"$QUOTED"|(?:[0-9][^ "]*(?:,| :) )+[0-9][^ "=]*|[^ "]*')
 # Quoted text is stepped over, so that no pair is found inside it.
 _PAIR_OR_QUOTE = expand(rf'(?:^|[ (\[]){_NAME}=(?:{_VALUE})|"$QUOTED"')
 
@@ -42,6 +42,7 @@ def _unquoted(value: pl.Expr) -> pl.Expr:
 
 def of_json(lines: pl.Series) -> list[pl.Series]:
     """The value of each scalar in each line, under its dotted name. A list gives its first."""
+    lines = lines.str.strip_suffix(",")
     records = [parse_fields(line) for line in _varied(lines)]
     keys = _leaves(key for record in records for key, value in record.items() if value is not None)
     lists = {key for record in records for key, value in record.items() if isinstance(value, list)}

@@ -6,10 +6,10 @@ import polars as pl
 
 from postmortem import masking
 from postmortem.readers.files import Options
-from postmortem.readers.logs.requests import fields
+from postmortem.readers.logs.requests import distinct, fields
 from postmortem.readers.logs.requests.catalogue import FORMATS, HINTS, NOT_ANSWERED, Format, expand
 
-# No key of a log can have these names. `known` is whether a format vouches for the line.
+# No key of a log can have these names. `KNOWN` is whether a format vouches for the line.
 LINE, TIME, KNOWN = "#line", "#time", "#known"
 
 _MOST_HEADERS = 8
@@ -19,20 +19,24 @@ _QUOTED_OR_PAIR = expand(r'[^ "]+=(?:"$QUOTED"|$RETRIED)?|"$QUOTED"')
 _UNNAMED = {
     "took": expand(r"(?:^|[ (\[])($SPAN)(?:[ ,.:;)\]]|$)"),
     "unnamed_s": r"(?:^| )([0-9]+\.[0-9]{3,9})(?: |$)",
-    "upstream_time_s": r"(?:^| )[0-9]+\.[0-9]{3} ([0-9]+\.[0-9]{3}(?:, [0-9.]+)*)(?: |$)",
     "unnamed": r"^[ -]*([0-9]+)[ -]*$",
+    "upstream_time_s": r"(?:^| )[0-9]+\.[0-9]{3} +([0-9]+\.[0-9]{3}(?:, [0-9.]+)*)(?: |$)",
+    "upstream_address": r"^.*(?:^| )([0-9]+(?:\.[0-9]+){3}:[0-9]+)(?: |$)",
+    "rid": f"(?:^| )({_LONG_ID})(?: |$)",
 }
 
 
-def read(events: pl.DataFrame, options: Options) -> Iterator[pl.DataFrame]:
+def read(events: pl.DataFrame, options: Options) -> list[pl.DataFrame]:
     """A table for each way of writing found among the events. Not every row is an answer."""
     events = events.filter(pl.any_horizontal(pl.col("text").str.contains(hint) for hint in HINTS))
     if events.is_empty():
-        return
+        return []
     is_json = pl.col("fields").str.contains(r"^\s*\{")
-    yield from _of_text(events.filter(pl.col("fields").is_null()), options)
-    yield from _of_fields(events.filter(is_json), fields.of_json)
-    yield from _of_fields(events.filter(~is_json), fields.of_pairs)
+    return [
+        *_of_text(events.filter(pl.col("fields").is_null()), options),
+        *_of_fields(events.filter(is_json), fields.of_json),
+        *_of_fields(events.filter(~is_json), fields.of_pairs),
+    ]
 
 
 def _of_text(events: pl.DataFrame, options: Options) -> Iterator[pl.DataFrame]:
@@ -49,8 +53,8 @@ def _of_fields(
     """The message may say what the fields leave out."""
     message = pl.when(pl.col("message") != pl.col("fields")).then("message")
     events = events.with_columns(text=message.fill_null(""))
-    about = pl.concat_str("logger", pl.col("text").str.replace(r" /.*", ""), ignore_nulls=True)
-    for own, values in _by_format(events.filter(~about.str.contains(NOT_ANSWERED))):
+    is_client = pl.col("logger").str.contains(NOT_ANSWERED).fill_null(False)
+    for own, values in _by_format(events.filter(~is_client)):
         yield _framed(own, _merged(pl.DataFrame(split(own["fields"])), values.get_columns()))
 
 
@@ -61,8 +65,10 @@ def _by_format(events: pl.DataFrame) -> Iterator[tuple[pl.DataFrame, pl.DataFram
             return
         matches = events["text"].str.contains(form.pattern)
         if matches.any():
-            own, events = events.filter(matches), events.filter(~matches)
-            yield _values(own, form)
+            own, values = _values(events.filter(matches), form)
+            events = events.filter(~matches)
+            if len(own):
+                yield own, values
     if len(events):
         yield events, pl.DataFrame()
 
@@ -70,15 +76,16 @@ def _by_format(events: pl.DataFrame) -> Iterator[tuple[pl.DataFrame, pl.DataFram
 def _values(events: pl.DataFrame, form: Format) -> tuple[pl.DataFrame, pl.DataFrame]:
     values = _groups(events["text"], form.pattern)
     if form.below:
-        values = values.hstack(_groups(events["detail"], form.below))
-    values = values.with_columns(pl.lit(values.columns != ["before", "rest"]).alias(KNOWN))
+        values = _merged(values, _below(values["request_id"], events["detail"], form.below))
+    values = values.with_columns(pl.lit(not form.is_loose).alias(KNOWN))
     if "before" in values.columns:
         answered = ~values["before"].str.contains(NOT_ANSWERED)
         events, values = events.filter(answered), values.filter(answered).drop("before")
-    if "headers" in values.columns:
-        values = values.drop("headers").hstack(_captured_headers(values["headers"]))
-    if "rest" in values.columns:
-        values = _merged(values.drop("rest"), _in_rest(values["rest"]))
+    if "status" in values.columns:  # a dash in its column means that no response was sent
+        values = values.with_columns(pl.col("status").replace("-", "0"))
+    for group, split in (("headers", _in_braces), ("json", fields.of_json), ("rest", _in_rest)):
+        if group in values.columns:
+            values = _merged(values.drop(group), split(values[group]))
     return events, values
 
 
@@ -86,23 +93,31 @@ def _groups(texts: pl.Series, pattern: str) -> pl.DataFrame:
     return texts.str.extract_groups(pattern).struct.unnest()
 
 
+def _below(ids: pl.Series, details: pl.Series, pattern: str) -> list[pl.Series]:
+    """Requests overlap, so one with an id may end below any event. Others end below their own."""
+    own = _groups(details, pattern)
+    every = _groups(details.str.extract_all(pattern).explode(), pattern).unique(ids.name)
+    by_id = ids.to_frame().join(every, ids.name, how="left", maintain_order="left")
+    return [by_id[column.name].zip_with(ids.is_not_null(), column) for column in own]
+
+
 def _in_rest(rests: pl.Series) -> list[pl.Series]:
     """Pairs, then what has no key. Endings repeat, so each distinct one is read once."""
-    distinct = rests.unique(maintain_order=True).drop_nulls()
-    loose = distinct.str.replace_all(_QUOTED_OR_PAIR, "")
-    unnamed = [loose.str.extract(pattern).alias(key) for key, pattern in _UNNAMED.items()]
-    values = _merged(pl.DataFrame(fields.of_pairs(distinct)), unnamed)
-    rows = rests.replace_strict(
-        distinct, range(len(distinct)), default=None, return_dtype=pl.UInt32
+    texts, places = distinct.split(rests)
+    loose = texts.str.replace_all(r' "([0-9a-f][0-9a-f.:-]*)"', " $1").str.replace_all(
+        _QUOTED_OR_PAIR, ""
     )
-    return [column.gather(rows) for column in values if column.null_count() < len(column)]
+    unnamed = [loose.str.extract(pattern).alias(key) for key, pattern in _UNNAMED.items()]
+    values = _merged(pl.DataFrame(fields.of_pairs(texts)), unnamed)
+    return [column.gather(places) for column in values if column.count()]
 
 
-def _captured_headers(headers: pl.Series) -> list[pl.Series]:
-    """HAProxy writes `{a|b} {c}` for the request and the response, and names none of them."""
+def _in_braces(headers: pl.Series) -> list[pl.Series]:
+    """HAProxy writes the headers that it captures as `{a|b} {c}`, and names none of them."""
     parts = headers.str.strip_chars("{} ").str.replace("} {", "|", literal=True).str.split("|")
-    count = min(parts.list.len().fill_null(0).to_numpy().max(initial=0), _MOST_HEADERS)
-    return [parts.list.get(n, null_on_oob=True).alias(f"header_{n + 1}") for n in range(count)]
+    return [
+        parts.list.get(n, null_on_oob=True).alias(f"header_{n + 1}") for n in range(_MOST_HEADERS)
+    ]
 
 
 def _id_in_header(events: pl.DataFrame) -> list[pl.Series]:
