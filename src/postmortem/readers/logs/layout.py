@@ -36,6 +36,12 @@ _OTHER_FORMATS = (
     r"|^\w{3} \w{3} +\d+ [:\d]+ \d{4}    \S+$"
 )
 
+# Events however few they are: a common log line, and the one line that Rails dates in a request.
+_REQUEST = (
+    r'^[^ ]+ - [^ ]+ \[[0-9]{2}/[^\]]+\] "[A-Z]+ /'
+    r'|^(?:\[[^\]]*\] )*Started [A-Z]+ "/.*" for [^ ]+ at [0-9]'
+)
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -176,6 +182,8 @@ def _open_most_lines(dialects: Sequence[Dialect], sample: Sequence[str]) -> bool
 def _is_credible(dialect: text.TextDialect, lines: pl.Series, first: bool) -> bool:
     """A date in the middle of a few lines of prose does not make a log."""
     opens = lines.str.contains(dialect.start)
+    if (opens & lines.str.contains(_REQUEST)).any():
+        return True
     if dialect.anchored:
         has_date = dialect.clock.stamp.has("day")
         return has_date or (first and (opens[0] or 10 * opens.sum() >= len(lines)))
