@@ -1,0 +1,1 @@
+"""Incidents with known causes, recorded from real packaged servers."""
