@@ -4,9 +4,12 @@ from .analysis.threads import deadlocks
 from .bundled import sample
 from .diagnosis import diagnose
 from .diagnosis.model import Diagnosis, Finding
+from .diagnosis.observations import Cleared, Observation, Unchecked, rule
 from .errors import EvidenceWarning, InputError
 from .evidence import load
 from .evidence.model import Evidence
+from .knowledge import Signature
+from .plugins import Plugin
 from .readers import (
     read_changes,
     read_cprofile,
@@ -24,15 +27,22 @@ from .readers import (
     read_thread_dump,
     read_top,
 )
+from .readers.formats import Format
 from .readers.logs import log_fields
 from .views.flame import flamegraph
 
 __all__ = [
+    "Cleared",
     "Diagnosis",
     "Evidence",
     "EvidenceWarning",
     "Finding",
+    "Format",
     "InputError",
+    "Observation",
+    "Plugin",
+    "Signature",
+    "Unchecked",
     "analysis",
     "deadlocks",
     "diagnose",
@@ -55,6 +65,7 @@ __all__ = [
     "read_stacks",
     "read_thread_dump",
     "read_top",
+    "rule",
     "sample",
     "views",
 ]

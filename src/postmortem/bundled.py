@@ -28,11 +28,5 @@ def sample(name: str) -> Path:
     return _ROOT / "data" / "samples" / name
 
 
-def workbook(name_or_path: str) -> Path:
-    if name_or_path in WORKBOOKS:
-        return _ROOT / "notebooks" / f"{name_or_path}.ipynb"
-    if not Path(name_or_path).is_file():
-        raise InputError(
-            f"{name_or_path}: no such workbook; give a file or one of {', '.join(WORKBOOKS)}"
-        )
-    return Path(name_or_path)
+def workbook(name: str) -> Path:
+    return _ROOT / "notebooks" / f"{name}.ipynb"

@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 from postmortem import bundled
 from postmortem.errors import InputError, WorkbookError
 
-_SETTINGS = ("config", "tz", "since", "until", "app_packages", "client")
+_SETTINGS = ("config", "tz", "since", "until", "app_packages", "client", "plugins")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -37,6 +37,14 @@ def _parser() -> argparse.ArgumentParser:
         metavar="NAME",
         help="a package of your own code; may be repeated",
     )
+    option(
+        "--plugin",
+        dest="plugins",
+        action="append",
+        type=Path,
+        metavar="FILE",
+        help="more rules, formats or signatures, in Python or TOML; may be repeated",
+    )
     option("--scheduler", dest="client", metavar="ADDRESS", help="read logs on this Dask cluster")
     evidence: dict[str, Any] = {
         "type": Path,
@@ -46,7 +54,7 @@ def _parser() -> argparse.ArgumentParser:
     workbook: dict[str, Any] = {
         "default": "triage",
         "metavar": "NAME",
-        "help": f"{', '.join(bundled.WORKBOOKS)}, or a notebook's path (default: triage)",
+        "help": f"{', '.join(bundled.WORKBOOKS)}, a plug-in's, or a notebook's path (default: triage)",
     }
 
     parser = _Parser(

@@ -8,6 +8,10 @@ from postmortem.analysis.calls import (
     sampled_backend_shares,
 )
 from postmortem.analysis.commits import rank_commits
+from postmortem.analysis.differences import differences
+from postmortem.analysis.failures import surges
+from postmortem.analysis.impact import over_time
+from postmortem.analysis.latency import slowdowns
 from postmortem.analysis.memory import gc_summary, heap_growth
 from postmortem.analysis.metrics import level_shifts
 from postmortem.analysis.models import (
@@ -20,7 +24,6 @@ from postmortem.analysis.models import (
     scaling_fit,
     unnoticed_by_counts,
 )
-from postmortem.analysis.onsets import slowdowns, surges
 from postmortem.analysis.patterns import log_patterns
 from postmortem.analysis.profiles import (
     charged,
@@ -42,6 +45,7 @@ __all__ = [
     "charges",
     "compare_profiles",
     "deadlocks",
+    "differences",
     "frame_times",
     "gc_summary",
     "heap_growth",
@@ -52,6 +56,7 @@ __all__ = [
     "log_patterns",
     "match_stages",
     "one_profile",
+    "over_time",
     "pools",
     "queue",
     "rank_commits",

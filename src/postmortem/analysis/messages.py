@@ -15,6 +15,10 @@ FAILURE = re.compile(
     r"|\bslow|exceed|retr(?:y|ies)|breach|denied|cannot|can't|could not|unable|\blost\b|stuck"
     r"|overload|throttl|abort|\bkill|broken|\blag|失败|超时|错误|异常"
 )
+DELIVERY = re.compile(
+    r"(?i)^(?=.*(?:task|job|message|msg|event|record|offset|jid))"
+    r".*(?:receiv|deliver|consum|processing|start|dequeu|picked|handling|perform|seek|requeu)"
+)
 
 _METHOD = r"(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)"
 _ROUTE = (
@@ -53,15 +57,36 @@ _DURATIONS = {
 _EXCEPTION = (
     r"(?m)^(?:Caused by: )?(?:[\w$]+\.)*([\w$]*(?:Exception|Error|Timeout|Throwable))(?::|$)"
 )
+_ERROR_FIELD = r' err(?:or)?="((?:[^"\\]|\\.)+)"'
+_INNERMOST_REASON = r"^(?:.*: )?(.{1,60})"  # Go and Rust put each wrapper's words in front
+_PYTHON_RAISER = r'File "[^"]*?([^"/]+", line [0-9]+, in [^\n]+)\n(?:    [^\n]*\n)*[A-Za-z]'
+_FIRST_FRAME = r"(?m)^\s+at ([^\n]{1,200})"
+_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_NAMED_ID = r"(?i)(?:id|job|task|message|msg|offset)[=: #\[-]+([a-z0-9_-]*[0-9][a-z0-9_-]*)"
 
 
 def describe(events: pl.DataFrame) -> dict[str, pl.Series]:
-    """For each event: its status class, root exception, route, and duration in microseconds."""
+    """For each event: its status class, route, duration in microseconds, and what was thrown."""
     text = events["fields"].fill_null(events["message"])
     route = text.str.extract(_ROUTE).str.replace_all(r"/[^/]*[0-9][^/]{2,}|/[0-9]+", "/*")
-    error = events["detail"].str.extract_all(_EXCEPTION).list.last().str.extract(_EXCEPTION)
     status = text.str.extract(_STATUS).fill_null(text.str.extract(_RAILS_STATUS)) + "xx"
-    return {"status": status, "error": error, "route": route, "duration_us": _durations_us(text)}
+    return {"status": status, "route": route, "duration_us": _durations_us(text), **thrown(events)}
+
+
+def thrown(events: pl.DataFrame) -> dict[str, pl.Series]:
+    """The root `error` and the `frame` that raised it, which tell apart failures logged alike."""
+    detail = events["detail"]
+    exception = detail.str.extract_all(_EXCEPTION).list.last().str.extract(_EXCEPTION)
+    stated = events["message"].str.extract(_ERROR_FIELD)
+    if "fields" in events.columns:
+        stated = stated.fill_null(detail.set(events["fields"].is_null(), None))
+    reason = stated.str.extract(_INNERMOST_REASON).str.replace_all(r"[^ ]*[0-9][^ ]*", "*")
+    frame = detail.str.extract(_PYTHON_RAISER).fill_null(detail.str.extract(_FIRST_FRAME))
+    return {"error": exception.fill_null(reason), "frame": frame}
+
+
+def delivered_id(messages: pl.Series) -> pl.Series:
+    return messages.str.extract(_UUID, 0).fill_null(messages.str.extract(_NAMED_ID))
 
 
 def _durations_us(texts: pl.Series) -> pl.Series:

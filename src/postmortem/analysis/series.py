@@ -77,10 +77,14 @@ def _stretches(totals: Values, weights: Values) -> tuple[Values, ...]:
     return starts[proper], stops[proper], (sums[stops] - sums[starts])[proper], inside[proper]
 
 
-def busiest_stretch(counts: Values) -> Stretch | None:
-    """Where events come faster than elsewhere. The score is a Poisson log-likelihood ratio."""
-    starts, stops, events, length = _stretches(counts, np.ones(len(counts)))
-    total, size = counts.sum(), len(counts)
+def busiest_stretch(counts: Values, chances: Values | None = None) -> Stretch | None:
+    """Where events come faster than elsewhere, by the step or for their number of `chances`.
+
+    The score is a Poisson log-likelihood ratio.
+    """
+    chances = np.ones(len(counts)) if chances is None else chances
+    starts, stops, events, length = _stretches(counts, chances)
+    total, size = counts.sum(), chances.sum()
     if not len(starts) or not total:
         return None
     inside, outside = events / length, (total - events) / (size - length)
@@ -88,7 +92,7 @@ def busiest_stretch(counts: Values) -> Stretch | None:
         np.maximum(outside, 1e-12)
     )
     scores = np.where(inside > outside, fit - total * np.log(total / size), 0)
-    best = int(scores.argmax())
+    best = int(np.where(counts[starts] > 0, scores, 0).argmax())
     return Stretch(int(starts[best]), int(stops[best]), inside[best], outside[best], scores[best])
 
 

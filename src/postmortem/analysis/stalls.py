@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from postmortem.analysis.onsets import OPERATION_KEYS
+from postmortem.analysis.latency import OPERATION_KEYS
 from postmortem.analysis.series import Grid, Values
 
 STALL_RATIO = 8  # times an operation's usual duration

@@ -7,32 +7,38 @@ import polars as pl
 
 from postmortem.analysis import messages
 from postmortem.analysis.patterns import patterns_of, templates
+from postmortem.analysis.signatures import signatures_of
+from postmortem.knowledge import Signature
 
-KEYS = ["pattern", "level", "status", "error", "route"]
+KEYS = "service instance pattern level status error frame signature route is_request".split()
 OTHER = "(other messages)"
 
 # Each width divides the next, so finer buckets add up exactly into coarser ones.
 BUCKETS_S = (0.1, 0.5, 1, 5, 10, 30, 60, 300, 900, 3600, 21_600, 86_400, 86_400 * 30, 86_400 * 3600)
 MOST_BUCKETS = 720  # that hold events: a stray timestamp costs one, however far off it is
 MOST_ROWS = 250_000
-MOST_VALUES = {"pattern": 3000, "route": 60, "error": 60}
+MOST_VALUES = {"pattern": 3000, "route": 60, "error": 200, "frame": 200, "instance": 2000}
 
 _FIRST_EXEMPLARS, _CHANGE_EXEMPLARS = 6, 60
 _QUOTED_CHARACTERS = 2500
+_TRACE_CHARACTERS = 8000  # at each end: Java states the root cause last, and Python first
 _TOTALS = (pl.col("count", "timed", "total_us").sum(), pl.col("slowest_us").max())
 
 
 @dataclass(frozen=True)
 class Summary:
     counts: pl.DataFrame  # KEYS, time, count, timed, total_us, slowest_us
-    exemplars: (
-        pl.DataFrame
-    )  # KEYS, time, line, text, logger, message, detail, duration_us, is_change
+    exemplars: pl.DataFrame  # KEYS, and the columns of an event
     bucket_s: float
 
 
-def summarise(events: pl.DataFrame, known: Iterable[str] = ()) -> Summary:
+def summarise(
+    events: pl.DataFrame, known: Iterable[str] = (), signatures: Sequence[Signature] = ()
+) -> Summary:
     described = events.select(
+        "service",
+        "instance",
+        "is_request",
         "time",
         "line",
         "text",
@@ -41,10 +47,14 @@ def summarise(events: pl.DataFrame, known: Iterable[str] = ()) -> Summary:
         "detail",
         pl.col("level").cast(pl.String),
         pattern=patterns_of(events["message"], known),
+        signature=signatures_of(events, signatures),
         **messages.describe(events),
     )
-    changes = [p for p in described["pattern"].unique() if messages.CHANGE.search(p)]
-    described = described.with_columns(is_change=pl.col("pattern").is_in(changes))
+    patterns = described["pattern"].unique()
+    described = described.with_columns(
+        is_change=pl.col("pattern").is_in(list(filter(messages.CHANGE.search, patterns))),
+        deliveries=_deliveries(described, list(filter(messages.DELIVERY.search, patterns))),
+    )
     duration = pl.col("duration_us")
     counts = described.select(
         *KEYS,
@@ -57,6 +67,19 @@ def summarise(events: pl.DataFrame, known: Iterable[str] = ()) -> Summary:
     # Buckets finer than a log's own clock would show bursts and silences that never were.
     whole_seconds = not events["time"].dt.microsecond().max()
     return _bounded(counts, described, 1 if whole_seconds else BUCKETS_S[0])
+
+
+def _deliveries(events: pl.DataFrame, patterns: list[str]) -> pl.Series:
+    """How often each event's task or message was taken up: in vain, or where most are only once."""
+    found = pl.Series([None] * len(events), dtype=pl.Int64)
+    rows = events["pattern"].is_in(patterns).arg_true()
+    taken = events.select("pattern", "message", "level")[rows]
+    taken = taken.with_columns(id=messages.delivered_id(taken["message"]))
+    times = pl.col("id").count().over("pattern", "id").cast(pl.Int64)
+    taken = taken.with_columns(times=times, first=pl.struct("pattern", "id").is_first_distinct())
+    is_usually_once = pl.col("times").filter("first").median().over("pattern") == 1
+    is_telling = is_usually_once | pl.col("level").is_in(["WARN", "ERROR"])
+    return found.scatter(rows, taken.select(pl.when(is_telling).then("times")).to_series())
 
 
 def merge(summaries: Sequence[Summary]) -> Summary:
@@ -125,7 +148,7 @@ def _few(exemplars: pl.DataFrame) -> pl.DataFrame:
     """Each kind's first lines, its last and its slowest. Any announced change may be the one."""
     row, duration = pl.col("row"), pl.col("duration_us")
     kinds = (
-        exemplars.select(*KEYS, "duration_us", "is_change")
+        exemplars.select(*KEYS, "duration_us", "is_change", "deliveries")
         .with_row_index("row")
         .group_by(KEYS)
         .agg(
@@ -133,16 +156,25 @@ def _few(exemplars: pl.DataFrame) -> pl.DataFrame:
             last=row.last(),
             is_change=pl.col("is_change").first(),
             slowest=row.get(duration.fill_null(-1).arg_max()),
+            most_delivered=row.get(pl.col("deliveries").fill_null(-1).arg_max()),
         )
     )
     first = (
         pl.when("is_change").then("first").otherwise(pl.col("first").list.head(_FIRST_EXEMPLARS))
     )
     rows = kinds.select(
-        pl.concat_list(first, "last", "slowest").explode().unique().sort()
+        pl.concat_list(first, "last", "slowest", "most_delivered").explode().unique().sort()
     ).to_series()
-    kept = exemplars[rows].with_columns(
-        pl.col("text", "message", "detail").str.head(_QUOTED_CHARACTERS)
+    return quotable(exemplars[rows])
+
+
+def quotable(events: pl.DataFrame) -> pl.DataFrame:
+    """With long texts cut: a message to its start, and a trace to its two ends."""
+    detail = pl.col("detail")
+    ends = detail.str.head(_TRACE_CHARACTERS) + "\n…\n" + detail.str.tail(_TRACE_CHARACTERS)
+    kept = events.with_columns(
+        pl.col("text", "message").str.head(_QUOTED_CHARACTERS),
+        detail=pl.when(detail.str.len_chars() > 2 * _TRACE_CHARACTERS).then(ends).otherwise(detail),
     )
     # A slice of a string keeps its whole chunk alive; a round trip through rows lets go of it.
     return pl.DataFrame(kept.to_dict(as_series=False), schema=kept.schema)

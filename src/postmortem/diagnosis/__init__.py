@@ -1,19 +1,95 @@
-"""Evidence to ranked findings."""
+"""Evidence to a verdict, with the findings behind it."""
 
+from collections.abc import Iterable
 from dataclasses import replace
-from importlib import import_module
+from weakref import WeakKeyDictionary
 
-from postmortem.diagnosis import ranking
+from postmortem.diagnosis.case import Case
+from postmortem.diagnosis.engine import findings
 from postmortem.diagnosis.model import Diagnosis, NotChecked, RuledOut, Unread
-from postmortem.diagnosis.rules import RULES, Case, Cleared, Observation, Unchecked
-from postmortem.evidence.captures import CAPTURES
+from postmortem.diagnosis.observations import Cleared, Observation, Outcome, Rule, Unchecked
 from postmortem.evidence.model import Evidence
+from postmortem.plugins import Source, given
+from postmortem.tables import declared
 
-# Importing a family registers its rules. Reports list the checks in this order.
-_FAMILIES = """symptoms crashes triggers services recurrence cpu calls locks pools workers memory
-    collector spark host"""
-for _family in _FAMILIES.split():
-    import_module(f"{__name__}.{_family}")
+# Views ask for the diagnosis of the evidence that they are given, and must all get the same one.
+_MADE: WeakKeyDictionary[Evidence, Diagnosis] = WeakKeyDictionary()
+
+
+def diagnose(evidence: Evidence, plugins: Iterable[Source] = ()) -> Diagnosis:
+    """Run every rule on the incident, against the baseline if there is one, and reach a verdict.
+
+    Evidence narrowed to `.baseline` or `.fixed` is judged as if its last run were the incident.
+    `plugins` add their rules to those that the evidence was loaded with. Formats and signatures
+    act while files are read, so give those to `pm.load`.
+
+    >>> pm.diagnose(pm.load("incident-4711")).cause.title
+    """
+    judged, added = evidence.judged, given(plugins)
+    if added.rules:
+        return _diagnose(judged, (added + judged.plugin).rules)
+    if judged not in _MADE:
+        _MADE[judged] = _diagnose(judged, judged.plugin.rules)
+    return _MADE[judged]
+
+
+def _diagnose(evidence: Evidence, rules: Iterable[Rule]) -> Diagnosis:
+    case = Case(evidence.incident, evidence.baseline, evidence.code)
+    outcomes = [(rule, _run(rule, case)) for rule in rules]
+    observed = [each for _, outcome in outcomes if isinstance(outcome, list) for each in outcome]
+    conclusion = findings.conclude(case, observed)
+    shown = {each.check for each in conclusion.findings}
+    return Diagnosis(
+        conclusion.findings,
+        ruled_out=tuple(
+            RuledOut(rule.check, outcome.because)
+            for rule, outcome in outcomes
+            if isinstance(outcome, Cleared) and rule.check not in shown
+        ),
+        not_checked=(
+            *(
+                NotChecked(rule.check, outcome.capture)
+                for rule, outcome in outcomes
+                if isinstance(outcome, Unchecked) and outcome.capture
+            ),
+            *_unmatched_packages(case),
+        ),
+        unread=tuple(Unread(*each) for each in evidence.unread.items()),
+        verdict=conclusion.verdict,
+        impact=conclusion.impact,
+        leads=conclusion.leads,
+    )
+
+
+def _run(rule: Rule, case: Case) -> Outcome:
+    try:
+        if not case.incident.has(rule.needs):
+            return Unchecked(declared(rule.needs).capture(case.incident.software))
+        outcome = rule.run(case)
+        if isinstance(outcome, Cleared | Unchecked):
+            return outcome
+        return [_placed(each, rule, case.incident) for each in outcome]
+    except Exception as error:  # one rule's mistake must not cost the others' findings
+        return Unchecked(f"nothing, as the rule failed: {error!r}")
+
+
+def _placed(one: Observation, rule: Rule, incident: Evidence) -> Observation:
+    """With its rule's name, its file's service, and no times that cannot be set against others."""
+    files = {citation.file for citation in one.evidence[:1]}
+    place = next((r.place for r in incident.readings if r.file.name in files), None)
+    service = one.service or (place.service if place else "")
+    is_own = place and place.service == service and rule.needs not in ("exemplars", "traffic")
+    one = replace(
+        one,
+        check=rule.check,
+        table=one.table or rule.needs,
+        service=service,
+        instance=one.instance or (place.instance if place and is_own else ""),
+    )
+    is_apart = files.issubset(incident.apart) and len(incident.apart) < len(
+        incident.activity["file"].unique()
+    )
+    return replace(one, onset=None, end=None) if files and is_apart else one
 
 
 def _unmatched_packages(case: Case) -> list[NotChecked]:
@@ -26,37 +102,3 @@ def _unmatched_packages(case: Case) -> list[NotChecked]:
         return []
     names = ", ".join(case.code.packages)
     return [NotChecked("Your own code", f"no frame is in {names}: correct app_packages")]
-
-
-def diagnose(evidence: Evidence) -> Diagnosis:
-    """Run every rule on the incident, against the baseline if there is one.
-
-    Evidence narrowed to `.baseline` or `.fixed` is judged as if its last run were the incident.
-    """
-    judged = evidence.judged
-    case = Case(judged.incident, judged.baseline, evidence.code)
-    observations: list[Observation] = []
-    ruled_out, not_checked = [], []
-    for rule in RULES:
-        outcome = (
-            rule.run(case)
-            if case.incident.has(rule.needs)
-            else Unchecked(CAPTURES[rule.needs].command)
-        )
-        if isinstance(outcome, Cleared):
-            ruled_out.append(RuledOut(rule.check, outcome.because))
-        elif isinstance(outcome, Unchecked):
-            not_checked.append(NotChecked(rule.check, outcome.capture))
-        else:
-            observations += [
-                replace(each, check=rule.check, witness=rule.needs) for each in outcome
-            ]
-    not_checked += _unmatched_packages(case)
-    unread = [
-        Unread(reading.file.name, reading.problem)
-        for reading in evidence.readings
-        if reading.problem
-    ]
-    return Diagnosis(
-        ranking.findings(observations), tuple(ruled_out), tuple(not_checked), tuple(unread)
-    )

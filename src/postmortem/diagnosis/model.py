@@ -1,7 +1,8 @@
 """A diagnosis, and the JSON that it is stored as."""
 
 import json
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from postmortem.errors import InputError
@@ -9,7 +10,8 @@ from postmortem.errors import InputError
 VERSION = 1
 
 Role = Literal["cause", "symptom", "context"]
-Shared = Literal["symbol", "thread", "wording", "time"]  # the firmest first
+Shared = Literal["symbol", "thread", "blame", "route", "wording", "time"]  # the firmest first
+Verdict = Literal["explained", "open", "healthy", "unknown"]
 Confidence = Literal["high", "medium", "low"]
 
 
@@ -31,6 +33,21 @@ class Link:
 
 
 @dataclass(frozen=True)
+class Rows:
+    """Where a finding's rows are: those of `table` that have each value of `where`."""
+
+    table: str
+    where: Mapping[str, str]
+
+    def of(self, evidence: Any) -> Any:
+        """The rows themselves, as a DataFrame."""
+        rows = getattr(evidence.judged.incident, self.table)
+        for column, value in self.where.items():
+            rows = rows[rows[column].astype("str") == value]
+        return rows
+
+
+@dataclass(frozen=True)
 class Finding:
     id: str
     role: Role
@@ -45,6 +62,23 @@ class Finding:
     onset: str | None = None  # ISO 8601, in UTC
     end: str | None = None
     links: tuple[Link, ...] = ()
+    kind: str = ""
+    service: str = ""
+    instance: str = ""  # empty where it is of several
+    figures: Mapping[str, float] = field(default_factory=dict, hash=False)
+    rows: Rows | None = field(default=None, hash=False)
+
+
+@dataclass(frozen=True)
+class Impact:
+    """The harm where users enter. The counts are None where no log holds requests."""
+
+    service: str
+    start: str | None  # ISO 8601, in UTC
+    end: str | None
+    requests: int | None = None
+    failed: int | None = None
+    slow: int | None = None
 
 
 @dataclass(frozen=True)
@@ -67,11 +101,16 @@ class Unread:
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """What `pm.diagnose` gives. `leads` holds the ids of findings to follow where it is open."""
+
     findings: tuple[Finding, ...]
     ruled_out: tuple[RuledOut, ...]
     not_checked: tuple[NotChecked, ...]
     unread: tuple[Unread, ...]
     version: int = VERSION
+    verdict: Verdict = "unknown"
+    impact: Impact | None = None
+    leads: tuple[str, ...] = ()
 
     @property
     def cause(self) -> Finding | None:
@@ -81,8 +120,15 @@ class Diagnosis:
     def with_role(self, role: Role) -> list[Finding]:
         return [finding for finding in self.findings if finding.role == role]
 
+    def with_ids(self, ids: tuple[str, ...]) -> list[Finding]:
+        by_id = {finding.id: finding for finding in self.findings}
+        return [by_id[each] for each in ids]
+
+    def from_check(self, check: str) -> list[Finding]:
+        return [finding for finding in self.findings if finding.check == check]
+
     def to_json(self) -> str:
-        return json.dumps({"version": self.version} | asdict(self), indent=2)
+        return json.dumps(dict.fromkeys(["version", "verdict", "impact"]) | asdict(self), indent=2)
 
     @classmethod
     def from_json(cls, text: str) -> "Diagnosis":
@@ -96,7 +142,16 @@ class Diagnosis:
             tuple(RuledOut(**each) for each in stored["ruled_out"]),
             tuple(NotChecked(**each) for each in stored["not_checked"]),
             tuple(Unread(**each) for each in stored["unread"]),
+            verdict=stored.get("verdict") or _verdict_of(stored),
+            impact=Impact(**stored["impact"]) if stored.get("impact") else None,
+            leads=tuple(stored.get("leads", ())),
         )
+
+
+def _verdict_of(stored: dict[str, Any]) -> Verdict:
+    """For findings that were stored without one."""
+    roles = {finding["role"] for finding in stored["findings"]}
+    return "explained" if "cause" in roles else "open" if "symptom" in roles else "healthy"
 
 
 def _finding(stored: dict[str, Any]) -> Finding:
@@ -104,5 +159,6 @@ def _finding(stored: dict[str, Any]) -> Finding:
         "evidence": tuple(Citation(**each) for each in stored["evidence"]),
         "links": tuple(Link(**each) for each in stored.get("links", ())),
         "explains": tuple(stored["explains"]),
+        "rows": Rows(**stored["rows"]) if stored.get("rows") else None,
     }
     return Finding(**(stored | nested))

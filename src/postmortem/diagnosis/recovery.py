@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from postmortem import wording
-from postmortem.analysis import calls, memory, onsets, threads
+from postmortem.analysis import calls, failures, latency, memory, threads
 from postmortem.analysis.series import covered_s
 from postmortem.diagnosis import diagnose
 from postmortem.diagnosis.model import Diagnosis
@@ -28,12 +28,12 @@ class Measure(NamedTuple):
 
 
 def _failures_per_s(run: Evidence) -> list[float]:
-    return [onsets.failure_count(run.activity) / covered_s(run.activity)]
+    return [failures.failure_count(run.activity) / covered_s(run.activity)]
 
 
 def _mean_duration_s(run: Evidence) -> list[float]:
     timed = run.activity["timed"].sum()
-    return [run.activity["total_s"].sum() / timed] if timed >= onsets.FEWEST_TIMED else []
+    return [run.activity["total_s"].sum() / timed] if timed >= latency.FEWEST_TIMED else []
 
 
 def _script_s(run: Evidence) -> list[float]:

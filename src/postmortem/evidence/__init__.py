@@ -1,17 +1,20 @@
-"""A folder of evidence to tables by phase, run and source."""
+"""A folder of evidence to tables by phase, run, service and instance."""
 
 import os
 import tempfile
+from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from postmortem import knowledge
 from postmortem.errors import InputError
-from postmortem.evidence import activity, collecting, settings
+from postmortem.evidence import activity, collecting, naming, settings, software
 from postmortem.evidence.model import Evidence
 from postmortem.evidence.places import place_of
 from postmortem.evidence.progress import progress
-from postmortem.evidence.reading import Reading, read_all
+from postmortem.evidence.reading import OWN_OUTPUT, Means, Reading, read_all
+from postmortem.plugins import Plugin, Source, built_in, given, installed
 from postmortem.readers.files import File
 
 
@@ -24,19 +27,22 @@ def load(
     until: str | datetime | None = None,
     app_packages: list[str] | str | None = None,
     client: Any = None,
+    plugins: Iterable[Source] | None = None,
     **more: Any,
 ) -> Evidence:
     """Read a file, a folder or an archive. Nothing in it is modified.
 
     Keywords are the keys of `incident.toml`, and win over it; `mask=False` gives the raw text.
-    `client` is a Dask client, or a scheduler's address, whose workers can see the files.
+    `client` is a Dask client, or a scheduler's address, whose workers can see the files. `plugins`
+    are `pm.Plugin` values or the paths of Python or TOML files, beside those that are installed.
     """
     overrides = {"tz": tz, "since": since, "until": until, "app_packages": app_packages, **more}
     if isinstance(client, str):
         with _connected(client) as connected:
-            return load(path, config=config, client=connected, **overrides)
+            return load(path, config=config, client=connected, plugins=plugins, **overrides)
     if not os.fspath(path):
         raise InputError("no evidence was given")
+    plugin = _with_all_others(given(plugins or ()))
     root, scratch = Path(path).expanduser(), tempfile.TemporaryDirectory(prefix="postmortem-")
     files, archives = collecting.collect(root, Path(scratch.name))
     found = files.pop(
@@ -54,7 +60,9 @@ def load(
                 Reading(File(each.absolute(), name, chosen.options_for(name)), place, window)
             )
     with progress() as bar:
-        read_all(readings, bar, client)
+        read_all(readings, Means(plugin, bar, client))
+    software.recognise(readings, plugin.products)
+    naming.name_all(readings)
     activity.unify_patterns(readings)
     _refuse_if_nothing_was_read(root, readings)
     for archive in archives:
@@ -65,7 +73,14 @@ def load(
                 File(archive.path, name), place_of(name), (None, None), ["archive"], problem=problem
             )
         )
-    return Evidence(root, chosen, readings, scratch)
+    return Evidence(root, chosen, readings, plugin, scratch)
+
+
+def _with_all_others(plugin: Plugin) -> Plugin:
+    added = plugin + installed()
+    for signature in added.signatures:
+        knowledge.check(signature)
+    return added + built_in()
 
 
 def _refuse_if_nothing_was_read(root: Path, readings: list[Reading]) -> None:
@@ -76,7 +91,7 @@ def _refuse_if_nothing_was_read(root: Path, readings: list[Reading]) -> None:
             f"{root}: no event lies between since and until; the logs run from {start:%FT%TZ} to"
             f" {end:%FT%TZ}"
         )
-    if any(reading.tables or "log" in reading.kinds for reading in readings):
+    if any(reading.kinds and OWN_OUTPUT not in reading.kinds for reading in readings):
         return
     problems = [
         (r.file.name, r.problem or "written by postmortem, so not evidence") for r in readings

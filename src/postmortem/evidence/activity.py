@@ -1,32 +1,40 @@
-"""The logs' summaries as the two tables that rules and reports read."""
+"""Each log's events, requests and summaries, joined into the tables of the evidence."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 import polars as pl
 
 from postmortem.analysis import summary
 from postmortem.analysis.summary import KEYS, Summary
+from postmortem.evidence.naming import stated_service
 from postmortem.evidence.places import Place, log_name
 from postmortem.evidence.reading import Reading
+from postmortem.evidence.summarising import requests_in, within
+from postmortem.readers import logs
 from postmortem.readers.clocks import TIME
+from postmortem.readers.logs import requests
+from postmortem.readers.logs.dialect import HEADS
 
-_KIND = {**dict.fromkeys([*Place._fields, "log", "file", *KEYS], pl.String()), "time": TIME}
-_COUNTS = pl.Schema(
-    {
-        **_KIND,
-        **dict.fromkeys(["count", "timed"], pl.Int64()),
-        **dict.fromkeys(["total_s", "slowest_s", "bucket_s"], pl.Float64()),
-    }
-)
-_EXEMPLARS = pl.Schema(
-    {
-        **_KIND,
-        "line": pl.Int64(),
-        **dict.fromkeys(["text", "logger", "message", "detail"], pl.String()),
-        "duration_s": pl.Float64(),
-    }
-)
+_ORIGIN = dict.fromkeys([*Place._fields, "log", "file"], pl.String())
+_KIND = {**_ORIGIN, **dict.fromkeys(KEYS, pl.String()), "is_request": pl.Boolean(), "time": TIME}
+_COUNTS = {
+    **_KIND,
+    **dict.fromkeys(["count", "timed"], pl.Int64()),
+    **dict.fromkeys(["total_s", "slowest_s", "bucket_s"], pl.Float64()),
+}
+_EXEMPLARS = {
+    **_KIND,
+    "line": pl.Int64(),
+    **dict.fromkeys(["text", "logger", "message", "detail"], pl.String()),
+    "duration_s": pl.Float64(),
+    "deliveries": pl.Int64(),
+}
+_REQUESTS = {**requests.COLUMNS, **_ORIGIN}
+
+Placed = Iterable[tuple[Reading, pl.DataFrame]]
 
 
 def unify_patterns(readings: Sequence[Reading]) -> None:
@@ -37,35 +45,103 @@ def unify_patterns(readings: Sequence[Reading]) -> None:
         digest.summaries = [each]
 
 
-def counts(readings: Sequence[Reading]) -> pd.DataFrame:
-    def of(each: Summary) -> pl.DataFrame:
-        seconds = {name: pl.col(f"{name[:-2]}_us") / 1e6 for name in ("total_s", "slowest_s")}
-        return each.counts.with_columns(**seconds, bucket_s=each.bucket_s)
+def services_in(reading: Reading) -> set[str]:
+    return {reading.place.service, *(service for service, _ in _emitters(reading).values())}
 
-    return _joined(readings, of, _COUNTS)
+
+def counts(readings: Sequence[Reading]) -> pd.DataFrame:
+    seconds = {name: pl.col(f"{name[:-2]}_us") / 1e6 for name in ("total_s", "slowest_s")}
+    found = (
+        (reading, each.counts.with_columns(**seconds, bucket_s=each.bucket_s))
+        for reading, each in _summaries(readings)
+    )
+    return _in_time_order(found, _COUNTS)[list(_COUNTS)]
 
 
 def exemplars(readings: Sequence[Reading]) -> pd.DataFrame:
     duration = pl.col("duration_us") / 1e6
-    return _joined(
-        readings, lambda each: each.exemplars.with_columns(duration_s=duration), _EXEMPLARS
+    found = (
+        (r, each.exemplars.with_columns(duration_s=duration)) for r, each in _summaries(readings)
     )
+    return _in_time_order(found, _EXEMPLARS)[list(_EXEMPLARS)]
 
 
-def _joined(
-    readings: Sequence[Reading],
-    rows_of: Callable[[Summary], pl.DataFrame],
-    schema: pl.Schema,
-) -> pd.DataFrame:
-    tables = [pl.DataFrame(schema=schema)]
-    for reading in readings:
-        labels = reading.place._asdict() | {
-            "log": log_name(reading.file.name),
-            "file": reading.file.name,
-        }
-        for each in reading.digest.summaries if reading.digest else ():
-            rows = rows_of(each).with_columns(
-                **{name: pl.lit(value) for name, value in labels.items()}
-            )
-            tables.append(rows.select(schema.names()).cast(schema))
-    return pl.concat(tables).sort("time", maintain_order=True).to_pandas()
+def untimed(readings: Sequence[Reading]) -> pd.DataFrame:
+    found = ((r, r.untimed) for r in readings if r.untimed is not None and len(r.untimed))
+    return _in_time_order(found, _EXEMPLARS | {"count": pl.Int64()})
+
+
+def traffic(readings: Sequence[Reading]) -> pd.DataFrame:
+    found = ((r, each.drop("grain")) for r in readings if r.digest for each in r.digest.traffic)
+    return _in_time_order(found, _REQUESTS | {"count": pl.Int64(), "repeat": pl.Boolean()})
+
+
+def all_events(readings: Sequence[Reading]) -> pd.DataFrame:
+    def read(reading: Reading) -> pl.DataFrame:
+        assert reading.layout
+        keep = partial(_events_within, reading)
+        return _placed(
+            reading, logs.read_events(replace(reading.file, notes=[]), reading.layout, keep)
+        )
+
+    found = [read(reading) for reading in readings if reading.layout and not reading.problem]
+    return logs.to_pandas(found or [pl.DataFrame(schema={"line": pl.Int64(), **HEADS, **_ORIGIN})])
+
+
+def all_requests(readings: Sequence[Reading]) -> pd.DataFrame:
+    def read(reading: Reading) -> pl.DataFrame:
+        assert reading.layout
+        file = replace(reading.file, notes=[])
+        units = requests.infer(file, reading.layout)
+        return logs.read_events(
+            file,
+            reading.layout,
+            lambda events: requests_in(within(events, reading.window), units, file.options),
+        )
+
+    found = ((r, read(r)) for r in readings if r.digest and r.digest.traffic and not r.problem)
+    table = _in_time_order(found, _REQUESTS)
+    return table[[*table.columns.drop(["file", "line"]), "file", "line"]]
+
+
+def _events_within(reading: Reading, events: pl.DataFrame) -> pl.DataFrame:
+    return within(events, reading.window).drop("text")
+
+
+def _summaries(readings: Sequence[Reading]) -> list[tuple[Reading, Summary]]:
+    return [(r, each) for r in readings if r.digest for each in r.digest.summaries]
+
+
+def _in_time_order(found: Placed, columns: dict[str, pl.DataType]) -> pd.DataFrame:
+    tables = [pl.DataFrame(schema=columns), *(_placed(*each) for each in found)]
+    table = pl.concat(tables, how="diagonal_relaxed").sort("time", maintain_order=True)
+    rows = table.to_pandas()
+    return rows.astype({"status": "Int64"}) if columns["status"].is_integer() else rows
+
+
+def _emitters(reading: Reading) -> dict[str, tuple[str, str]]:
+    """The service and instance for each pair that lines state, where a log holds several."""
+    stated, place = reading.digest.emitters if reading.digest else set(), reading.place
+    found = {}
+    for service, instance in stated if len(stated) > 1 else ():
+        name = stated_service(service, instance) or place.service
+        is_own = not instance or (name in instance)
+        found[f"{service or ''} {instance or ''}"] = (
+            name,
+            instance or name if is_own else f"{instance}/{name}",
+        )
+    return found
+
+
+def _placed(reading: Reading, rows: pl.DataFrame) -> pl.DataFrame:
+    labels = reading.place._asdict() | {
+        "log": log_name(reading.file.name),
+        "file": reading.file.name,
+    }
+    columns = {name: pl.lit(value, pl.String) for name, value in labels.items()}
+    if (emitters := _emitters(reading)) and "service" in rows.columns:
+        stated = pl.concat_str(pl.col("service", "instance").fill_null(""), separator=" ")
+        for part, name in enumerate(("service", "instance")):
+            names = {pair: each[part] for pair, each in emitters.items()}
+            columns[name] = stated.replace_strict(names, default=labels[name])
+    return rows.with_columns(**columns)

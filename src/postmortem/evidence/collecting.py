@@ -13,7 +13,7 @@ from postmortem.readers.paths import files_under
 
 _OWN_OUTPUT = re.compile(
     rf'\s*(?:(?:<!doctype html>\s*)?<!-- {bundled.OUTPUT_MARK}|\{{\s*"cells"\s*:|\{{\s*"version":'
-    r' \d+,\s*"findings")'.encode()
+    r' \d+,\s*"(?:findings|verdict)")'.encode()
 )
 
 

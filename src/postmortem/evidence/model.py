@@ -1,63 +1,47 @@
-"""`Evidence`: everything in a folder, as tables with `phase`, `run` and `source` columns."""
+"""`Evidence`: everything in a folder, as tables by phase, run, source, service and instance."""
 
 import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import polars as pl
 
 from postmortem import masking
-from postmortem.evidence import activity
-from postmortem.evidence.places import PHASES, Place, log_name
+from postmortem.analysis import series
+from postmortem.evidence import activity, calls, software, untimed
+from postmortem.evidence.directory import Directory
+from postmortem.evidence.places import PHASES, Place
 from postmortem.evidence.reading import Reading
 from postmortem.evidence.settings import Settings
-from postmortem.evidence.summarising import within
-from postmortem.readers import logs, tables
-from postmortem.readers.logs.dialect import HEADS
+from postmortem.plugins import Plugin
+from postmortem.readers import tables
 from postmortem.readers.paths import natural_key
 from postmortem.symbols import Codebase
-
-_WINDOWED = ("gc", "metrics")  # streams, which `since` and `until` cut; snapshots stay whole
-
-
-def _table(name: str, doc: str) -> "cached_property[pd.DataFrame]":
-    def read(self: "Evidence") -> pd.DataFrame:
-        return self.table(name)
-
-    read.__doc__ = doc
-    return cached_property(read)
+from postmortem.tables import TABLES
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evidence:
+    """What `pm.load` gives. Each table of the manual's list is a member, such as `.threads`."""
+
     path: Path
     settings: Settings
     readings: Sequence[Reading]
+    plugin: Plugin
     scratch: Any = field(default=None)  # unpacked archives, removed when the last view of them goes
+    service: str | None = None  # to which a log of several services is narrowed
 
-    stacks = _table(
-        "stacks", "Every sampled profile. `analysis.one_profile` picks rows that add up."
-    )
-    cprofile = _table("cprofile", "A row a function.")
-    histograms = _table("histograms", "A row a class in each snapshot.")
-    threads = _table("threads", "A row a thread in each snapshot.")
-    gc = _table("gc", "A row a stop-the-world pause.")
-    heap_classes = _table("heap_classes", "A row a class of a heap dump.")
-    heap_collections = _table("heap_collections", "The largest collections of each heap dump.")
-    spark_stages = _table("spark_stages", "A row a finished stage attempt.")
-    spark_tasks = _table("spark_tasks", "A row an ended task.")
-    spark_executors = _table("spark_executors", "A row an executor added or removed.")
-    spark_settings = _table("spark_settings", "A row a Spark property.")
-    metrics = _table("metrics", "A row a sample.")
-    hosts = _table("hosts", "The summary lines of each `top` snapshot.")
-    processes = _table("processes", "A row a process or thread in each `top` snapshot.")
-    sockets = _table("sockets", "A row a TCP socket.")
-    changes = _table("changes", "A row a function that a commit touches.")
+    def __getattr__(self, name: str) -> pd.DataFrame:
+        if name not in TABLES:
+            raise AttributeError(f"Evidence has no {name!r}; its tables are {', '.join(TABLES)}")
+        return vars(self).setdefault(name, self.table(name))
+
+    def __dir__(self) -> list[str]:
+        return sorted({*super().__dir__(), *TABLES})
 
     def __repr__(self) -> str:
         return f"Evidence({self.title!r}, {len(self.readings)} files)"
@@ -85,23 +69,34 @@ class Evidence:
     @property
     def runs(self) -> list[str]:
         """In the order of the story: by phase, then by natural name."""
-        return list(dict.fromkeys(place.run for place in self._by_place()))
+        return list(dict.fromkeys(place.run for place in self._by_source()))
 
     @property
     def apart(self) -> list[str]:
         """The files whose times cannot be ordered against the others'."""
         return [reading.file.name for reading in self.readings if reading.apart]
 
+    @property
+    def unread(self) -> dict[str, str]:
+        """The files that could not be read, each with the reason."""
+        return {reading.file.name: reading.problem for reading in self.readings if reading.problem}
+
     def only(
-        self, phase: str | None = None, run: str | None = None, source: str | None = None
+        self,
+        phase: str | None = None,
+        run: str | None = None,
+        source: str | None = None,
+        service: str | None = None,
     ) -> "Evidence":
+        """The same evidence, narrowed."""
         wanted = (phase, run, source)
         kept = [
             r
             for r in self.readings
-            if all(w in (None, has) for w, has in zip(wanted, r.place, strict=True))
+            if all(w in (None, has) for w, has in zip(wanted, r.place, strict=False))
+            and (service is None or service in activity.services_in(r))
         ]
-        return replace(self, readings=kept)
+        return replace(self, readings=kept, service=service or self.service)
 
     def as_incident(self, run: str) -> "Evidence":
         """The baseline, with another run in the incident's place."""
@@ -122,42 +117,73 @@ class Evidence:
         return not getattr(self, table).empty
 
     def table(self, name: str) -> pd.DataFrame:
-        frames = []
-        for place, readings in self._by_place().items():
-            if found := [reading.tables[name] for reading in readings if name in reading.tables]:
-                table = tables.join(name, found).assign(**place._asdict())
-                frames.append(_cut(table, *readings[0].window) if name in _WINDOWED else table)
+        frames, window = [], TABLES[name].window
+        for readings in self._by_source().values():
+            found = [
+                r.tables[name].assign(**r.place._asdict()) for r in readings if name in r.tables
+            ]
+            if found:
+                table = tables.join(name, found)
+                frames.append(_cut(table, window, *readings[0].window) if window else table)
         return pd.concat(frames, ignore_index=True) if frames else _placed(tables.empty(name))
 
     @cached_property
     def activity(self) -> pd.DataFrame:
         """The log summary: counts and stated durations by log, pattern, level, status and time."""
-        return activity.counts(self.readings)
+        return self._narrowed(activity.counts(self.readings))
 
     @cached_property
     def exemplars(self) -> pd.DataFrame:
         """A few whole events of each kind in the summary."""
-        return activity.exemplars(self.readings)
+        return self._narrowed(activity.exemplars(self.readings))
+
+    @cached_property
+    def untimed(self) -> pd.DataFrame:
+        """Failures in output that states no time: the first of each kind, and their `count`."""
+        return self._narrowed(activity.untimed(self.readings))
+
+    @cached_property
+    def traffic(self) -> pd.DataFrame:
+        """The request summary: as `requests`, but in a large log a row stands for `count` of them."""
+        return self._narrowed(activity.traffic(self.readings))
 
     @cached_property
     def logs(self) -> pd.DataFrame:
         """Every event. Read when first asked for, since it can be far larger than the summary."""
-        found = [
-            logs.read_events(
-                replace(r.file, notes=[]), r.layout, partial(within, window=r.window)
-            ).with_columns(
-                log=pl.lit(log_name(r.file.name)),
-                **{key: pl.lit(v) for key, v in r.place._asdict().items()},
-            )
-            for r in self.readings
-            if r.layout and not r.problem
-        ]
-        columns = {
-            "line": pl.Int64(),
-            **HEADS,
-            **dict.fromkeys(["file", "log", *Place._fields], pl.String()),
-        }
-        return logs.to_pandas(found or [pl.DataFrame(schema=columns)])
+        return self._narrowed(activity.all_events(self.readings))
+
+    @cached_property
+    def requests(self) -> pd.DataFrame:
+        """Every request that a service answered, with its line's other fields as more columns."""
+        return self._narrowed(activity.all_requests(self.readings))
+
+    @cached_property
+    def services(self) -> pd.DataFrame:
+        """A row a service, by name: its `product`, `role`, `instances` and `software`."""
+        return software.services(self.readings, self.activity, self.plugin.products)
+
+    @cached_property
+    def span(self) -> tuple[pd.Timestamp, pd.Timestamp] | None:
+        """From the first logged event to the last, leaving out stray timestamps."""
+        return series.span(self.activity) if len(self.activity) else None
+
+    @cached_property
+    def covered_s(self) -> float:
+        return series.covered_s(self.activity)
+
+    @cached_property
+    def software(self) -> set[str]:
+        """The products and runtimes that the files show."""
+        return set().union(*(reading.software for reading in self.readings))
+
+    @cached_property
+    def directory(self) -> Directory:
+        return Directory.of(self.services, self.exemplars, self.traffic, self.plugin.products)
+
+    @cached_property
+    def calls(self) -> pd.DataFrame:
+        """A row an edge between services: `caller`, `callee`, and the `basis` for saying so."""
+        return calls.edges(self.directory, self.exemplars, self.traffic, self.settings.calls)
 
     @cached_property
     def files(self) -> pd.DataFrame:
@@ -180,7 +206,11 @@ class Evidence:
             }
             for reading in self.readings
         ]
-        names = "file phase run source kind bytes rows skipped clock notes problem sha256".split()
+        names = [
+            "file",
+            *Place._fields,
+            *"kind bytes rows skipped clock notes problem sha256".split(),
+        ]
         return pd.DataFrame(rows, columns=names)
 
     def quote(self, name: str, first: int, count: int = 1) -> str:
@@ -197,11 +227,14 @@ class Evidence:
             masking.mask_all([text], file.options.mask_patterns)[0] if file.options.mask else text
         )
 
-    def _by_place(self) -> dict[Place, list[Reading]]:
+    def _narrowed(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table[table["service"] == self.service] if self.service else table
+
+    def _by_source(self) -> dict[Place, list[Reading]]:
         groups = defaultdict(list)
         for reading in self.readings:
-            if reading.tables or reading.digest:
-                groups[reading.place].append(reading)
+            if reading.tables or reading.digest or untimed.KIND in reading.kinds:
+                groups[Place(*reading.place[:3])].append(reading)
         order = sorted(
             groups, key=lambda p: (PHASES.index(p.phase), natural_key(p.run), natural_key(p.source))
         )
@@ -212,10 +245,10 @@ def _placed(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(**{name: pd.Series(dtype="str") for name in Place._fields})
 
 
-def _cut(table: pd.DataFrame, since: Any, until: Any) -> pd.DataFrame:
+def _cut(table: pd.DataFrame, column: str, since: Any, until: Any) -> pd.DataFrame:
     """Rows with no time cannot be placed, and stay."""
-    table = table[~(table["time"] < since)] if since else table
-    return table[~(table["time"] >= until)] if until else table
+    table = table[~(table[column] < since)] if since else table
+    return table[~(table[column] >= until)] if until else table
 
 
 def _sha256(path: Path) -> str | None:

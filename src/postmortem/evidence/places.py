@@ -7,7 +7,6 @@ from typing import NamedTuple
 from postmortem.readers.spark import ROLLING_FOLDER
 
 PHASES = ("baseline", "incident", "fixed")
-
 _RUN = re.compile(r"(?i)(baseline|incident|fixed)(?:[-_ .].*|\d+)?")
 _ROTATION = re.compile(
     r"(?:\.(?:gz|bz2|xz|zst|zstd|current))+$|[._-]\d{4}-?\d\d-?\d\d(?:[._T-]\d+)*|\.\d+(?=$|\.)"
@@ -18,6 +17,8 @@ class Place(NamedTuple):
     phase: str
     run: str
     source: str
+    service: str = ""  # these two are settled once every file has been read
+    instance: str = ""
 
 
 def place_of(name: str) -> Place:

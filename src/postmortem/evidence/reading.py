@@ -8,19 +8,25 @@ from datetime import UTC, datetime
 from typing import Any
 
 import pandas as pd
+import polars as pl
 
 from postmortem.errors import InputError
-from postmortem.evidence import summarising
+from postmortem.evidence import summarising, untimed
 from postmortem.evidence.alignment import Span, offset_for
 from postmortem.evidence.collecting import is_own_output
 from postmortem.evidence.places import Place, log_name
 from postmortem.evidence.progress import Progress
-from postmortem.evidence.summarising import Digest, Window
+from postmortem.evidence.summarising import Digest, Part, Sought, Window
+from postmortem.knowledge import Product
+from postmortem.plugins import Plugin
 from postmortem.readers import formats, logs, zones
 from postmortem.readers.files import File
+from postmortem.readers.logs import requests
 from postmortem.readers.logs.layout import Layout
 
 OWN_OUTPUT = "our own output"
+EMPTY = "the file is empty"
+UNKNOWN = "not a known format; if it is a log, state its layout in incident.toml"
 
 
 @dataclass(eq=False)
@@ -32,6 +38,9 @@ class Reading:
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     layout: Layout | None = None
     digest: Digest | None = None
+    untimed: pl.DataFrame | None = None
+    product: Product | None = None  # the server that wrote it
+    software: set[str] = field(default_factory=set)  # and every product or runtime that it shows
     problem: str | None = None
     clock: str = ""
     apart: bool = False  # its times cannot be ordered against the other files'
@@ -63,44 +72,56 @@ class Reading:
         self.kinds, self.tables, self.layout, self.digest = [], {}, None, None
 
 
-def read_all(readings: Sequence[Reading], progress: Progress, client: Any = None) -> None:
-    _read(readings, readings, progress, client)
+@dataclass(frozen=True)
+class Means:
+    """What reading is done with."""
+
+    plugin: Plugin
+    progress: Progress
+    client: Any = None
+
+
+def read_all(readings: Sequence[Reading], means: Means) -> None:
+    _read(readings, readings, means)
     runs = defaultdict(list)
     for reading in readings:
         if reading.span:
             runs[reading.place.run].append(reading)
     shifted = [reading for run in runs.values() for reading in _align(run)]
     # Read again, not shifted, so that `since` and `until` cut at the right lines.
-    _read(shifted, readings, progress, client)
+    _read(shifted, readings, means)
 
 
-def _read(
-    readings: Sequence[Reading], everything: Sequence[Reading], progress: Progress, client: Any
-) -> None:
-    progress.expect(sum(reading.file.path.stat().st_size for reading in readings))
-    texts = []
+def _read(readings: Sequence[Reading], everything: Sequence[Reading], means: Means) -> None:
+    means.progress.expect(sum(reading.file.path.stat().st_size for reading in readings))
     for reading in readings:
         with reading.recording_problems():
-            if is_own_output(reading.file):
-                reading.kinds = [OWN_OUTPUT]
-            elif whole := formats.whole_file_format(reading.file):
-                reading.add([whole])
-            elif not reading.file.head:
-                reading.problem = "the file is empty"
-            elif reading.file.encoding:
-                reading.layout = logs.layout.infer(reading.file)
-                if reading.layout:
-                    texts.append(reading)
-                    continue
-                reading.add(formats.embedded_formats(reading.file))
-        progress.advance(reading.file.path.stat().st_size)
+            _open(reading, means.plugin)
+        if not reading.layout:
+            means.progress.advance(reading.file.path.stat().st_size)
+    texts = [reading for reading in readings if reading.layout]
     _complete_dates(texts, everything)
-    _summarise(texts, progress, client)
+    _summarise(texts, means)
     for reading in readings:
         if not reading.kinds and not reading.problem:
-            reading.problem = (
-                "not a known format; if it is a log, state its layout in incident.toml"
-            )
+            reading.problem = UNKNOWN
+
+
+def _open(reading: Reading, plugin: Plugin) -> None:
+    """Read a file, unless it is a log: that only gets its layout, as logs are read together."""
+    file = reading.file
+    if is_own_output(file):
+        reading.kinds = [OWN_OUTPUT]
+    elif whole := formats.whole_file_format(file, plugin.formats):
+        reading.add([whole])
+    elif not file.head:
+        reading.problem = EMPTY
+    elif file.encoding:
+        reading.layout = logs.layout.infer(file)
+        if not reading.layout:
+            reading.add(formats.embedded_formats(file, plugin.formats))
+            reading.untimed = untimed.in_file(file, plugin.signatures)
+            reading.kinds = reading.kinds or [untimed.KIND] * bool(len(reading.untimed))
 
 
 def _complete_dates(texts: Sequence[Reading], everything: Sequence[Reading]) -> None:
@@ -125,21 +146,26 @@ def _first_time(reading: Reading) -> datetime | None:
     return next(iter(head.events["time"]), None)
 
 
-def _summarise(texts: Sequence[Reading], progress: Progress, client: Any) -> None:
+def _summarise(texts: Sequence[Reading], means: Means) -> None:
+    known = means.plugin.formats
+    sought = Sought(means.plugin.signatures, {each.name: each.hint for each in known if each.hint})
     work = [
-        (reading, part)
-        for reading in texts
-        if reading.layout
-        for part in summarising.parts(reading.file, reading.layout, reading.window)
+        (r, part)
+        for r in texts
+        if r.layout
+        for part in summarising.parts(
+            Part(r.file, r.layout, requests.infer(r.file, r.layout), r.window, sought)
+        )
     ]
     for (reading, part), each in zip(
-        work, summarising.digests([p for _, p in work], client), strict=True
+        work, summarising.digests([p for _, p in work], means.client), strict=True
     ):
         reading.digest = reading.digest or Digest()
         reading.digest.extend(each)
-        progress.advance(part.size)
+        means.progress.advance(part.size)
     for reading in texts:
         digest, file = reading.digest or Digest(), reading.file
+        reading.untimed = next(iter(digest.untimed), None)
         for note in digest.notes:
             file.note(note)
         if digest.first_skipped:
@@ -148,7 +174,7 @@ def _summarise(texts: Sequence[Reading], progress: Progress, client: Any) -> Non
             reading.kinds = ["log"] if digest.times else []
             if digest.error:
                 raise InputError(digest.error)
-            hinted = [each for each in formats.FORMATS if each.name in digest.hinted]
+            hinted = [each for each in known if each.name in digest.hinted]
             reading.add(formats.embedded_formats(file, hinted))
 
 

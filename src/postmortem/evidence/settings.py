@@ -22,7 +22,7 @@ _TIMES = (str, datetime, date)
 _KINDS: dict[str, tuple[type, ...]] = {
     "title": (str,), "tz": (str,), "year": (int,), "since": _TIMES, "until": _TIMES,
     "app_packages": (list, tuple, str), "mask": (list, tuple, str),
-    "backends": (dict,), "files": (dict,), "notes": (dict,),
+    "backends": (dict,), "calls": (dict,), "files": (dict,), "notes": (dict,),
 }  # fmt: skip
 _FILE_KINDS: dict[str, tuple[type, ...]] = dict.fromkeys(
     ["tz", "encoding", "layout", "profile"], (str,)
@@ -39,6 +39,7 @@ class Settings:
     app_packages: tuple[str, ...] = ()
     mask: tuple[str, ...] = ()
     backends: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    calls: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     files: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     notes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     masked: bool = True
@@ -88,7 +89,7 @@ def _settings(stated: dict[str, Any], masked: bool = True) -> Settings:
     }
     if "since" in values and "until" in values and values["since"] >= values["until"]:
         raise InputError("since is not before until")
-    for table in ("backends", "notes"):
+    for table in ("backends", "calls", "notes"):
         values[table] = {key: _texts(value) for key, value in stated.get(table, {}).items()}
     return Settings(**values, masked=masked)
 

@@ -1,6 +1,6 @@
 """Summarise logs a part at a time, here or on a Dask cluster. Both run the same function."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
@@ -10,13 +10,15 @@ from typing import Any
 import polars as pl
 
 from postmortem import masking
-from postmortem.analysis import patterns, summary
+from postmortem.analysis import patterns, summary, traffic
 from postmortem.analysis.summary import Summary
 from postmortem.errors import InputError
-from postmortem.readers import formats
+from postmortem.evidence import untimed
+from postmortem.knowledge import Signature
 from postmortem.readers.files import BLOCK_BYTES, File, Options
-from postmortem.readers.logs import events
+from postmortem.readers.logs import events, requests
 from postmortem.readers.logs.layout import Layout
+from postmortem.readers.texts import split_lines
 
 PART_BYTES = 256 * 2**20
 _PROBE_BYTES = 2**20
@@ -26,12 +28,22 @@ Window = tuple[datetime | None, datetime | None]
 
 
 @dataclass(frozen=True)
+class Sought:
+    """What to look for while a log is read."""
+
+    signatures: Sequence[Signature]
+    hints: Mapping[str, tuple[str, ...]]  # by the name of a format that may sit inside a log
+
+
+@dataclass(frozen=True)
 class Part:
     """A byte range that holds whole events, or all of a file that cannot be entered midway."""
 
     file: File
     layout: Layout
+    units: requests.Units
     window: Window
+    sought: Sought
     span: tuple[int, int] | None = None
 
     @property
@@ -44,6 +56,9 @@ class Digest:
     """What is kept of some consecutive lines. Their numbers count from the first of them."""
 
     summaries: list[Summary] = field(default_factory=list)
+    traffic: list[pl.DataFrame] = field(default_factory=list)
+    untimed: list[pl.DataFrame] = field(default_factory=list)
+    emitters: set[tuple[str | None, str | None]] = field(default_factory=set)  # as lines state them
     lines: int = 0
     events: int = 0
     skipped: int = 0
@@ -57,12 +72,17 @@ class Digest:
         for following in digests:
             self._append(following)
         self.summaries = [summary.merge(self.summaries)] if self.summaries else []
+        self.traffic = [traffic.merge(self.traffic)] if len(self.traffic) > 1 else self.traffic
+        self.untimed = [untimed.merge(self.untimed)] if self.untimed else []
 
     def _append(self, following: "Digest") -> None:
         shift = pl.col("line") + self.lines
         self.summaries += [
             replace(s, exemplars=s.exemplars.with_columns(shift)) for s in following.summaries
         ]
+        self.traffic += [table.with_columns(shift) for table in following.traffic]
+        self.untimed += [table.with_columns(shift) for table in following.untimed]
+        self.emitters |= following.emitters
         if following.first_skipped and not self.first_skipped:
             self.first_skipped = self.lines + following.first_skipped
         self.lines += following.lines
@@ -81,13 +101,14 @@ def within(table: pl.DataFrame, window: Window) -> pl.DataFrame:
     return table.filter(pl.col("time") < until) if until else table
 
 
-def parts(file: File, layout: Layout, window: Window) -> list[Part]:
-    size = file.path.stat().st_size
+def parts(whole: Part) -> list[Part]:
+    file, size = whole.file, whole.size
     if size <= PART_BYTES or not file.is_seekable_text:
-        return [Part(file, layout, window)]
-    cuts = {_next_event(file, layout, offset) for offset in range(PART_BYTES, size, PART_BYTES)}
+        return [whole]
+    offsets = range(PART_BYTES, size, PART_BYTES)
+    cuts = {_next_event(file, whole.layout, offset) for offset in offsets}
     edges = sorted({0, size} | {cut for cut in cuts if cut})
-    return [Part(file, layout, window, span) for span in pairwise(edges)]
+    return [replace(whole, span=span) for span in pairwise(edges)]
 
 
 def _next_event(file: File, layout: Layout, offset: int) -> int | None:
@@ -128,12 +149,17 @@ def _digest_chunk(chunk: bytes, part: Part, known: set[str]) -> Digest:
     # Lines that fit no dialect, or a second one, may be another format's with no hint among them.
     is_mixed, others = skipped or len(part.layout.dialects) > 1, table["detail"].drop_nulls()
     hinted = {
-        each.name
-        for each in formats.FORMATS
-        if each.hint and (is_mixed or others.str.contains_any(list(each.hint)).any())
+        name
+        for name, hint in part.sought.hints.items()
+        if is_mixed or others.str.contains_any(list(hint)).any()
     }
+    answered = requests_in(kept, part.units, options)
+    kept = kept.with_columns(is_request=pl.col("line").is_in(answered["line"].implode()))
     return Digest(
-        summaries=[_summary(kept, known, options)] if len(kept) else [],
+        summaries=[_summary(kept, known, part)] if len(kept) else [],
+        traffic=[traffic.summarise(answered)] if len(answered) else [],
+        untimed=[_untimed(chunk, skipped, part)] if skipped else [],
+        emitters=set(table.select("service", "instance").unique().rows()) - {(None, None)},
         lines=lines,
         events=len(kept),
         skipped=len(skipped),
@@ -145,9 +171,20 @@ def _digest_chunk(chunk: bytes, part: Part, known: set[str]) -> Digest:
     )
 
 
-def _summary(table: pl.DataFrame, known: set[str], options: Options) -> Summary:
+def requests_in(table: pl.DataFrame, units: requests.Units, options: Options) -> pl.DataFrame:
+    """The requests among masked events, each with the service that its line states."""
+    emitters = table.select("line", "service", "instance")
+    return requests.parse(table, units, options).join(emitters, "line", maintain_order="left")
+
+
+def _untimed(chunk: bytes, skipped: list[int], part: Part) -> pl.DataFrame:
+    lines = split_lines(chunk).filter(pl.col("line").is_in(skipped))
+    return untimed.in_lines(lines, part.file.options, part.sought.signatures)
+
+
+def _summary(table: pl.DataFrame, known: set[str], part: Part) -> Summary:
     """Whole lines are kept only of the exemplars, and so are masked only there."""
-    found = summary.summarise(table, known)
+    found, options = summary.summarise(table, known, part.sought.signatures), part.file.options
     if not options.mask:
         return found
     texts = masking.mask(found.exemplars["text"], options.mask_patterns)

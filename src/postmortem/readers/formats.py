@@ -97,8 +97,8 @@ FORMATS = (
 )
 
 
-def whole_file_format(file: File) -> Format | None:
-    return next((each for each in FORMATS if each.recognises(file)), None)
+def whole_file_format(file: File, among: Collection[Format] = FORMATS) -> Format | None:
+    return next((each for each in among if each.recognises(file)), None)
 
 
 def embedded_formats(file: File, among: Collection[Format] = FORMATS) -> list[Format]:

@@ -16,17 +16,19 @@ _EXPORTS = {".html": export.to_html, ".htm": export.to_html, ".md": export.to_ma
 
 def evidence_parameters(evidence: Path | None, settings: Mapping[str, Any]) -> dict[str, Any]:
     """Absolute paths, since a kernel has a working folder of its own."""
-    for path in filter(None, [evidence, settings.get("config")]):
+    for path in filter(None, [evidence, settings.get("config"), *(settings.get("plugins") or ())]):
         if not Path(path).exists():
             raise InputError(f"{path}: no such file or folder")
-    stated = {
-        key: str(value.absolute()) if isinstance(value, Path) else value
-        for key, value in settings.items()
-        if value
-    }
+    stated = {key: _absolute(value) for key, value in settings.items() if value}
     return ({"evidence": str(evidence.absolute())} if evidence else {}) | (
         {"settings": stated} if stated else {}
     )
+
+
+def _absolute(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_absolute, value))
+    return str(value.absolute()) if isinstance(value, Path) else value
 
 
 def render(
@@ -38,7 +40,7 @@ def render(
     command: str = "",
 ) -> Path:
     """Write the report and, beside it, the executed notebook, whose path is returned."""
-    notebook = workbooks.read(bundled.workbook(workbook))
+    notebook = workbooks.read(workbooks.find(workbook, settings or {}))
     values = workbooks.checked(
         notebook, workbook, {**(parameters or {}), **evidence_parameters(evidence, settings or {})}
     )

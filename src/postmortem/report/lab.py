@@ -21,7 +21,7 @@ def own_copy(
     workbook: str, evidence: Path | None, settings: Mapping[str, Any], folder: Path
 ) -> Path:
     """A copy that is already there for this evidence is the user's work, and is left as it is."""
-    source = bundled.workbook(workbook)
+    source = workbooks.find(workbook, settings)
     notebook = workbooks.read(source)
     values = workbooks.checked(notebook, workbook, evidence_parameters(evidence, settings))
     if workbook not in bundled.WORKBOOKS and not values:

@@ -7,9 +7,23 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from postmortem import bundled, plugins
 from postmortem.errors import InputError
 
 Notebook = dict[str, Any]
+
+
+def find(name: str, settings: Mapping[str, Any]) -> Path:
+    """One of ours, a file, or a plug-in's. Those are looked at last, as they are slow to load."""
+    if name in bundled.WORKBOOKS:
+        return bundled.workbook(name)
+    if Path(name).is_file():
+        return Path(name)
+    added = (plugins.given(settings.get("plugins") or ()) + plugins.installed()).workbooks
+    if name not in added:
+        known = ", ".join([*bundled.WORKBOOKS, *added])
+        raise InputError(f"{name}: no such workbook; give a file or one of {known}")
+    return Path(added[name])
 
 
 def read(path: Path) -> Notebook:

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from postmortem import wording
-from postmortem.analysis import onsets
+from postmortem.analysis import failures as failing_lines
 from postmortem.evidence.model import Evidence
 from postmortem.views.blocks import Answer, Column, Section, Table, View
 from postmortem.views.sections import needs
@@ -11,7 +11,7 @@ from postmortem.views.sections import needs
 
 def _by_pattern(activity: pd.DataFrame) -> pd.DataFrame:
     level = (activity["level"].fillna("") + " " + activity["status"].fillna("")).str.strip()
-    groups = activity.assign(level=level, failing=onsets.is_failure(activity)).groupby(
+    groups = activity.assign(level=level, failing=failing_lines.is_failure(activity)).groupby(
         ["pattern", "level"]
     )
     return groups.agg(count=("count", "sum"), first=("time", "min"), failing=("failing", "any"))
@@ -35,7 +35,7 @@ def patterns(evidence: Evidence, most: int = 10) -> View:
     events, kinds = activity["count"].sum(), activity["pattern"].nunique()
     failures = "None is a warning or an error."
     if len(failing):
-        surging = onsets.surges(activity, baseline)["pattern"].nunique()
+        surging = failing_lines.surges(activity, baseline)["pattern"].nunique()
         failures = f"Warnings or errors: {failing['pattern'].nunique()}. New or surging: {surging}."
     cut = "; the table has the commonest" if len(shown) < len(table) else ""
     follow = f"{wording.count(events, 'event')} follow {wording.count(kinds, 'pattern')}{cut}."

@@ -2,7 +2,7 @@
 
 from postmortem import wording
 from postmortem.analysis import host as host_analysis
-from postmortem.diagnosis.host import BUSY_CPU, PEGGED
+from postmortem.diagnosis.rules.host import BUSY_CPU, PEGGED
 from postmortem.evidence.model import Evidence
 from postmortem.views import charts
 from postmortem.views.blocks import Answer, Section, View

@@ -8,7 +8,7 @@ from importlib import metadata
 import pandas as pd
 
 from postmortem import bundled, wording
-from postmortem.analysis.onsets import FEWEST_FAILURES, failure_count
+from postmortem.analysis.failures import FEWEST_FAILURES, failure_count
 from postmortem.analysis.series import span
 from postmortem.diagnosis import recovery
 from postmortem.diagnosis.model import Diagnosis

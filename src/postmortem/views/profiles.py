@@ -5,7 +5,7 @@ import pandas as pd
 from postmortem import wording
 from postmortem.analysis import profiles
 from postmortem.analysis.commits import rank_commits
-from postmortem.diagnosis.cpu import FEWEST_SAMPLES, GAIN, GROWTH, SAMPLING_ERRORS
+from postmortem.diagnosis.rules.cpu import FEWEST_SAMPLES, GAIN, GROWTH, SAMPLING_ERRORS
 from postmortem.evidence.model import Evidence
 from postmortem.symbols import short
 from postmortem.views import charts

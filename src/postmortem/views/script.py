@@ -4,7 +4,7 @@ import pandas as pd
 
 from postmortem import wording
 from postmortem.analysis import calls, profiles
-from postmortem.diagnosis.calls import LOOPING_SHARE, MANY_CALLS
+from postmortem.diagnosis.rules.cprofile import LOOPING_SHARE, MANY_CALLS
 from postmortem.evidence.model import Evidence
 from postmortem.symbols import short
 from postmortem.views import charts

@@ -8,8 +8,8 @@ from typing import Any, Concatenate, ParamSpec
 from markupsafe import Markup
 
 from postmortem import wording
-from postmortem.evidence.captures import CAPTURES
 from postmortem.evidence.model import Evidence
+from postmortem.tables import declared
 from postmortem.views.blocks import Bundle, Missing, Note, Section, View, is_reporting
 
 P = ParamSpec("P")
@@ -17,7 +17,7 @@ Question = Callable[Concatenate[Evidence, P], View]
 
 
 def missing(table: str) -> Missing:
-    return Missing(*CAPTURES[table])
+    return Missing(declared(table).what, declared(table).capture())
 
 
 def needs(*any_of: str) -> Callable[[Question[P]], Question[P]]:

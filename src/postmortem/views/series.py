@@ -5,7 +5,7 @@ from itertools import islice
 import pandas as pd
 
 from postmortem import wording
-from postmortem.analysis import metrics, onsets
+from postmortem.analysis import failures, latency, metrics
 from postmortem.analysis.memory import own_pauses
 from postmortem.analysis.series import Grid
 from postmortem.diagnosis.model import Diagnosis
@@ -75,7 +75,7 @@ def _log_panels(activity: pd.DataFrame) -> list[Panel]:
     """The logs with the most trouble get a panel each, and the rest share one."""
     if activity["count"].sum() < FEW_EVENTS:
         return []
-    grid, failing = Grid.over(activity), onsets.is_failure(activity)
+    grid, failing = Grid.over(activity), failures.is_failure(activity)
     times = [grid.time(place + 0.5) for place in range(grid.size)]
     severe = activity["level"].isin(["ERROR", "FATAL"]) | (activity["status"] == "5xx")
     activity = activity.assign(severity=failing.astype(int) + severe)
@@ -90,7 +90,7 @@ def _log_panels(activity: pd.DataFrame) -> list[Panel]:
     logs = activity.groupby(names.where(names.isin(worst.index), "other logs"))
     panels = [(f"{name}: lines a second", rates(log)) for name, log in logs]
     seconds, timed = (pd.Series(grid.total(activity, column)) for column in ("total_s", "timed"))
-    if timed.sum() >= onsets.FEWEST_TIMED:
+    if timed.sum() >= latency.FEWEST_TIMED:
         dot = {"size": 3 if timed.all() else 6}  # between gaps, a dot has no line to show it
         means = charts.lone_line(times, 1000 * seconds / timed, mode="lines+markers", marker=dot)
         panels.append(("Mean stated duration (ms)", [means]))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from postmortem import wording
 from postmortem.analysis import spark
-from postmortem.diagnosis.spark import GC_SHARE, SKEW, SPILL, slowed
+from postmortem.diagnosis.rules.spark import GC_SHARE, SKEW, SPILL, slowed
 from postmortem.evidence.model import Evidence
 from postmortem.views import charts
 from postmortem.views.blocks import Answer, Note, Section, Table, View

@@ -27,11 +27,15 @@ def layouts(files: Sequence[File]) -> list[Layout | None]:
 
 
 def read_events(
-    file: File, form: Layout, keep: Callable[[pl.DataFrame], pl.DataFrame] = lambda table: table
+    file: File,
+    form: Layout,
+    keep: Callable[[pl.DataFrame], pl.DataFrame] = lambda events: events.drop("text"),
 ) -> pl.DataFrame:
+    """What `keep` makes of each chunk's events. Their `text` is as written, and not masked."""
+
     def read(chunk: bytes) -> events.Parsed:
         parsed = events.parse(chunk, form)
-        return parsed._replace(events=keep(events.masked(parsed.events, file.options).drop("text")))
+        return parsed._replace(events=keep(events.masked(parsed.events, file.options)))
 
     tables, skipped, before = [], [], 0
     for parsed in list(events.in_parallel(read, events.chunks(file, form))) or [read(b"")]:
@@ -39,7 +43,7 @@ def read_events(
         skipped += [before + line for line in parsed.skipped]
         before += parsed.lines
     file.skip(skipped, NO_EVENT)
-    return pl.concat(tables, rechunk=False)
+    return pl.concat(tables, how="diagonal", rechunk=False)
 
 
 def to_pandas(tables: Sequence[pl.DataFrame]) -> pd.DataFrame:

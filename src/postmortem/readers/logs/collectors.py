@@ -38,6 +38,15 @@ def service(label: str) -> str:
     return re.sub(r"[-_][a-z]*[0-9][^/]*", "", label)
 
 
+def emitter() -> dict[str, pl.Expr]:
+    """kubectl's label is a pod and its container; Compose's is one copy of a service."""
+    label = pl.col("label").replace("", None)
+    return {
+        "service": pl.coalesce("service", label.str.extract(r"/(.+)")),
+        "instance": pl.coalesce(label.str.extract(r"^[^/]+", 0), "instance"),
+    }
+
+
 def times(lines: pl.DataFrame) -> pl.DataFrame:
     text = pl.col("text")
     return lines.with_columns(text.str.replace(_TIME, ""), outer_time=text.str.extract(_TIME))

@@ -17,6 +17,8 @@ HEADS = pl.Schema(
         "detail": pl.String(),
         "context": pl.String(),
         "fields": pl.String(),
+        "service": pl.String(),  # these two only where the line itself says
+        "instance": pl.String(),
     }
 )
 

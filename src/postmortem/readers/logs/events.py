@@ -13,6 +13,7 @@ from postmortem import masking
 from postmortem.readers import limits
 from postmortem.readers.clocks import Clock
 from postmortem.readers.files import BLOCK_BYTES, File, Options
+from postmortem.readers.logs import collectors
 from postmortem.readers.logs.collectors import CONTINUATION
 from postmortem.readers.logs.dialect import HEADS, Dialect, heads
 from postmortem.readers.logs.layout import Layout
@@ -95,7 +96,7 @@ def _parse_stream(
     events, orphans = _attach(events, rest)
     if "label" in events.columns:
         context = pl.concat_str("label", "context", separator=" ", ignore_nulls=True)
-        events = events.with_columns(context=context)
+        events = events.with_columns(context=context, **collectors.emitter())
     return events.select("line", "text", *HEADS), skipped + orphans
 
 
@@ -166,7 +167,7 @@ def masked(events: pl.DataFrame, options: Options) -> pl.DataFrame:
         # A private key can open in the message and run on through the continuation lines.
         opened = rows.filter(suspects["message"].str.contains("BEGIN [A-Z ]*PRIVATE KEY"))
         detail = _with(detail, opened, "-----BEGIN PRIVATE KEY-----" + detail.gather(opened))
-    for name in ("logger", "thread", "context"):
+    for name in ("logger", "thread", "context", "service", "instance"):
         if masking.may_hold_secret(events[name].unique(), extra).any():
             hidden[name] = masking.mask(events[name], extra)
     return events.with_columns(**hidden, detail=masking.mask(detail, extra))

@@ -28,12 +28,12 @@ _INNER_WRAPPERS = (
     (wrappers.has_two_line_headers, wrappers.two_line_headers),
 )
 
-# Stamped lines of other formats: GC logs, the date above a thread dump, top's banner.
+# Stamped lines of other formats: GC logs, the date above a thread dump, top's banner, ls.
 _OTHER_FORMATS = (
     r"^(?:\[[^\]]*\])*\[[\d.,]+m?s\]|^(?:\[[^\]]*\])+\[gc[,\] ]|^(?:\[[^\]]*\])+ GC\(\d+\)"
     r"|^\S+T\S+: (?:[\d.,]+: |\[|Total time|Application time)|^[-\d]+ [:\d]+\s*$|^top - "
     r"|GC log file (?:created|has reached)|^(?:OpenJDK|Java HotSpot)"
-    r"|^\w{3} \w{3} +\d+ [:\d]+ \d{4}    \S+$"
+    r"|^\w{3} \w{3} +\d+ [:\d]+ \d{4}    \S+$|^[-dl][-rwxsStT]{9}"
 )
 
 # Events however few they are: a common log line, and the one line that Rails dates in a request.

@@ -39,7 +39,11 @@ _KEYS = {
     ),
     "detail": """stack_trace stacktrace error.stack_trace exception exc_info traceback err.stack
         stack @x thrown.message error.message err.message error err""",
+    "service": """service.name resource.service.name service_name kubernetes.container_name
+        k8s.container.name container_name service""",
+    "instance": "service.instance.id kubernetes.pod_name kubernetes.pod.name k8s.pod.name pod",
 }
+_EMITTER = ("service", "instance")
 _PAIR = r'[^\s="]+=(?:"(?:[^"\\]|\\.)*"|[^\s"]*)'
 
 
@@ -156,7 +160,7 @@ def infer(sample: Sequence[str], file: File) -> StructuredDialect | None:
         (role, seen[name])
         for role, names in _KEYS.items()
         for name in names.split()
-        if name in seen
+        if name in seen and (role not in _EMITTER or _is_on_most(seen[name], fields))
     ]
     others = [key for name, key in seen.items() if re.search("time|date", name)]
     for key in [key for role, key in roles if role == "time"] + others:
@@ -166,3 +170,8 @@ def infer(sample: Sequence[str], file: File) -> StructuredDialect | None:
             start = r"^\s*\{" if is_json else rf"^(?:{_PAIR} +)*?{re.escape(key[-1])}="
             return StructuredDialect(clock, start, tuple(roles), is_json, file.name)
     return None
+
+
+def _is_on_most(key: Key, records: Sequence[dict[Key, Any]]) -> bool:
+    """On only some lines, `service` or `pod` is what the line is about, and not who wrote it."""
+    return sum(key in record for record in records) >= 0.95 * len(records)

@@ -16,6 +16,10 @@ from postmortem.readers.stamps import FURTHEST_INTO_A_LINE, commonest, for_polar
 # Openings too tight for the general inference: none, a bracket, klog's letter, a syslog priority.
 _OPENINGS = (r" {0,3}", r"\[ *", r"(?P<level>[IWEF])", r"<(?P<priority>[0-9]{1,3})>(?:1 )?")
 _ANY_OPENING = rf"(?P<context>[^ \t].{{0,{FURTHEST_INTO_A_LINE}}}?)[ \t\[(<|\"'=,;]+"
+_SYSLOG = (
+    r"^(?:<[0-9]+>)?(?:[A-Z][a-z]{2} +[0-9]+ [0-9:.]+|[0-9-]{10}T[^ ]+)"
+    r" (?P<instance>[a-z0-9][a-zA-Z0-9_.-]*) (?P<service>[a-zA-Z][a-zA-Z0-9_./@-]*)(?:\[[0-9]+\])?: "
+)
 _RFC_5424 = [
     r" (?P<context0>[^ ]+)",
     r" (?P<logger>[^ ]+)",
@@ -31,6 +35,7 @@ class TextDialect:
     usual: str  # every field required, which lets the regex engine work in one pass
     tolerant: str  # as many fields as the line has
     anchored: bool
+    is_syslog: bool  # its header names a host and a program
 
     def parse(self, lines: pl.Series) -> pl.DataFrame:
         parts = _split(lines, self.usual)
@@ -40,13 +45,17 @@ class TextDialect:
             others = _split(lines.filter(unusual), self.tolerant).with_columns(rows.filter(unusual))
             usual = parts.with_columns(rows).filter(~unusual)
             parts = pl.concat([usual, others], how="diagonal").sort("row")
-        tidied = [pl.col(n).str.strip_chars_end(" :]") for n in ("logger",) if n in parts.columns]
+        tidied: list[pl.Expr | pl.Series] = []
+        if "logger" in parts.columns:
+            tidied.append(pl.col("logger").str.strip_chars_end(" :]"))
         if "thread" in parts.columns:
             tidied.append(pl.col("thread").str.strip_chars())
         if context := [name for name in parts.columns if name.startswith("context")]:
             tidied.append(pl.concat_str(context, separator=" ", ignore_nulls=True).alias("context"))
         if "priority" in parts.columns:
             tidied.append((pl.col("priority").cast(pl.Int32) % 8).cast(pl.String).alias("level"))
+        if self.is_syslog:
+            tidied += lines.str.extract_groups(_SYSLOG).struct.unnest().get_columns()
         return heads(parts.with_columns(tidied), self.clock.utc(parts))
 
 
@@ -92,9 +101,17 @@ def infer(sample: Sequence[str], file: File, more: Iterable[pl.Series]) -> TextD
         usual=for_polars(f"^(?P<header>{usual})"),
         tolerant=for_polars(f"^(?P<header>{tolerant})"),
         anchored=opening != _ANY_OPENING,
+        is_syslog=_is_syslog([match.string for match in found]),
     )
 
 
 def _opening(match: re.Match[str]) -> str | None:
     prefix = match.string[: match.start("stamp")]
     return next((opening for opening in _OPENINGS if re.fullmatch(opening, prefix)), None)
+
+
+def _is_syslog(lines: Sequence[str]) -> bool:
+    """A level and a logger can look like a host and a program, but are followed by no pid."""
+    headers = [found[0] for line in lines if (found := re.match(_SYSLOG, line))]
+    is_tagged = any(each.endswith(("]: ", " kernel: ")) for each in headers)
+    return is_tagged and len(headers) >= header.AGREEMENT * len(lines)

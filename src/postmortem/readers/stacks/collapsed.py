@@ -14,6 +14,7 @@ from postmortem.readers.stamps import commonest
 from postmortem.readers.tables import Tables
 from postmortem.readers.texts import split_lines
 
+_METRICS_SCRAPE = re.compile(r"(?m)^# (?:HELP|TYPE) \w")  # its lines end in numbers too
 _COUNT = re.compile(r"\d+(?:[.,]\d+)?(?:[eE]\+?\d\d?)?")
 _SEPARATOR = re.compile(r";(?! )")  # Rust's `[T; N]` has a space after it; a separator has none
 _SMALLEST_TYPICAL_BYTES = 1024  # an allocation profile counts samples unless its weights are larger
@@ -31,6 +32,8 @@ def _head(file: File) -> list[str]:
 
 
 def recognises(file: File) -> bool:
+    if _METRICS_SCRAPE.search(file.head_text):
+        return False
     lines = _head(file)
     stacks = [parts[0] for line in lines if (parts := _split(line))]
     if (

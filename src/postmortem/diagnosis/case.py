@@ -1,0 +1,89 @@
+"""The evidence as rules see it, with the analyses that several of them share."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, wraps
+from typing import Any
+
+import pandas as pd
+
+from postmortem import wording
+from postmortem.analysis import latency
+from postmortem.diagnosis import events, troubles
+from postmortem.diagnosis.engine import harm
+from postmortem.diagnosis.model import Citation
+from postmortem.diagnosis.observations import Check, Cleared, Observation, Outcome, Unchecked
+from postmortem.evidence.model import Evidence
+from postmortem.symbols import Codebase, short
+
+_QUOTED_LINES, _QUOTED_WIDTH = 40, 400
+
+
+@dataclass(frozen=True)
+class Case:
+    incident: Evidence
+    baseline: Evidence
+    code: Codebase
+
+    @cached_property
+    def harm(self) -> harm.Harm:
+        """What became of each service's requests, and where users enter."""
+        return harm.measure(self.incident, self.baseline)
+
+    @cached_property
+    def troubles(self) -> list[troubles.Trouble]:
+        """The warnings and errors that are not chronic."""
+        return troubles.find(self.incident, self.baseline, self.harm)
+
+    @cached_property
+    def slowdowns(self) -> pd.DataFrame:
+        """Operations other than requests whose stated durations rose."""
+        logs = (each.activity for each in (self.incident, self.baseline))
+        return latency.slowdowns(*(activity[~activity["is_request"]] for activity in logs))
+
+    def only(self, service: str) -> "Case":
+        """One service, and its baseline: the whole one, where everything was named anew."""
+        before, now = (set(each.services.index) for each in (self.baseline, self.incident))
+        baseline = self.baseline if before.isdisjoint(now) else self.baseline.only(service=service)
+        return Case(self.incident.only(service=service), baseline, self.code)
+
+    def names(self, frames: Iterable[str]) -> frozenset[str]:
+        return frozenset(short(frame) for frame in frames if self.code.owns(frame))
+
+    def cite(self, row: Any, note: str, quote: str = "", lines: int = 1) -> Citation:
+        """Point at a table's row, quoting the file there unless a `quote` stands in for it."""
+        line = None if pd.isna(row.line) else int(row.line)
+        if line and not quote:
+            quote = self.incident.quote(row.file, line, lines)
+        kept = (text[:_QUOTED_WIDTH] for text in quote.split("\n")[:_QUOTED_LINES])
+        return Citation(row.file, line, note, "\n".join(kept))
+
+    def cite_event(self, event: Any, note: str) -> Citation:
+        return self.cite(event, note, events.excerpt(event))
+
+
+def for_each_service(check: Check, table: str) -> Check:
+    """Processes are judged apart: one's profile or heap says nothing of another's."""
+
+    @wraps(check)
+    def each(case: Case) -> Outcome:
+        services = getattr(case.incident, table)["service"].unique()
+        outcomes = {name: check(case.only(name)) for name in services}
+        return _joined(outcomes)
+
+    return each
+
+
+def _joined(outcomes: dict[str, Outcome]) -> Outcome:
+    found: list[Observation] = [
+        replace(each, service=each.service or service)
+        for service, outcome in outcomes.items()
+        if isinstance(outcome, Sequence)
+        for each in outcome
+    ]
+    unchecked = next((each for each in outcomes.values() if isinstance(each, Unchecked)), None)
+    if found or unchecked or len(outcomes) == 1:
+        return found or unchecked or next(iter(outcomes.values()))
+    cleared = [f"in {name}, {e.because}" for name, e in outcomes.items() if isinstance(e, Cleared)]
+    more = wording.count(len(cleared) - 3, "more service") if len(cleared) > 3 else ""
+    return Cleared("; ".join(filter(None, [*cleared[:3], more and f"and so in {more}"])))

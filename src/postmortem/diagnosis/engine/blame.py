@@ -1,0 +1,95 @@
+"""Where does it come from? Follow the blame from a harm to services that blame nobody."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from postmortem.diagnosis.case import Case
+from postmortem.diagnosis.engine.kinds import Standing
+from postmortem.diagnosis.observations import Observation
+
+_BENEATH_ALL = ("system", "supervisor")  # roles that speak for whatever runs on them
+_SAY_NOTHING_OF_TROUBLE = (Standing.CONTEXT, Standing.CHANGE)
+_LOGGED = ("activity", "exemplars", "untimed", "traffic", "metrics")
+
+
+@dataclass(frozen=True)
+class Trail:
+    """The services that a harm leads to."""
+
+    blames: dict[str, list[str]]  # by each of them, in the order that they were reached
+    doubted: list[str]  # beyond its ends: nothing points at them, and nothing clears them
+
+    def __contains__(self, service: str) -> bool:
+        return service in self.blames
+
+    def below(self, service: str) -> list[str]:
+        """Those that a service blames, directly or not."""
+        found = list(self.blames.get(service, ()))
+        for each in found:
+            found += [callee for callee in self.blames[each] if callee not in (*found, service)]
+        return found
+
+
+def is_meanwhile(case: Case, one: Observation, harm: Observation) -> bool:
+    """It was not over well before the harm, and did not begin after it. Snapshots always are."""
+    slack = case.harm.just_before + case.harm.lag
+    is_over = one.end is not None and harm.onset is not None and one.end + slack < harm.onset
+    is_later = one.onset is not None and harm.end is not None and one.onset - slack > harm.end
+    return not is_over and not is_later
+
+
+def follow(case: Case, harm: Observation, observations: Sequence[Observation]) -> Trail:
+    signs = [
+        each
+        for each in observations
+        if each.standing not in _SAY_NOTHING_OF_TROUBLE and is_meanwhile(case, each, harm)
+    ]
+    # A snapshot has no onset, so a leak or a hot function alone puts no service on the path.
+    troubled = {each.service for each in signs if each.table in _LOGGED}
+    blames: dict[str, list[str]] = {}
+    pending = [harm.service, *_alongside(case, troubled)]
+    for service in pending:
+        if service not in blames:
+            named = [each.blames for each in signs if each.service == service]
+            callees = [name for name in _callees(case, service) if name in troubled]
+            blames[service] = [
+                name
+                for name in dict.fromkeys([*named, *callees])
+                if (name in troubled or case.incident.directory.role(name)) and name != service
+            ]
+            pending += blames[service]
+    return Trail(blames, _doubted(case, blames))
+
+
+def _callees(case: Case, service: str) -> list[str]:
+    calls: pd.DataFrame = case.incident.calls
+    return list(calls.loc[calls["caller"] == service, "callee"])
+
+
+def _alongside(case: Case, troubled: set[str]) -> list[str]:
+    """With no harmed requests to start from, services in trouble at one time are one incident."""
+    role = case.incident.directory.role
+    return sorted(name for name in troubled if not case.harm.felt or role(name) in _BENEATH_ALL)
+
+
+def _doubted(case: Case, blames: dict[str, list[str]]) -> list[str]:
+    """A service that logs requests and served them as usual is cleared."""
+    services, logging = case.incident.services, set(case.incident.activity["service"])
+    beyond = [
+        callee
+        for service, blamed in blames.items()
+        if not blamed
+        for callee in _callees(case, service)
+    ]
+    beyond += [
+        name
+        for name, role in services["role"].items()
+        if role in _BENEATH_ALL
+        or (name not in logging and (not case.harm.felt or len(logging) == 1))
+    ]
+    is_timed = {
+        name for name, rows in case.harm.requests.items() if rows["duration_s"].notna().any()
+    }
+    return [name for name in dict.fromkeys(beyond) if name not in blames and name not in is_timed]

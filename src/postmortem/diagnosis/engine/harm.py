@@ -1,0 +1,267 @@
+"""Who was harmed? Failed, slow and missing requests, measured once, where users enter."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from postmortem.analysis import impact
+from postmortem.analysis.impact import Episode
+from postmortem.diagnosis.model import Impact
+from postmortem.evidence.calls import BY_ROLE, outermost_first
+from postmortem.evidence.model import Evidence
+
+FEWEST_REQUESTS = 30  # for a log to say whether users were harmed
+FELT_S = 0.25  # a smaller delay is harm only if it is the rule on some route
+NOISE_SHARE = 0.15  # of the usual delay of the slow requests
+STUCK_S = 5  # a delay this long is harm however briefly it lasts
+REFUSED_SHARE = 0.2  # of a route's requests; clients' own mistakes are fewer
+MISSING_SHARE = 0.15  # of the usual rate still come
+JUST_BEFORE_SHARE, JUST_BEFORE_S = 0.12, 1800  # of the evidence's span, and at most this long
+_TIMED_OUT = (0, 408, impact.GAVE_UP, 504)
+_UNSERVED = (429, 502, 503)  # the server was full, or was not there
+
+
+class Harmed(NamedTuple):
+    kind: str
+    episode: Episode
+    rows: pd.DataFrame  # the harmed requests, with each one's `usual_s`
+    others: pd.DataFrame  # those that were not, meanwhile
+
+
+@dataclass(frozen=True)
+class Harm:
+    requests: Mapping[str, pd.DataFrame]  # each service's, counted once
+    usual: Mapping[str, pd.DataFrame]  # the same in the baseline
+    harmed: Mapping[str, Sequence[Harmed]]
+    entry: str  # empty if no log holds requests
+    just_before: pd.Timedelta
+
+    @property
+    def felt(self) -> Sequence[Harmed]:
+        return self.harmed.get(self.entry, ())
+
+    @property
+    def start(self) -> pd.Timestamp:
+        return min(each.episode.start for each in self.felt)
+
+    @property
+    def end(self) -> pd.Timestamp:
+        return max(each.episode.end for each in self.felt)
+
+    @property
+    def has_onset(self) -> bool:
+        return bool(self.felt) and min(self.felt, key=lambda e: e.episode.start).episode.has_onset
+
+    @property
+    def lag(self) -> pd.Timedelta:
+        """How far the logged start may be from the true one: a slow request is logged at one end."""
+        waits = [
+            each.rows["duration_s"].median()
+            for each in self.felt
+            if each.rows["duration_s"].count()
+        ]
+        return pd.Timedelta(seconds=1 + max(waits, default=0))
+
+    def during(self, service: str) -> pd.DataFrame:
+        rows = self.requests[service]
+        return rows[rows["time"].between(self.start, self.end)]
+
+    def calm(self, service: str) -> tuple[pd.DataFrame, float]:
+        """A service's requests before the harm, or else in the baseline, and the seconds watched."""
+        watched, rows = self.requests[self.entry], self.requests[service]
+        if self.has_onset:
+            stop = max(
+                self.start - self.lag,
+                watched["time"].min() + (self.start - watched["time"].min()) / 2,
+            )
+            start = watched["time"].min()
+            return rows[rows["time"].between(start, stop)], (stop - start).total_seconds()
+        times = self.usual[self.entry]["time"]
+        return self.usual[service], (times.max() - times.min()).total_seconds() if len(times) else 0
+
+    def impact(self) -> Impact | None:
+        if not self.felt:
+            return None
+        failed, slow = (
+            pd.concat(
+                [
+                    self.requests[self.entry].head(0),
+                    *(e.rows for e in self.felt if (e.kind == "slow-requests") == side),
+                ]
+            )
+            for side in (False, True)
+        )
+        return Impact(
+            self.entry,
+            self.start.isoformat(),
+            self.end.isoformat(),
+            requests=int(self.during(self.entry)["count"].sum()),
+            failed=int(failed["count"].sum()),
+            slow=int(slow["count"].sum()),
+        )
+
+
+def measure(incident: Evidence, baseline: Evidence) -> Harm:
+    requests = _by_service(incident.traffic)
+    before = _by_service(baseline.traffic)
+    if len(before) == len(requests) == 1:  # the same log, under whatever name
+        before = dict(zip(requests, before.values(), strict=True))
+    usual = {name: before.get(name, incident.traffic.head(0)) for name in requests}
+    roots = _roots(incident, requests)
+    harmed = {name: list(_harms(rows, usual[name])) for name, rows in requests.items()}
+    entry = next((name for name in roots if harmed[name]), roots[0] if roots else "")
+    if entry and not harmed[entry] and usual[entry].empty:
+        harmed[entry] = list(_failing_throughout(requests[entry]))
+    reach_s = min(JUST_BEFORE_SHARE * incident.covered_s, JUST_BEFORE_S)
+    return Harm(requests, usual, harmed, entry, pd.Timedelta(seconds=max(reach_s, 1)))
+
+
+def _by_service(traffic: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Where a server and its application both log a request, the fuller log stands for it."""
+    logs = traffic.groupby(["service", "instance", "log"])["count"].transform("sum")
+    keys = [traffic["service"], traffic["instance"]]
+    fullest = (
+        traffic["log"]
+        .where(logs == logs.groupby(keys).transform("max"))
+        .groupby(keys)
+        .transform("first")
+    )
+    in_fullest = traffic["log"] == fullest
+    covered = in_fullest.groupby([*keys, traffic["route"].fillna("")]).transform("any")
+    return {str(name): rows for name, rows in traffic[in_fullest | ~covered].groupby("service")}
+
+
+def _roots(incident: Evidence, requests: Mapping[str, pd.DataFrame]) -> list[str]:
+    """The services that users reach. Behind a proxy, only another proxy is a second way in."""
+    calls, role = incident.calls, incident.directory.role
+    callees = calls.loc[
+        calls["caller"].isin(list(requests)) & (calls["basis"] != BY_ROLE), "callee"
+    ]
+    busy = [
+        name
+        for name in outermost_first(incident.directory, incident.traffic)
+        if requests[name]["count"].sum() >= FEWEST_REQUESTS
+    ]
+    first, *others = [name for name in busy if name not in set(callees)] or busy or [""]
+    return (
+        [first, *(n for n in others if role(n) == "proxy" or role(first) != "proxy")]
+        if first
+        else []
+    )
+
+
+def _harms(rows: pd.DataFrame, baseline: pd.DataFrame) -> Iterator[Harmed]:
+    rows = rows.assign(usual_s=impact.usual_durations(rows, baseline))
+    baseline = baseline.assign(usual_s=impact.usual_durations(baseline, baseline))
+    failed, slow = impact.is_failed(rows), impact.is_slow(rows, rows["usual_s"])
+
+    def found(marked: pd.Series, usually: pd.Series) -> Episode | None:
+        usual = baseline["count"][usually].sum(), baseline["count"].sum()
+        return impact.episode(rows, marked, usual)
+
+    if episode := found(failed, impact.is_failed(baseline)):
+        yield _failed(rows, failed, episode)
+    for status in sorted(rows["status"][rows["status"].between(400, impact.GAVE_UP - 1)].unique()):
+        refused, usually = ((each["status"] == status).fillna(False) for each in (rows, baseline))
+        if (episode := found(refused, usually)) and episode.lasts:
+            each = _harmed(
+                "unserved-requests" if status in _UNSERVED else "refused-requests",
+                rows,
+                refused,
+                episode,
+            )
+            yield from [each] if _were_served_before(each, pd.concat([rows, baseline])) else []
+    slow, usually = slow & ~failed, impact.is_slow(baseline, baseline["usual_s"])
+    if found(slow, usually):
+        # Against delays of seconds, one of milliseconds is noise, and would blur the onset.
+        least_s = NOISE_SHARE * _delay_s(rows[slow]).quantile(0.75)
+        slow, usually = (
+            slow & (_delay_s(rows) >= least_s),
+            usually & (_delay_s(baseline) >= least_s),
+        )
+    if episode := found(slow, usually):
+        each = _harmed("slow-requests", rows, slow, episode)
+        yield from [each] if _is_felt(each) else []
+    yield from _missing(rows)
+
+
+def _failing_throughout(rows: pd.DataFrame) -> Iterator[Harmed]:
+    rows, failed = rows.assign(usual_s=np.nan), impact.is_failed(rows)
+    if episode := impact.failing_throughout(rows, failed):
+        yield _failed(rows, failed, episode)
+
+
+def _harmed(kind: str, rows: pd.DataFrame, marked: pd.Series, episode: Episode) -> Harmed:
+    during = rows["time"].between(episode.start, episode.end)
+    return Harmed(kind, episode, rows[during & marked], rows[during & ~marked])
+
+
+def _failed(rows: pd.DataFrame, failed: pd.Series, episode: Episode) -> Harmed:
+    """A request that fails after a long wait, or that a proxy gave up on, points at slowness."""
+    each = _harmed("failed-requests", rows, failed, episode)
+    status, count = each.rows["status"].fillna(0), each.rows["count"]
+    waited = each.rows["duration_s"] >= each.rows["usual_s"].fillna(0) + 2 * FELT_S
+    timed_out = count[status.isin(_TIMED_OUT) | waited].sum()
+    unserved = count[status.isin(_UNSERVED) & ~waited].sum()
+    if 2 * (timed_out + unserved) <= episode.count:
+        return each
+    return each._replace(kind="timed-out-requests" if timed_out > unserved else "unserved-requests")
+
+
+def _share_by_route(each: Harmed) -> pd.Series:
+    harmed, others = (rows.groupby(rows["route"].fillna(""))["count"].sum() for rows in each[2:])
+    harmed = harmed[harmed >= impact.FEWEST]
+    return harmed / (harmed + others.reindex(harmed.index, fill_value=0))
+
+
+def _were_served_before(each: Harmed, every: pd.DataFrame) -> bool:
+    """A scanner asks for what never existed, and harms nobody."""
+    served = every.loc[every["status"] < 400, "route"]
+    shares = _share_by_route(each)
+    return bool(shares[shares.index.isin(served)].max() >= REFUSED_SHARE)
+
+
+def _delay_s(rows: pd.DataFrame) -> pd.Series:
+    return rows["duration_s"] - rows["usual_s"]
+
+
+def _is_felt(each: Harmed) -> bool:
+    delay_s = _delay_s(each.rows).median()
+    is_general = _share_by_route(each).max() >= (0.1 if delay_s >= FELT_S else 0.5)
+    return bool(is_general and (each.episode.lasts or delay_s >= STUCK_S))
+
+
+def _missing(rows: pd.DataFrame) -> Iterator[Harmed]:
+    """A gap with traffic on both sides. At its end, a log may simply have been copied."""
+    grid = impact.grid_over(rows)
+    counts = grid.total(rows)
+    usual = np.quantile(counts, 0.6)
+    quiet = np.convolve(counts, np.ones(3), "same") <= 3 * MISSING_SHARE * usual
+    edges = np.flatnonzero(np.diff(np.concatenate([[0], quiet, [0]]))).reshape(-1, 2)
+    for start, stop in sorted(edges, key=lambda edge: edge[0] - edge[1])[:1]:
+        is_long = stop - start >= impact.LASTING_SHARE * grid.size
+        if (
+            is_long
+            and start
+            and stop < grid.size
+            and usual * (stop - start) >= 50
+            and rows["run"].nunique() == 1
+        ):
+            before = counts[:start][-(stop - start) :].mean()
+            if (
+                counts[start - min(start, 5) : start].mean() >= 0.5 * usual
+                and before >= 0.5 * usual
+            ):
+                gap = Episode(
+                    grid.time(start),
+                    grid.time(stop),
+                    round(usual * (stop - start)),
+                    int(counts[start:stop].sum()),
+                    0,
+                    True,
+                    True,
+                )
+                yield Harmed("missing-requests", gap, rows.head(0), rows[rows["time"] < gap.start])

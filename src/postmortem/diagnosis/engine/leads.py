@@ -1,0 +1,77 @@
+"""What else would fit? Where no cause is shown: the leads, and the capture that would decide."""
+
+from collections.abc import Sequence
+
+from postmortem import wording
+from postmortem.diagnosis.case import Case
+from postmortem.diagnosis.engine.causes import Story
+from postmortem.diagnosis.engine.kinds import Standing
+from postmortem.diagnosis.observations import Observation
+from postmortem.evidence.reading import UNKNOWN
+from postmortem.tables import TABLES
+
+MOST_ENDS, MOST_SIGNS = 3, 2
+
+
+def of(case: Case, story: Story) -> list[Observation]:
+    """The first is the one to follow."""
+    if story.rivals:
+        return story.rivals
+    trail, role = story.trail, case.incident.directory.role
+    signs = [*story.fitting, *story.harms]
+    reached = [name for name in trail.blames if role(name) not in ("", "system", "supervisor")]
+    ends = [name for name in reached if not trail.blames[name]] or reached[-1:]
+    beyond = [name for name in trail.doubted if role(name) not in ("system", "supervisor")]
+    # A proxy that blames nobody by name is still only passing on what lies behind it.
+    ends = [name for name in ends if role(name) != "proxy"] or ([] if beyond else ends)
+    named = {each.blames for each in signs}
+    ends.sort(key=lambda name: name not in named)
+    pointing = [each for each in story.fitting if each.standing is Standing.LEAD and each.next_step]
+    found = [_trail_end(case, name, story, signs) for name in [*ends, *beyond][:MOST_ENDS]]
+    return [*pointing[:MOST_SIGNS], *found]
+
+
+def _trail_end(case: Case, service: str, story: Story, signs: Sequence[Observation]) -> Observation:
+    pointers = [each for each in signs if each.blames == service]
+    own = [each for each in signs if each.service == service]
+    callers = [name for name, blamed in story.trail.blames.items() if service in blamed]
+    if callers:
+        title = f"The trail leads from {callers[0]} to {service}, and nothing read there shows why"
+    elif own:
+        title = f"The trouble is in {service}, and nothing read there shows why"
+    else:
+        title = f"{service} lies beyond the end of the trail, and nothing read there clears it"
+    return Observation(
+        kind="trail-end",
+        subject=service,
+        title=title,
+        evidence=next(iter([*pointers, *own]), story.harms[0]).evidence[:1],
+        next_step=deciding_capture(case, service),
+        service=service,
+        check="Where the trail ends",
+        table=next(iter([*pointers, *own]), story.harms[0]).table,
+    )
+
+
+def deciding_capture(case: Case, service: str) -> str:
+    """What would show where a service waits, in the terms of the software that it runs."""
+    directory, own = case.incident.directory, case.incident.only(service=service)
+    product = directory.product(service)
+    runtimes = [
+        directory.products[name] for name in sorted(own.software) if name in directory.products
+    ]
+    captures = [
+        each.capture
+        for each in (product, *runtimes)
+        if each and each.capture and (each is product or each.role == "runtime")
+    ]
+    command = next(iter(captures), "") or TABLES["threads"].capture(own.software)
+    step = (
+        f"While it lasts, run on {service}: {command}"
+        if command
+        else f"While it lasts, take three stack dumps of {service}, ten seconds apart"
+    )
+    unread = [name.rpartition("/")[2] for name, problem in own.unread.items() if problem == UNKNOWN]
+    return (
+        f"{step}. Not read, and worth opening: {wording.listing(unread)}." if unread else f"{step}."
+    )

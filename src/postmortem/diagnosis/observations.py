@@ -1,0 +1,120 @@
+"""What a rule is, and what it may answer."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from postmortem.diagnosis.engine.kinds import KINDS, TENTATIVE, Stage, Standing
+from postmortem.diagnosis.model import Citation
+
+if TYPE_CHECKING:
+    from postmortem.diagnosis.case import Case
+
+_SURE = (Standing.PROOF, Standing.FAULT, Standing.MECHANISM)
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    """One thing that a rule saw. Whether it is the cause is the engine's to say.
+
+    `kind` is a name in the table of kinds, and `title` is one sentence. `service` and `instance`
+    default to those of the first file that is cited.
+
+    >>> Observation("limit-reached", "swap", "The host swaps", [case.cite(row, "in top")])
+    """
+
+    kind: str
+    subject: str
+    title: str
+    evidence: Sequence[Citation]
+    next_step: str = ""
+    service: str = ""
+    instance: str = ""
+    tentative: bool = False  # seen too briefly, or with too little to compare, to be sure of
+    strength: float = 0.0  # orders observations of one priority, and is usually a share
+    blames: str = ""  # the service, or else the address, that it points at
+    symbols: frozenset[str] = frozenset()  # our functions, fields and classes, by short name
+    threads: frozenset[str] = frozenset()  # thread families
+    routes: frozenset[str] = frozenset()
+    quote: str = ""  # the service's own words, in which a change may be named
+    onset: pd.Timestamp | None = None
+    end: pd.Timestamp | None = None
+    figures: Mapping[str, float] = field(default_factory=dict)
+    where: Mapping[str, str] = field(default_factory=dict)  # picks its rows from its rule's table
+    check: str = ""
+    table: str = ""
+
+    def __post_init__(self) -> None:
+        if self.kind not in KINDS:
+            raise ValueError(f"{self.kind!r} is no kind of observation; see the table of kinds")
+
+    @property
+    def id(self) -> str:
+        name = re.sub(r"[^\w./]+", "-", self.subject).strip("-.")[:60]
+        return f"{self.kind}:{self.service}:{name}"
+
+    @property
+    def standing(self) -> Standing:
+        standing = KINDS[self.kind].standing
+        return Standing.SUSPECT if self.tentative and standing in _SURE else standing
+
+    @property
+    def is_mechanism(self) -> bool:
+        return self.standing in _SURE
+
+    @property
+    def stage(self) -> Stage:
+        return KINDS[self.kind].stage
+
+    @property
+    def priority(self) -> int:
+        priority = KINDS[self.kind].priority
+        return min(priority, TENTATIVE) if self.tentative else priority
+
+    def brings_about(self, other: "Observation") -> bool:
+        return other.kind in KINDS[self.kind].brings_about
+
+
+@dataclass(frozen=True)
+class Cleared:
+    """The rule looked at all the evidence of its kind, and `because` is the figure that clears it."""
+
+    because: str
+
+
+@dataclass(frozen=True)
+class Unchecked:
+    """The rule lacks something, which the command `capture` would give."""
+
+    capture: str
+
+
+Outcome = Sequence[Observation] | Cleared | Unchecked
+Check = Callable[["Case"], Outcome]
+
+
+@dataclass(frozen=True)
+class Rule:
+    check: str
+    needs: str
+    run: Check = field(repr=False)
+
+
+def rule(check: str, needs: str) -> Callable[[Check], Rule]:
+    """Make a rule of a function from a case to observations, `Cleared` or `Unchecked`.
+
+    `check` is the hypothesis as reports name it, and `needs` the table without which it cannot
+    be tested. The rule runs once it is in a `pm.Plugin`.
+
+    >>> @pm.rule("Swapping", needs="hosts")
+    ... def swapping(case):
+    ...     return pm.Cleared("no swap is in use")
+    """
+    return lambda function: Rule(check, needs, function)
+
+
+def in_source(source: str) -> str:
+    return f" in {source}" if source else ""

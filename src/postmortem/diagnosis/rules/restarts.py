@@ -1,0 +1,51 @@
+"""The rule on processes that start again."""
+
+import re
+
+import pandas as pd
+
+from postmortem import wording
+from postmortem.diagnosis import events
+from postmortem.diagnosis.case import Case
+from postmortem.diagnosis.observations import Cleared, Observation, Outcome, rule
+
+MOST_RESTARTS = 50  # a line that comes more often announces a job, not a process
+STARTS = re.compile(
+    r"(?i)^start(?:ing|ed) \S+ (?:v|version )?<\*>$|^started \S+ in <|listening|startup complete"
+)
+
+
+@rule("Restarts", needs="activity")
+def restarts(case: Case) -> Outcome:
+    usual = _again(case.baseline.exemplars, case.baseline.activity).groupby("pattern").size()
+    again = _again(case.incident.exemplars, case.incident.activity)
+    found = []
+    for _, starts in again.groupby("service"):
+        first = next(starts.itertuples())
+        most = starts[starts["pattern"] == first.pattern].groupby("instance").size().max()
+        # Once may be a deploy, and a server that users never missed is doing as it was told.
+        is_a_loop = most > max(1, 2 * usual.get(first.pattern, 0)) and (
+            case.harm.felt or not case.harm.entry or most > 3
+        )
+        found.append(
+            Observation(
+                kind="restarts" if is_a_loop else "restart",
+                subject=events.readable(first.pattern),
+                title=f"{first.instance} started again {wording.count(most, 'time')}",
+                evidence=[case.cite_event(first, "the first restart")],
+                service=first.service,
+                onset=first.time,
+                end=starts["time"].max(),
+                where={"pattern": first.pattern},
+            )
+        )
+    return found or Cleared("no process announces its start twice")
+
+
+def _again(logged: pd.DataFrame, activity: pd.DataFrame) -> pd.DataFrame:
+    """The later times at which a log says that its process started."""
+    totals = activity.groupby("pattern")["count"].sum()
+    starts = list(filter(STARTS.search, totals.index[totals <= MOST_RESTARTS]))
+    rows = logged[logged["pattern"].isin(starts)]
+    gaps = rows.groupby(["run", "instance", "log", "pattern"])["time"].diff()
+    return rows[gaps >= pd.Timedelta(seconds=1)]

@@ -1,0 +1,73 @@
+"""Failures in output that states no time, such as what a dying process writes to stderr."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from postmortem import masking
+from postmortem.analysis import messages, summary
+from postmortem.analysis.patterns import shapes_of
+from postmortem.analysis.signatures import searched_text, signatures_of
+from postmortem.knowledge import Signature
+from postmortem.readers.files import File, Options
+from postmortem.readers.logs.collectors import CONTINUATION
+from postmortem.readers.texts import split_lines
+
+KIND = "untimed output"
+MOST_KINDS = 500  # of failure in one file
+_ALARM = (
+    r"(?m)^(?:\[?(?:ERROR|FATAL|CRITICAL|SEVERE)[\]: ]|panic: |Traceback \(|Exception in thread "
+    r"|Uncaught |Unhandled |(?:[\w$]+\.)*[\w$]*(?:Error|Exception): )"
+)
+# Settings and status pages are full of timeouts and changes, and those report no failure.
+_PASSED_OVER = ("timeout", "unreachable", "change", "routine")
+_KEYS = ["pattern", "error", "frame", "signature"]
+
+
+def in_file(file: File, signatures: Sequence[Signature]) -> pl.DataFrame:
+    found, before = [], 0
+    for block in file.blocks():
+        lines = split_lines(block).with_columns(pl.col("line") + before)
+        found = [merge([*found, in_lines(lines, file.options, signatures)])]
+        before += len(lines)
+    return found[0] if found else pl.DataFrame()
+
+
+def in_lines(
+    lines: pl.DataFrame, options: Options, signatures: Sequence[Signature]
+) -> pl.DataFrame:
+    """A row for each kind of failure, with its first example and a `count`."""
+    events = _events(lines)
+    telling = [each for each in signatures if each.kind not in _PASSED_OVER]
+    events = events.filter(
+        searched_text().str.contains(_ALARM) | signatures_of(events, telling).is_not_null()
+    )
+    if options.mask:
+        events = events.with_columns(
+            masking.mask(events[name], options.mask_patterns) for name in ("message", "detail")
+        )
+    described = events.with_columns(
+        text="message",
+        level=pl.lit("ERROR"),
+        pattern=shapes_of(events["message"]),
+        signature=signatures_of(events, signatures),
+        is_request=False,
+        count=pl.lit(1, pl.Int64),
+        **messages.thrown(events),
+    )
+    return summary.quotable(merge([described]))
+
+
+def merge(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    kinds = pl.concat(tables, how="diagonal").group_by(_KEYS, maintain_order=True)
+    merged = kinds.agg(pl.exclude("count").first(), pl.col("count").sum())
+    return merged.sort(pl.col("signature").is_null(), maintain_order=True).head(MOST_KINDS)
+
+
+def _events(lines: pl.DataFrame) -> pl.DataFrame:
+    text = pl.col("text")
+    opens = ~text.str.contains(CONTINUATION) | text.str.starts_with("Traceback")
+    events = lines.group_by(opens.cum_sum().alias("event"), maintain_order=True).agg(
+        pl.col("line").first(), message=text.first(), detail=text.slice(1).str.join("\n")
+    )
+    return events.drop("event").with_columns(pl.col("detail").replace("", None))

@@ -1,0 +1,93 @@
+"""What is known of particular products, as data: how to tell each, and how it fails."""
+
+import re
+import tomllib
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from postmortem.errors import InputError
+from postmortem.masking import check_pattern
+
+
+@dataclass(frozen=True)
+class Product:
+    name: str
+    title: str
+    role: str  # proxy, application, store, broker, supervisor, runtime, library or system
+    runtime: str = ""
+    names: tuple[str, ...] = ()  # by which its folders, files and hosts go
+    ports: tuple[int, ...] = ()
+    own: str = ""  # a pattern that is found in its own output
+    client: str = ""  # and one that is found in the errors of those who call it
+    capture: str = ""  # the command that best shows why it is slow or stuck
+
+
+@dataclass(frozen=True)
+class Signature:
+    """A message by which a known failure shows itself.
+
+    `kind` is one of the diagnosis's kinds. `title` and `subject` may hold `{service}` and the
+    named groups of `match`. `about` is the product at fault, whichever service logged the line.
+    """
+
+    id: str
+    kind: str
+    match: str
+    subject: str
+    title: str
+    next_step: str = ""
+    about: str = ""
+    examples: tuple[str, ...] = ()
+    source: str = ""
+
+    def spell(self, text: str, service: str) -> tuple[str, str]:
+        """The subject and the title, with what a matching `text` names filled in."""
+        found = re.search(self.match, text)
+        names = dict.fromkeys(re.compile(self.match).groupindex, "…")
+        names |= {"service": service} | (found.groupdict("…") if found else {})
+        return self.subject.format_map(names), self.title.format_map(names)
+
+
+class Knowledge(NamedTuple):
+    products: tuple[Product, ...]
+    signatures: tuple[Signature, ...]
+
+
+def read(path: Path) -> Knowledge:
+    """One TOML file: at most one `[product]`, and any number of `[[signature]]`."""
+    try:
+        stated = tomllib.loads(path.read_text("utf-8-sig"))
+        if unknown := stated.keys() - {"product", "signature"}:
+            raise InputError(f"unknown table {min(unknown)!r}; write [[signature]] or [product]")
+        products = [Product(**_frozen(stated["product"]))] if "product" in stated else []
+        signatures = [Signature(**_frozen(each)) for each in stated.get("signature", ())]
+    except (ValueError, TypeError, AttributeError) as error:
+        raise InputError(f"{path}: {str(error).replace('.__init__()', '')}") from None
+    return Knowledge(tuple(products), tuple(signatures))
+
+
+def _frozen(entry: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in entry.items()}
+
+
+def check(signature: Signature) -> None:
+    """Refuse an entry that could not be matched or spelt, or that fails its own examples."""
+    try:
+        check_pattern(signature.match)
+        signature.spell("", "")
+    except (InputError, re.error, LookupError, ValueError) as error:
+        raise InputError(f"signature {signature.id}: {error!r}") from None
+    for example in signature.examples:
+        if not re.search(signature.match, example):
+            raise InputError(f"signature {signature.id}: does not match its example {example!r}")
+
+
+@cache
+def built_in() -> Knowledge:
+    files = list(map(read, sorted(Path(__file__).with_name("products").glob("*.toml"))))
+    return Knowledge(
+        tuple(product for each in files for product in each.products),
+        tuple(signature for each in files for signature in each.signatures),
+    )

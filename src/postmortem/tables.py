@@ -1,0 +1,182 @@
+"""Every table of the evidence, declared once.
+
+A column is `name` for text, which is masked, or `name:type`. All tables also have `file` and `line`.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+ANY_SOFTWARE = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    row: str
+    columns: str
+    what: str  # the evidence that it comes from, as a sentence would name it
+    captures: Mapping[str, str] = field(default_factory=dict)  # a command, by runtime or product
+    window: str = ""  # the column by which `since` and `until` cut it; snapshots stay whole
+
+    @property
+    def schema(self) -> dict[str, str]:
+        columns = (column.partition(":") for column in f"{self.columns} file line:int?".split())
+        return {name: kind or "text" for name, _, kind in columns}
+
+    def capture(self, software: Collection[str] | None = None) -> str:
+        """The commands that suit this software, or all of them. Empty if it has no such thing."""
+        wanted = self.captures if software is None else {ANY_SOFTWARE, *software}
+        return ", or ".join(command for name, command in self.captures.items() if name in wanted)
+
+
+_LOGS = {ANY_SOFTWARE: "each service's log, with its rotations"}
+_ACCESS_LOG = {ANY_SOFTWARE: "the access log of the proxy or server that users reach"}
+_HEAP_DUMP = {"jvm": "jcmd PID GC.heap_dump heap.hprof"}
+_SPARK = {"spark": "spark-submit --conf spark.eventLog.enabled=true"}
+_TOP = {ANY_SOFTWARE: "top -b -H -n 3 -p PID > top.txt"}
+
+_TABLES = (
+    Table(
+        "logs",
+        "an event",
+        "time:time level logger thread message detail context fields",
+        "logs",
+        _LOGS,
+        window="time",
+    ),
+    Table(
+        "requests",
+        "a request that a service answered",
+        """time:time method route path status:int? duration_s:float client upstream
+        upstream_s:float trace_id""",
+        "access logs",
+        _ACCESS_LOG,
+        window="time",
+    ),
+    Table(
+        "stacks",
+        "a distinct stack",
+        "stack:texts leaf weight:float unit profile samples:float",
+        "a sampled profile",
+        {
+            "jvm": "jcmd PID JFR.start duration=30s settings=profile filename=cpu.jfr",
+            "python": "py-spy record --full-filenames -f raw -o cpu.folded -p PID",
+            "go": "curl -o cpu.pprof HOST/debug/pprof/profile",
+        },
+    ),
+    Table(
+        "cprofile",
+        "a function",
+        """snapshot:int function path lineno:int calls:int primitive_calls:int self_s:float
+        total_s:float callers:object""",
+        "a cProfile dump",
+        {"python": "python -m cProfile -o run.prof SCRIPT"},
+    ),
+    Table(
+        "histograms",
+        "a class",
+        "snapshot:int time:time class_name instances:int bytes:int",
+        "heap histograms",
+        {"jvm": "jcmd PID GC.class_histogram > histo-1.txt, three times, minutes apart"},
+    ),
+    Table(
+        "threads",
+        "a thread",
+        """snapshot:int time:time thread state stack:texts waiting_on holds:texts wait lock_class
+        lock_owner held_in:texts thread_id native_id:int? cpu_s:float elapsed_s:float""",
+        "thread dumps",
+        {"jvm": "jstack -l PID > jstack-1.txt, three times, ten seconds apart"},
+    ),
+    Table(
+        "gc",
+        "a stop-the-world pause",
+        """time:time uptime_s:float kind cause pause_s:float heap_before:float heap_after:float
+        heap_capacity:float""",
+        "a GC log",
+        {"jvm": "jcmd PID VM.log output=gc.log what=gc decorators=time,uptime"},
+        window="time",
+    ),
+    Table(
+        "heap_classes",
+        "a class",
+        "snapshot:int time:time class_name instances:int bytes:int retained_bytes:int",
+        "a heap dump",
+        _HEAP_DUMP,
+    ),
+    Table(
+        "heap_collections",
+        "a large map, list or queue",
+        "snapshot:int time:time owner class_name entries:int retained_bytes:int contents",
+        "a heap dump",
+        _HEAP_DUMP,
+    ),
+    Table(
+        "spark_stages",
+        "a finished stage attempt",
+        "app stage:int attempt:int name duration_s:float time:time tasks:int failure",
+        "a Spark event log",
+        _SPARK,
+    ),
+    Table(
+        "spark_tasks",
+        "an ended task",
+        """app stage:int attempt:int executor outcome time:time run_s:float cpu_s:float gc_s:float
+        fetch_wait_s:float records:float input_bytes:float shuffle_read_bytes:float
+        shuffle_write_bytes:float spill_bytes:float""",
+        "a Spark event log",
+        _SPARK,
+    ),
+    Table(
+        "spark_executors",
+        "an executor added or removed",
+        "app executor host cores:int? time:time event reason",
+        "a Spark event log",
+        _SPARK,
+    ),
+    Table("spark_settings", "a property", "app key value", "a Spark event log", _SPARK),
+    Table(
+        "metrics",
+        "a sample",
+        "time:time metric value:float",
+        "metrics",
+        {ANY_SOFTWARE: "a CSV export of the dashboard's error, latency and queue panels"},
+        window="time",
+    ),
+    Table(
+        "hosts",
+        "the summary of a `top` snapshot",
+        """snapshot:int load:float cpu_busy:float io_wait:float steal:float memory_bytes:float
+        available_bytes:float swap_bytes:float""",
+        "top output",
+        _TOP,
+    ),
+    Table(
+        "processes",
+        "a row of `top`",
+        "snapshot:int pid:int command state cpu:float resident_bytes:float",
+        "top output",
+        _TOP,
+    ),
+    Table(
+        "sockets",
+        "a TCP socket",
+        "snapshot:int state recv_q:int send_q:int local peer",
+        "a socket list",
+        {ANY_SOFTWARE: "ss -tan > ss.txt"},
+    ),
+    Table(
+        "changes",
+        "a function that a commit touches",
+        "commit time:time subject path class_name function added:int removed:int",
+        "the release's commits",
+        {ANY_SOFTWARE: "git log -p --function-context GOOD..BAD > changes.txt"},
+    ),
+)
+
+TABLES = {table.name: table for table in _TABLES}
+# The summaries that rules read in place of tables that can be larger than memory.
+SUMMARY_OF = {"activity": "logs", "exemplars": "logs", "untimed": "logs", "traffic": "requests"}
+
+
+def declared(name: str) -> Table:
+    return TABLES[SUMMARY_OF.get(name, name)]
