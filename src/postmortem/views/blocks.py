@@ -156,20 +156,40 @@ class Missing(View):
 
 
 @dataclass
+class Inapplicable(View):
+    """A step for software that the evidence does not show, and so with nothing to capture."""
+
+    what: str
+    software: str
+
+    def html(self) -> Markup:
+        return Markup('<p class="missing">{}</p>').format(self.text())
+
+    def text(self) -> str:
+        return (
+            f"This step does not apply: it needs {self.what}, and the evidence shows no"
+            f" {self.software}."
+        )
+
+
+@dataclass
 class Facts(View):
+    """Names and their values. A value with no name goes on from the one before."""
+
     facts: Sequence[tuple[str, str]]
 
     def html(self) -> Markup:
         pairs = (Markup("<dt>{}</dt><dd>{}</dd>").format(*fact) for fact in self.facts)
-        return Markup("<dl>{}</dl>").format(Markup().join(pairs))
+        return Markup("<dl>{}</dl>").format(Markup().join(pairs)) if self.facts else Markup()
 
     def markdown(self) -> str:
         return "\n".join(
-            f"- **{markdown_text(name)}:** {markdown_text(value)}" for name, value in self.facts
+            (f"- **{markdown_text(name)}:** " if name else "  ") + markdown_text(value)
+            for name, value in self.facts
         )
 
     def text(self) -> str:
-        return "\n".join(f"{name}: {value}" for name, value in self.facts)
+        return "\n".join(f"{name}: {value}" if name else f"  {value}" for name, value in self.facts)
 
 
 @dataclass

@@ -108,6 +108,11 @@ def mark_at(time: pd.Timestamp) -> dict[str, Any]:
     return {"type": "line", "line": {"color": GREY, "dash": "dot", "width": 1}} | extent
 
 
+def onset_at(time: pd.Timestamp) -> dict[str, Any]:
+    look = {"color": RED, "dash": "dash", "width": 1.5}
+    return mark_at(time) | {"line": look, "name": "onset", "showlegend": True}
+
+
 def bars(x: Iterable[Any], y: Iterable[Any], name: str, colour: str = BLUE, **more: Any) -> Trace:
     return {
         "type": "bar",

@@ -1,145 +1,151 @@
-"""Findings as cards, each opening on the lines that prove it, and as a chain."""
+"""Findings as cards and as lines, each opening on its proof, and the ledger of checks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 from markupsafe import Markup
 
-from postmortem.diagnosis.model import Citation, Diagnosis, Finding, Link
-from postmortem.views.blocks import Answer, Section, Table, View, markdown_code, markdown_text
+from postmortem import wording
+from postmortem.diagnosis.model import Citation, Diagnosis, Finding
+from postmortem.views import phrases
+from postmortem.views.blocks import (
+    Answer,
+    Facts,
+    Section,
+    Table,
+    View,
+    markdown_code,
+    markdown_text,
+)
+from postmortem.views.stories import is_change, unexplained, untied_changes, untold
 
-NOTHING = "Nothing stands out."
+_WIDEST_LINE = 300  # characters, in a quote that is shown unasked
 
 
-def place(citation: Citation) -> str:
-    return citation.file + (f":{citation.line}" if citation.line else "")
+@dataclass
+class Quote(View):
+    citation: Citation
+
+    def html(self) -> Markup:
+        cited = self.citation
+        quote = Markup("<pre>{}</pre>").format(cited.quote) if cited.quote else ""
+        source = Markup('<p class="note"><code>{}</code> {}</p>')
+        return source.format(phrases.place(cited), cited.note) + quote
+
+    def markdown(self) -> str:
+        source = markdown_text(f"{phrases.place(self.citation)}, {self.citation.note}:")
+        return f"{source}\n\n{markdown_code(self.citation.quote)}"
+
+
+def excerpt(citation: Citation, subject: str, most: int) -> Citation:
+    """A few lines of a quote: the first, and before any other those that name the subject."""
+    lines = citation.quote.split("\n")
+    ranked = sorted(range(len(lines)), key=lambda n: n > 0 and subject not in lines[n])
+    kept = sorted(ranked[:most])
+    shown = [
+        ("… " if n and n - 1 not in kept else "") + wording.clip(lines[n].strip(), _WIDEST_LINE)
+        for n in kept
+        if lines[n] != "…"
+    ]
+    return replace(citation, quote="\n".join(shown))
+
+
+def _proof(finding: Finding) -> View:
+    return Section(*map(Quote, finding.evidence))
 
 
 @dataclass
 class Card(View):
     finding: Finding
-    because: Sequence[str] = ()
-    quoted: bool = True  # in Markdown, where nothing folds, a finding is quoted only once
+    label: str = ""  # in place of its role
+    facts: Sequence[tuple[str, str]] = ()
+    excerpts: Sequence[Citation] = ()  # the part of its proof that needs no click
 
     @property
     def tag(self) -> str:
         finding = self.finding
-        if finding.role == "cause":
-            return f"cause, {finding.confidence} confidence"
-        return finding.check if finding.role == "context" else f"symptom: {finding.check}"
+        tag = phrases.heading(self.label or finding.role.capitalize(), finding)
+        return f"{tag}, {finding.confidence} confidence" if finding.role == "cause" else tag
 
     def html(self) -> Markup:
-        quote = Markup('<p class="note"><code>{}</code> {}</p><pre>{}</pre>')
-        quotes = Markup().join(
-            quote.format(place(each), each.note, each.quote) for each in self.finding.evidence
+        return Markup(
+            '<div class="card {role}"><div class="tag">{tag}</div><p>{title}</p>'
+            '<div class="excerpts">{excerpts}</div>'
+            "<details><summary>{more}</summary>{proof}</details>{facts}</div>"
+        ).format(
+            role=self.finding.role,
+            tag=self.tag,
+            title=self.finding.title,
+            excerpts=Section(*map(Quote, self.excerpts)).html(),
+            more="The evidence in full" if self.excerpts else "Evidence",
+            proof=_proof(self.finding).html(),
+            facts=Facts(self.facts).html(),
         )
-        because = Markup().join(
-            Markup('<p class="because">{}</p>').format(each) for each in self.because
-        )
-        card = Markup(
-            '<div class="card {}"><div'
-            ' class="tag">{}</div><p>{}</p>{}<details><summary>Evidence</summary>{}</details></div>'
-        )
-        return card.format(self.finding.role, self.tag, self.finding.title, because, quotes)
 
     def markdown(self) -> str:
-        lines = [f"**{markdown_text(self.tag.capitalize())}.** {markdown_text(self.finding.title)}"]
-        lines += map(markdown_text, self.because)
-        for each in self.finding.evidence if self.quoted else ():
-            lines += [markdown_text(f"{place(each)}, {each.note}:"), markdown_code(each.quote)]
-        return "\n\n".join(lines)
+        head = f"**{markdown_text(self.tag)}.** {markdown_text(self.finding.title)}"
+        return f"{head}\n\n{Section(Facts(self.facts), _proof(self.finding)).markdown()}"
 
     def text(self) -> str:
-        return f"[{self.tag}] {self.finding.title}"
+        return f"[{self.tag}] {self.finding.title}\n{Facts(self.facts).text()}".rstrip()
 
 
 @dataclass
-class Chain(View):
-    layers: Sequence[Sequence[Card]]
+class Line(View):
+    """A finding among others of its sort."""
+
+    finding: Finding
+    aside: str = ""
 
     def html(self) -> Markup:
-        rows = (
-            Markup('<div class="row">{}</div>').format(Markup().join(card.html() for card in layer))
-            for layer in self.layers
-        )
-        return Markup('<div class="arrow" aria-label="leads to">↓</div>').join(rows)
+        return Markup(
+            '<details class="line"><summary><span class="service">{}</span>'
+            '<span>{} <span class="note">{}</span></span></summary>{}</details>'
+        ).format(self.finding.service, self.finding.title, self.aside, _proof(self.finding).html())
 
     def markdown(self) -> str:
-        return "\n\n↓\n\n".join(Section(*layer).markdown() for layer in self.layers)
+        places = wording.listing(map(phrases.place, self.finding.evidence))
+        return "- " + markdown_text(f"{self.text()} {places and f'See {places}.'}")
 
     def text(self) -> str:
-        return "\n  leads to\n".join(Section(*layer).text() for layer in self.layers)
+        service = f"[{self.finding.service}] " if self.finding.service else ""
+        return f"{service}{self.finding.title}. {self.aside}".rstrip()
 
 
-def in_chain(diagnosis: Diagnosis) -> list[Finding]:
-    linked = {link.to for finding in diagnosis.findings for link in finding.links}
-    linked |= set(diagnosis.cause.explains if diagnosis.cause else ())
-    return [
-        each
-        for each in diagnosis.findings
-        if each.links or each.id in linked or each is diagnosis.cause
-    ]
+@dataclass
+class Group(View):
+    label: str
+    lines: Sequence[View]
+    role: str = "context"
 
+    def html(self) -> Markup:
+        return Markup('<div class="card {}"><div class="tag">{}</div>{}</div>').format(
+            self.role, self.label, Section(*self.lines).html()
+        )
 
-def chain(diagnosis: Diagnosis) -> View:
-    """From what set it off to what users felt, with what ties each link to the one before."""
-    members = in_chain(diagnosis)
-    if not diagnosis.cause:
-        return Answer("No cause was found, so there is no chain to draw.")
-    # Heights from the end, so that a finding sits right above the one that it leads to.
-    height = dict.fromkeys((each.id for each in members), 0)
-    for _ in members:
-        for each in members:
-            height[each.id] = max([0, *(height[link.to] + 1 for link in each.links)])
-    layers = [
-        [
-            Card(each, _ties(each, members), each is not diagnosis.cause)
-            for each in members
-            if height[each.id] == level
-        ]
-        for level in range(max(height.values()), -1, -1)
-    ]
-    links = [link for each in members for link in each.links]
-    return Section(Chain(layers), Answer(_firmness(links, len(members))))
+    def markdown(self) -> str:
+        return f"**{markdown_text(self.label)}**\n\n{Section(*self.lines).markdown()}"
 
-
-def _firmness(links: Sequence[Link], findings: int) -> str:
-    if findings == 1:
-        return "No other finding joins the cause."
-    if not links:
-        return "These findings describe one thing from different sides."
-    timed = sum(link.by == "time" for link in links)
-    if not timed:
-        return "Every link rests on a shared name, thread or wording."
-    if timed == len(links):
-        return "Every link rests on timing, which is not proof."
-    return (
-        f"Links that rest on a shared name, thread or wording: {len(links) - timed}."
-        f" On timing, which is not proof: {timed}."
-    )
-
-
-def _ties(finding: Finding, members: Sequence[Finding]) -> list[str]:
-    ties = {
-        f"Link: {link.because}.": None
-        for each in members
-        for link in each.links
-        if link.to == finding.id
-    }
-    return list(ties)
+    def text(self) -> str:
+        return f"{self.label}:\n{Section(*self.lines).text()}"
 
 
 def cards(diagnosis: Diagnosis) -> View:
-    nothing = None if diagnosis.findings else Answer(NOTHING)
-    return Section(*map(Card, diagnosis.findings), nothing)
+    """The verdict, and every finding."""
+    return Section(Answer(phrases.verdict(diagnosis)), *map(Card, diagnosis.findings))
 
 
 def contributing(diagnosis: Diagnosis) -> View:
-    """Findings that are outside the leading cause's chain."""
-    members = in_chain(diagnosis)
-    others = [each for each in diagnosis.findings if each not in members]
-    return Section(*map(Card, others)) if others else Answer("Nothing else stands out.")
+    """The findings that nothing ties to a cause."""
+    context = [each for each in untold(diagnosis) if each.role == "context"]
+    sorts = {
+        "Harm that no cause explains": unexplained(diagnosis),
+        "Changes that nothing ties to the harm": untied_changes(diagnosis),
+        "Also seen": [each for each in context if not is_change(each)],
+    }
+    groups = [Group(label, list(map(Line, found))) for label, found in sorts.items() if found]
+    return Section(*groups) if groups else Answer("Nothing else stands out.")
 
 
 def ruled_out(diagnosis: Diagnosis) -> View:

@@ -4,6 +4,7 @@ import pandas as pd
 
 from postmortem import wording
 from postmortem.analysis import failures as failing_lines
+from postmortem.diagnosis import diagnose
 from postmortem.evidence.model import Evidence
 from postmortem.views.blocks import Answer, Column, Section, Table, View
 from postmortem.views.sections import needs
@@ -17,26 +18,36 @@ def _by_pattern(activity: pd.DataFrame) -> pd.DataFrame:
     return groups.agg(count=("count", "sum"), first=("time", "min"), failing=("failing", "any"))
 
 
+def _roles(evidence: Evidence) -> dict[str, str]:
+    """For each pattern that a finding rests on, the role of the first such finding."""
+    return {
+        each.rows.where["pattern"]: each.role
+        for each in reversed(diagnose(evidence).findings)
+        if each.rows and "pattern" in each.rows.where
+    }
+
+
 @needs("activity")
 def patterns(evidence: Evidence, most: int = 10) -> View:
-    """The commonest warnings and errors, then the commonest of the rest."""
+    """The patterns that findings rest on, then the commonest warnings and errors, then the rest."""
     activity, baseline = evidence.incident.activity, evidence.baseline.activity
     table = _by_pattern(activity).sort_values("count", ascending=False, kind="stable")
     table["usual"] = _by_pattern(baseline)["count"].reindex(table.index, fill_value=0)
-    failing, others = (table[table["failing"] == side].reset_index() for side in (True, False))
-    shown = pd.concat([failing.head(most * 2 // 3), others]).head(most)
+    table = table.reset_index()
+    table["role"] = table["pattern"].map(_roles(evidence))
+    named, rest = table[table["role"].notna()], table[table["role"].isna()]
+    failing, others = (rest[rest["failing"] == side] for side in (True, False))
+    shown = pd.concat([pd.concat([named, failing]).head(most * 2 // 3), others]).head(most)
     columns: dict[str, Column] = {
         "Pattern": ("pattern", lambda text: wording.clip(text, 160)),
         "Level": "level",
         "Lines": ("count", "{:,}".format),
         **({"In the baseline": ("usual", "{:,}".format)} if len(baseline) else {}),
         "First seen": ("first", wording.clock),
+        **({"Finding": "role"} if len(named) else {}),
     }
     events, kinds = activity["count"].sum(), activity["pattern"].nunique()
-    failures = "None is a warning or an error."
-    if len(failing):
-        surging = failing_lines.surges(activity, baseline)["pattern"].nunique()
-        failures = f"Warnings or errors: {failing['pattern'].nunique()}. New or surging: {surging}."
-    cut = "; the table has the commonest" if len(shown) < len(table) else ""
-    follow = f"{wording.count(events, 'event')} follow {wording.count(kinds, 'pattern')}{cut}."
-    return Section(Table(shown, columns), Answer(follow, failures))
+    follow = f"{wording.count(events, 'event')} follow {wording.count(kinds, 'pattern')}."
+    failures = table.loc[table["failing"], "pattern"].nunique()
+    counts = f"Warnings or errors: {failures}. Behind a finding: {named['pattern'].nunique()}."
+    return Section(Table(shown, columns), Answer(follow, counts))

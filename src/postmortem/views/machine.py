@@ -2,10 +2,10 @@
 
 from postmortem import wording
 from postmortem.analysis import host as host_analysis
-from postmortem.diagnosis.rules.host import BUSY_CPU, PEGGED
 from postmortem.evidence.model import Evidence
 from postmortem.views import charts
 from postmortem.views.blocks import Answer, Section, View
+from postmortem.views.outcomes import Check, found_by, outcomes
 from postmortem.views.sections import needs
 
 
@@ -17,27 +17,7 @@ def host(evidence: Evidence) -> View:
     chart = charts.ranked(
         "the busiest threads", busiest.set_index("name")[["cpu"]] * 100, "% of one core"
     )
-    top, hosts = busiest.iloc[0], incident.hosts.dropna(subset="cpu_busy")
-    sentences = []
-    if len(hosts):
-        busy, free = (
-            hosts["cpu_busy"].median(),
-            (hosts["available_bytes"] / hosts["memory_bytes"]).median(),
-        )
-        memory = f", with {wording.percent(free)} of its memory available" if free > 0 else ""
-        sentences.append(
-            f"The host is {'short of CPU' if busy >= BUSY_CPU else 'not short of CPU'}:"
-            f" {wording.percent(busy)} busy{memory}."
-        )
-    pegged = "is pegged, at" if top["cpu"] >= PEGGED else "is the busiest, at"
-    return Section(
-        chart,
-        Answer(
-            " ".join(
-                [*sentences, f"{top['name']} {pegged} {wording.percent(top['cpu'])} of a core."]
-            )
-        ),
-    )
+    return Section(chart, outcomes(evidence, Check.HOST, Check.PEGGED_THREAD))
 
 
 @needs("sockets")
@@ -47,7 +27,8 @@ def sockets(evidence: Evidence) -> View:
         (f"{count:,} {state}" for state, count in last["state"].value_counts().items()), 5
     )
     unread = last.loc[last["state"] != "LISTEN", "recv_q"].sum()
-    return Answer(
-        f"There are {wording.count(len(last), 'socket')}: {states}. {wording.size(unread)} wait to"
-        " be read."
+    count, waiting = wording.count(len(last), "socket"), wording.size(unread)
+    return Section(
+        Answer(f"There are {count}: {states}. {waiting} wait to be read."),
+        outcomes(evidence, Check.SOCKETS) if found_by(evidence, Check.SOCKETS) else None,
     )

@@ -1,18 +1,24 @@
 """Where the CPU, the allocations and the waiting go, and which commit put them there."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 
 from postmortem import wording
 from postmortem.analysis import profiles
 from postmortem.analysis.commits import rank_commits
-from postmortem.diagnosis.rules.cpu import FEWEST_SAMPLES, GAIN, GROWTH, SAMPLING_ERRORS
+from postmortem.diagnosis.model import Finding
 from postmortem.evidence.model import Evidence
 from postmortem.symbols import short
 from postmortem.views import charts
 from postmortem.views.blocks import Answer, Column, Note, Section, Table, View
 from postmortem.views.flame import flamegraph
+from postmortem.views.outcomes import Check, found_by, outcomes
 from postmortem.views.sections import needs
 
+FEWEST_DRAWN = 30  # samples in the baseline; fewer would colour the graph with noise
+
+_CHECKS = {"alloc": Check.ALLOCATION, "lock": Check.LOCK_WAITS}
 _CALLED = {
     "cpu": "CPU samples",
     "wall": "wall-clock samples",
@@ -40,51 +46,49 @@ def hot_code(evidence: Evidence, profile: str | None = None) -> View:
     if incident.empty:
         wanted = _CALLED.get(profile or "", profile)
         return Note(f"There is no profile of {wanted} in the evidence.")
-    kind, working = incident["profile"].iloc[0], profiles.working(incident)
+    kind, services = incident["profile"].iloc[0], incident["service"].nunique()
+    check = _CHECKS.get(kind, Check.CPU)
+    service = _service_to_draw(incident, found_by(evidence, check))
+    incident = incident[incident["service"] == service]
     baseline = profiles.working(profiles.one_profile(evidence.baseline.stacks, kind))
-    comparable = profiles.sample_count(baseline) >= FEWEST_SAMPLES
-    graph = flamegraph(incident, baseline if comparable else None, code=evidence.code)
-    if (samples := profiles.sample_count(working)) < FEWEST_SAMPLES:
-        few = f"The profile holds only {wording.count(samples, 'sample')} of work"
-        return Section(graph, Answer(f"{few}: the process was all but idle."))
-    if comparable:
-        return Section(graph, *_compared(evidence, baseline, working, _CALLED[kind]))
-    return Section(graph, *_alone(evidence, working, _CALLED[kind]))
+    if services > 1 or service in set(baseline["service"]):
+        baseline = baseline[baseline["service"] == service]
+    comparable = profiles.sample_count(baseline) >= FEWEST_DRAWN
+    before = baseline if comparable else None
+    return Section(
+        flamegraph(incident, before, code=evidence.code),
+        Note(f"Of {services} services with a profile, this is {service}.")
+        if services > 1
+        else None,
+        _shares(evidence, profiles.working(incident), before),
+        outcomes(evidence, check),
+    )
 
 
-def _alone(evidence: Evidence, stacks: pd.DataFrame, called: str) -> tuple[Table, Answer]:
-    shares = profiles.charged(stacks, evidence.code) / stacks["weight"].sum()
-    columns: dict[str, Column] = {
-        "Charged to": ("frame", short),
-        "Share": ("share", wording.percent),
-    }
-    top = f"{short(shares.index[0])} answers for {wording.percent(shares.iloc[0])} of the {called}."
-    caveat = "With no baseline, that may be as it should be."
-    if evidence.baseline.has("stacks"):
-        caveat = "The baseline was too idle to compare with."
-    return Table(shares.head(5).rename("share").reset_index(), columns), Answer(top, caveat)
+def _service_to_draw(stacks: pd.DataFrame, findings: Sequence[Finding]) -> str:
+    """The one that a finding names, or else the busiest: two services' profiles do not add up."""
+    weights = stacks.groupby("service")["weight"].sum()
+    named = (each.service for each in findings if each.service in weights)
+    return next(named, str(weights.idxmax()))
 
 
-def _compared(
-    evidence: Evidence, baseline: pd.DataFrame, stacks: pd.DataFrame, called: str
-) -> tuple[Table, Answer]:
+def _shares(
+    evidence: Evidence, stacks: pd.DataFrame, baseline: pd.DataFrame | None
+) -> Table | None:
+    if stacks.empty:
+        return None
+    frame: dict[str, Column] = {"Charged to": ("frame", short)}
+    if baseline is None:
+        shares = profiles.charged(stacks, evidence.code) / stacks["weight"].sum()
+        top = shares.head(5).rename("share").reset_index()
+        return Table(top, frame | {"Share": ("share", wording.percent)})
     changes = profiles.regressions(baseline, stacks, evidence.code).reset_index()
     columns: dict[str, Column] = {
-        "Charged to": ("frame", short),
         "Baseline": ("share_before", wording.percent),
         "Incident": ("share", wording.percent),
         "Extra": ("gain", lambda gain: wording.percent(max(gain, 0))),
     }
-    table, top = Table(changes.nlargest(5, "share"), columns), changes.iloc[0]
-    if top["gain"] < GAIN or top["ratio"] < GROWTH or top["z"] < SAMPLING_ERRORS:
-        return table, Answer(
-            f"No function takes markedly more of the {called} than in the baseline."
-        )
-    _, callees = profiles.heaviest_path(stacks, top["frame"])
-    path = [*callees[:1], *filter(evidence.code.owns, callees[1:])]
-    through = f", through {' → '.join(map(short, path[:4]))}" if path else ""
-    extra = f"{wording.percent(top['gain'])} of the {called} are extra"
-    return table, Answer(f"{extra} and beneath {short(top['frame'])}{through}.")
+    return Table(changes.nlargest(5, "share"), frame | columns)
 
 
 @needs("stacks")
@@ -115,14 +119,7 @@ def ranked_commits(evidence: Evidence) -> View:
     ranked = rank_commits(changes, incident, baseline, evidence.code)
     subjects = (" “" + ranked["subject"].astype("str") + "”").fillna("")
     ranked = ranked.set_index(ranked["commit"].str[:8] + subjects)
-    gains, top = ranked[["gain"]].head(8).clip(lower=0) * 100, ranked.iloc[0]
+    gains = ranked[["gain"]].head(8).clip(lower=0) * 100
     unit = "% of the profile that is extra and beneath its changes"
     chart = charts.ranked("time gained beneath each commit", gains, unit, [charts.RED])
-    if top["gain"] < GAIN:
-        count = wording.count(len(ranked), "commit")
-        return Section(chart, Answer(f"None of the {count} changed code that gained time."))
-    first = f"Commit {top.name} ranks first of {len(ranked)}."
-    changed, share = wording.listing(top["functions"]), wording.percent(top["gain"])
-    beneath = "extra and beneath" if len(baseline) else "beneath"
-    why = f"It changed {changed}, and {share} of the profile is {beneath} them."
-    return Section(chart, Answer(first, why))
+    return Section(chart, outcomes(evidence, Check.COMMIT))

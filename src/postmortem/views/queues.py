@@ -15,7 +15,6 @@ from postmortem.views import charts
 from postmortem.views.blocks import Answer, Missing, Section, View
 from postmortem.views.sections import Slider, WhatIf, needs
 
-MORE_LOAD = 1.3
 _USUAL_NAMES = {
     "arrivals": r"receiv|arriv|incoming|offered|submitted|enqueued|requests",
     "served": r"served|complet|processed|handled|dequeued|success|_ok\b",
@@ -81,18 +80,19 @@ def load_or_service(
         )
     )
     panels = [("A second", rates), ("Waiting in the queue", [queue])]
-    return Section(charts.panels("arrivals, throughput and the queue", panels), _verdict(flow))
+    return Section(charts.panels("arrivals, throughput and the queue", panels), _which_moved(flow))
 
 
-def _verdict(flow: _Flow) -> Answer:
+def _which_moved(flow: _Flow) -> Answer:
     calm, strained = flow.calm.map(wording.number), flow.strained.map(wording.number)
     if flow.strained is flow.calm:
         served = f"about {calm['arrivals']} a second are served as they come"
         return Answer(f"Neither: the queue stays short, and {served}.")
-    is_load = flow.strained["arrivals"] >= MORE_LOAD * flow.calm["arrivals"]
+    growth = flow.strained / flow.calm
+    is_load = growth["arrivals"] * growth["served"] > 1  # the one rose more than the other fell
     wait_s = models.littles_wait_s([flow.strained["queued"]], [flow.strained["served"]])
     return Answer(
-        "It is load." if is_load else "It is slow service, not load.",
+        "Load rose more than service slowed." if is_load else "Service slowed more than load rose.",
         f"Arrivals went from {calm['arrivals']} to {strained['arrivals']} a second,"
         f" and throughput from {calm['served']} to {strained['served']}.",
         f"With {strained['queued']} queued,"

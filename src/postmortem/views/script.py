@@ -4,11 +4,11 @@ import pandas as pd
 
 from postmortem import wording
 from postmortem.analysis import calls, profiles
-from postmortem.diagnosis.rules.cprofile import LOOPING_SHARE, MANY_CALLS
 from postmortem.evidence.model import Evidence
 from postmortem.symbols import short
 from postmortem.views import charts
 from postmortem.views.blocks import Answer, Column, Missing, Note, Section, Table, View
+from postmortem.views.outcomes import Check, outcomes
 from postmortem.views.sections import needs
 
 MINOR_SHARE = 0.01
@@ -85,7 +85,7 @@ def round_trips(evidence: Evidence) -> View:
         f"{short(row.caller)} ({row.path.replace(chr(92), '/').rpartition('/')[2]}:{row.lineno})"
         for row in trips.itertuples()
     ]
-    trips, top = trips.assign(where=where), trips.iloc[0]
+    trips = trips.assign(where=where)
     columns: dict[str, Column] = {
         "Our function": "where",
         "Calls into": "backend",
@@ -94,17 +94,7 @@ def round_trips(evidence: Evidence) -> View:
         "Share": ("share", wording.percent),
         "Repeated by": ("loop", short),
     }
-    figures = (
-        f"{where[0]} calls {top['backend']} {top['calls']:,.0f} times, at"
-        f" {wording.duration(top['each_s'])} each"
-    )
-    is_loop = top["calls"] >= MANY_CALLS and top["share"] >= LOOPING_SHARE and pd.notna(top["loop"])
-    answer = (
-        f"Yes. {figures}, from a loop in {short(top['loop'])}."
-        if is_loop
-        else f"No. At most, {figures}."
-    )
     chart = charts.ranked(
         "calls by caller", trips.set_index("where")[["calls"]], "Calls out of our code"
     )
-    return Section(chart, Table(trips, columns), Answer(answer))
+    return Section(chart, Table(trips, columns), outcomes(evidence, Check.SMALL_CALLS))

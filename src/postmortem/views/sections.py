@@ -10,25 +10,32 @@ from markupsafe import Markup
 from postmortem import wording
 from postmortem.evidence.model import Evidence
 from postmortem.tables import declared
-from postmortem.views.blocks import Bundle, Missing, Note, Section, View, is_reporting
+from postmortem.views.blocks import Bundle, Inapplicable, Missing, Note, Section, View, is_reporting
 
 P = ParamSpec("P")
 Question = Callable[Concatenate[Evidence, P], View]
 
 
-def missing(table: str) -> Missing:
-    return Missing(declared(table).what, declared(table).capture())
+def missing(evidence: Evidence, *any_of: str) -> View:
+    """How to capture the first of these tables that the evidence's software can give."""
+    tables = list(map(declared, any_of))
+    for table in tables:
+        if capture := table.capture(evidence.software):
+            return Missing(table.what, capture)
+    makers = dict.fromkeys(name for table in tables for name in table.captures)
+    names = ("JVM" if name == "jvm" else name.capitalize() for name in makers)
+    return Inapplicable(tables[0].what, " or ".join(names))
 
 
 def needs(*any_of: str) -> Callable[[Question[P]], Question[P]]:
-    """With none of these tables in the incident, the section says how to capture the first."""
+    """With none of these tables in the incident, the section says how to capture one."""
 
     def decorate(section: Question[P]) -> Question[P]:
         @wraps(section)
         def guarded(evidence: Evidence, /, *args: P.args, **kwargs: P.kwargs) -> View:
             if any(map(evidence.judged.incident.has, any_of)):
                 return section(evidence.judged, *args, **kwargs)
-            return missing(any_of[0])
+            return missing(evidence, *any_of)
 
         return guarded
 

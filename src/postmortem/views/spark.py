@@ -1,20 +1,18 @@
 """Spark runs compared: which stage slowed, and what else changed."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from postmortem import wording
 from postmortem.analysis import spark
-from postmortem.diagnosis.rules.spark import GC_SHARE, SKEW, SPILL, slowed
+from postmortem.diagnosis.model import Finding
 from postmortem.evidence.model import Evidence
 from postmortem.views import charts
 from postmortem.views.blocks import Answer, Note, Section, Table, View
+from postmortem.views.outcomes import Check, found_by, outcomes
 from postmortem.views.sections import needs
-
-CHANGED = 1.5  # times the baseline's figure
 
 
 def matched_stages(evidence: Evidence) -> pd.DataFrame:
@@ -30,7 +28,11 @@ def stages(evidence: Evidence) -> View:
     colours = {phase: colour for phase, colour in charts.PHASE_COLOURS.items() if phase in means}
     shown = means.loc[changes.head(8).sort_values("stage").index, list(colours)]
     chart = charts.ranked("stage durations by phase", shown, "Seconds", list(colours.values()))
-    return Section(chart, _which_slowed(changes) if "baseline" in means else _longest(changes))
+    if "baseline" not in means:
+        return Section(chart, _longest(changes))
+    slowed = [each for each in found_by(evidence, Check.SPARK_STAGES) if each.role == "symptom"]
+    answer = _slowed(slowed, len(changes)) if slowed else outcomes(evidence, Check.SPARK_STAGES)
+    return Section(chart, answer)
 
 
 def _longest(changes: pd.DataFrame) -> Answer:
@@ -45,46 +47,29 @@ def _longest(changes: pd.DataFrame) -> Answer:
     )
 
 
-def _which_slowed(changes: pd.DataFrame) -> Answer:
-    seconds = slowed(changes)[["duration_s_before", "duration_s"]].fillna(0).map(wording.duration)
-    each = [f"{label} went from {before} to {now}" for label, before, now in seconds.itertuples()]
-    if not each:
-        return Answer("No stage slowed.")
-    return Answer(f"{len(each)} of {len(changes)} stages slowed: {wording.listing(each)}.")
+def _slowed(findings: Sequence[Finding], stages: int) -> Answer:
+    count = findings[0].figures["slowed_stages"]
+    return Answer(f"{count:.0f} of {stages} stages slowed.", *(f"{e.title}." for e in findings))
 
 
-class _Hypothesis(NamedTuple):
-    name: str
-    spell: Callable[[float], str]
-    holds: Callable[[float, float], bool]  # given the baseline's figure, and the incident's
-    needs_baseline: bool = False
-
-    def verdict(self, before: float, now: float) -> str:
-        if np.isnan(now) or (self.needs_baseline and np.isnan(before)):
-            return ""
-        return "suspect" if self.holds(before, now) else "cleared"
-
-
-def _newly_over(limit: float) -> Callable[[float, float], bool]:
-    return lambda before, now: now >= limit and not now < CHANGED * before
-
-
-_HYPOTHESES = (
-    _Hypothesis("Executor cores", wording.number, lambda before, now: now < before, True),
-    _Hypothesis("Records read", wording.number, lambda before, now: now > CHANGED * before, True),
-    _Hypothesis("Skew", wording.times, _newly_over(SKEW)),
-    _Hypothesis("GC", wording.percent, _newly_over(GC_SHARE)),
-    _Hypothesis("Waiting for shuffle", wording.percent, _newly_over(GC_SHARE)),
-    _Hypothesis("Spill", wording.times, _newly_over(SPILL)),
-)
+_MEASURES: dict[str, Callable[[float], str]] = {
+    "Executor cores": wording.number,
+    "Records read": wording.number,
+    "Task time": wording.duration,
+    "CPU": wording.percent,
+    "Skew": wording.times,
+    "GC": wording.percent,
+    "Waiting for shuffle": wording.percent,
+    "Spill": wording.times,
+}
 _LEGEND = Note(
-    "Skew is the largest task's records over the median's. GC and shuffle are shares of task time."
-    " Spill is bytes spilled for each byte read."
+    "Skew is the largest task's records over the median's. CPU, GC and shuffle are shares of task"
+    " time. Spill is bytes spilled for each byte read."
 )
 
 
 def _figures(stage: pd.Series, phase: Evidence, suffix: str = "") -> list[float]:
-    """In the order of the hypotheses."""
+    """In the order of the measures."""
 
     def per(name: str, *others: str) -> float:
         return float(
@@ -95,6 +80,8 @@ def _figures(stage: pd.Series, phase: Evidence, suffix: str = "") -> list[float]
     return [
         added.groupby(["run", "app"])["cores"].sum().astype(float).mean(),
         stage[f"records{suffix}"],
+        stage[f"run_s{suffix}"],
+        per("cpu_s", "run_s"),
         stage[f"record_skew{suffix}"],
         per("gc_s", "run_s"),
         per("fetch_wait_s", "run_s"),
@@ -109,37 +96,21 @@ def usual_suspects(evidence: Evidence) -> View:
     stage = changes.iloc[0]
     sides = _figures(stage, evidence.baseline, "_before"), _figures(stage, evidence.incident)
     rows = [
-        [
-            each.name,
-            *("" if np.isnan(x) else each.spell(x) for x in figures),
-            each.verdict(*figures),
-        ]
-        for each, *figures in zip(_HYPOTHESES, *sides, strict=True)
+        [name, *("" if np.isnan(each) else spell(each) for each in figures)]
+        for (name, spell), *figures in zip(_MEASURES.items(), *sides, strict=True)
     ]
-    table = Table(pd.DataFrame(rows, columns=["Hypothesis", "Baseline", "Incident", "Verdict"]))
-    verdict = f"None of these stands out in {stage.name}."
-    if suspects := [name for name, *_, outcome in rows if outcome == "suspect"]:
-        verdict = f"To look at in {stage.name}: {wording.listing(suspects)}."
-    elif stage["run_s_before"] > 0 and stage.name in slowed(changes).index:
-        ratio, cpu = stage["run_s"] / stage["run_s_before"], stage["cpu_s"] / stage["run_s"]
-        verdict = (
-            f"The same input on the same executors costs {wording.times(ratio)} the task time in"
-            f" {stage.name}, and {wording.percent(cpu)} of it is CPU."
-        )
-    if not evidence.baseline.has("spark_settings"):
-        return Section(table, _LEGEND, Answer(verdict))
-    changed = spark.settings_diff(
-        evidence.baseline.spark_settings, evidence.incident.spark_settings
-    )
-    if changed.empty:
-        return Section(table, _LEGEND, Answer("No setting changed.", verdict))
-    settings = Table(
-        changed.head(20).reset_index(),
-        {"Setting": "key", "Baseline": "baseline", "Incident": "incident"},
-    )
     return Section(
-        table,
+        Table(pd.DataFrame(rows, columns=[f"In {stage.name}", "Baseline", "Incident"])),
         _LEGEND,
-        settings,
-        Answer(f"{wording.count(len(changed), 'setting')} changed.", verdict),
+        _changed_settings(evidence),
+        outcomes(evidence, Check.SPARK_SETTINGS, Check.SPARK_SKEW, Check.SPARK_TROUBLE),
     )
+
+
+def _changed_settings(evidence: Evidence) -> Table | None:
+    if not evidence.baseline.has("spark_settings"):
+        return None
+    before, now = evidence.baseline.spark_settings, evidence.incident.spark_settings
+    changed = spark.settings_diff(before, now).head(20).reset_index()
+    columns = {"Setting": "key", "Baseline": "baseline", "Incident": "incident"}
+    return Table(changed, columns) if len(changed) else None

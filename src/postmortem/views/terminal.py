@@ -1,17 +1,110 @@
 """A diagnosis as text for a terminal."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 from rich.console import Console, RenderableType
 from rich.padding import Padding
 from rich.text import Text
 
-from postmortem.diagnosis.model import Diagnosis
-from postmortem.views.findings import NOTHING, place
+from postmortem import wording
+from postmortem.diagnosis.model import Diagnosis, Finding
+from postmortem.views import phrases
+from postmortem.views.stories import Story, stories, unexplained, untold
 
-_QUOTED_LINES = 6
-_STYLES = {"cause": "bold red", "symptom": "bold yellow", "context": "bold"}
+QUOTED_LINES = 6
+MOST_REASONS = 6  # for which files were not read
+
+_VERDICT_STYLES = {"explained": "bold red", "open": "bold yellow", "healthy": "bold green"}
+
+Lines = Iterator[RenderableType]
+
+
+def print_diagnosis(diagnosis: Diagnosis) -> None:
+    console = Console()
+    if not console.is_terminal:
+        console.width = 500  # a pipe has no width, and whole lines suit grep
+    for line in _lines(diagnosis):
+        console.print(line)
+
+
+def _lines(diagnosis: Diagnosis) -> Lines:
+    style = _VERDICT_STYLES.get(diagnosis.verdict, "bold")
+    yield _line(0, (f"{diagnosis.verdict.capitalize()}. ", style), (phrases.verdict(diagnosis), ""))
+    if diagnosis.impact:
+        yield from _fact(0, "Impact", phrases.impact(diagnosis.impact))
+        yield from _fact(0, "When", phrases.when(diagnosis.impact))
+    for story in stories(diagnosis):
+        yield from _story(story)
+    for lead in diagnosis.with_ids(diagnosis.leads):
+        yield from _proved("Lead", "bold yellow", lead)
+        yield from _fact(4, "To decide", lead.next_step)
+    context = [each for each in untold(diagnosis) if each.role == "context"]
+    yield from _list("Harm that no cause explains", list(map(_cited, unexplained(diagnosis))))
+    yield from _list("Context", list(map(_cited, context)))
+    yield from _list("Ruled out", [(f"{e.check}:", e.because) for e in diagnosis.ruled_out])
+    yield from _list("Not checked, and what to capture", _captures(diagnosis))
+    yield from _list("Not read", _unread(diagnosis))
+
+
+def _story(story: Story) -> Lines:
+    yield from _proved("Cause", "bold red", story.cause)
+    for trigger in phrases.set_off_by(story):
+        yield from _fact(4, "Set off by", trigger)
+    yield from _fact(4, "How sure", phrases.confidence(story.cause))
+    yield from _fact(4, "Next step", story.cause.next_step)
+    for heading, findings in (("Tied to it", story.mechanism), ("Explains", story.symptoms)):
+        if findings:
+            yield _line(4, (f"{heading}:", "bold"))
+            yield from (_row(8, *_cited(each)) for each in findings)
+
+
+def _proved(label: str, style: str, finding: Finding) -> Lines:
+    yield ""
+    yield _line(0, (f"{phrases.heading(label, finding)}: ", style), (finding.title, ""))
+    for citation in finding.evidence:
+        yield _line(4, (phrases.place(citation), "cyan"), (f"  {citation.note}", "dim"))
+        for quoted in citation.quote.split("\n")[:QUOTED_LINES]:
+            yield _line(8, (quoted, "dim"), wrap=False)
+
+
+def _cited(finding: Finding) -> tuple[str, str]:
+    return finding.title, " ".join(f"({phrases.place(each)})" for each in finding.evidence[:1])
+
+
+def _captures(diagnosis: Diagnosis) -> list[tuple[str, str]]:
+    checks = defaultdict(list)
+    for each in diagnosis.not_checked:
+        checks[each.capture].append(each.check)
+    return [(f"{'; '.join(names)}:", capture) for capture, names in checks.items()]
+
+
+def _unread(diagnosis: Diagnosis) -> list[tuple[str, str]]:
+    groups = list(phrases.by_reason(diagnosis.unread).items())
+    rows = [
+        (f"{wording.count(len(files), 'file')} ({phrases.file_names(files)}):", because)
+        for because, files in groups[:MOST_REASONS]
+    ]
+    if rest := sum(len(files) for _, files in groups[MOST_REASONS:]):
+        rows.append((f"{rest:,} more:", "--json lists each"))
+    return rows
+
+
+def _list(heading: str, rows: Sequence[tuple[str, str]]) -> Lines:
+    if rows:
+        yield ""
+        yield _line(0, (heading, "bold"))
+        yield from (_row(4, *row) for row in rows)
+
+
+def _fact(indent: int, name: str, words: str) -> Lines:
+    if words:
+        yield _line(indent, (f"{name}: ", "bold"), (words, ""))
+
+
+def _row(indent: int, words: str, aside: str) -> RenderableType:
+    return _line(indent, (f"{words} ", ""), (aside, "dim"))
 
 
 def _line(indent: int, *parts: tuple[str, str], wrap: bool = True) -> RenderableType:
@@ -24,49 +117,3 @@ def _line(indent: int, *parts: tuple[str, str], wrap: bool = True) -> Renderable
     )
     text.no_wrap, text.overflow = not wrap, "fold" if wrap else "ellipsis"
     return Padding(text, (0, 0, 0, indent), expand=False)
-
-
-def _lines(diagnosis: Diagnosis) -> Iterator[RenderableType]:
-    if not diagnosis.cause:
-        harmed = diagnosis.with_role("symptom")
-        yield _line(
-            0, ("This evidence shows symptoms, but not their cause." if harmed else NOTHING, "bold")
-        )
-    for finding in diagnosis.findings:
-        yield _line(
-            0, (f"{finding.role.capitalize()}: ", _STYLES[finding.role]), (finding.title, "")
-        )
-        is_cause = finding.role == "cause"
-        for citation in finding.evidence:
-            yield _line(4, (place(citation), "cyan"), (f"  {citation.note}", "dim"))
-            for quoted in citation.quote.split("\n")[: _QUOTED_LINES if is_cause else 0]:
-                yield _line(8, (quoted, "dim"), wrap=False)
-        if is_cause:
-            yield _line(
-                4, (f"Confidence is {finding.confidence}: ", "bold"), (f"{finding.basis}.", "")
-            )
-            yield _line(4, ("Next: ", "bold"), (finding.next_step, ""))
-            yield ""
-    captures: dict[str, list[str]] = {}
-    for each in diagnosis.not_checked:
-        captures.setdefault(each.capture, []).append(each.check)
-    lists = {
-        "Ruled out": [(each.check, each.because) for each in diagnosis.ruled_out],
-        "Not checked, and what to capture": [
-            ("; ".join(checks), capture) for capture, checks in captures.items()
-        ],
-        "Not read": [(each.file, each.because) for each in diagnosis.unread],
-    }
-    for heading, rows in lists.items():
-        if rows:
-            yield ""
-            yield _line(0, (heading, "bold"))
-            yield from (_line(4, (f"{name}: ", ""), (reason, "dim")) for name, reason in rows)
-
-
-def print_diagnosis(diagnosis: Diagnosis) -> None:
-    console = Console()
-    if not console.is_terminal:
-        console.width = 500  # a pipe has no width, and whole lines suit grep
-    for line in _lines(diagnosis):
-        console.print(line)

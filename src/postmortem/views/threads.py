@@ -7,7 +7,8 @@ from postmortem.analysis import threads
 from postmortem.evidence.model import Evidence
 from postmortem.symbols import short
 from postmortem.views import charts
-from postmortem.views.blocks import Answer, Column, Section, Table, View
+from postmortem.views.blocks import Column, Note, Section, Table, View
+from postmortem.views.outcomes import Check, outcomes
 from postmortem.views.sections import needs
 
 MOST_NODES = 14
@@ -33,19 +34,16 @@ def waits(evidence: Evidence) -> View:
     """The dump with the most waiters as a picture, then each family of threads across dumps."""
     dumps = threads.with_activity(evidence.incident.threads, evidence.code)
     edges = pd.concat([threads.blockers(dumps), threads.likely_blockers(dumps, evidence.code)])
+    judged = outcomes(evidence, Check.DEADLOCK, Check.LOCK_CONTENTION)
     if edges.empty:
-        return Section(_pools(evidence), Answer("No thread waits for a lock that another holds."))
+        return Section(_pools(evidence), judged)
     by_dump = dumps.loc[edges.index].groupby(threads.dump_keys(dumps))
     edges = edges[max(by_dump.groups.values(), key=len)]
     owner, waiting = dumps.loc[edges.mode()[0]], edges.value_counts().max()
-    deadlocked = len(threads.deadlocks(dumps.loc[sorted({*edges.index, *edges})]))
     where = f", which is in {short(owner['at'])}" if pd.notna(owner["at"]) else ""
     who = wording.count(waiting, "thread waits", "threads wait")
-    answer = Answer(
-        f"In {owner['file']}, {who} for {owner['thread']}{where}.",
-        f"{deadlocked} threads are deadlocked." if deadlocked else "There is no deadlock.",
-    )
-    return Section(_graph(_nodes(dumps, edges)), _pools(evidence), answer)
+    drawn = Note(f"Drawn from {owner['file']}, where {who} for {owner['thread']}{where}.")
+    return Section(_graph(_nodes(dumps, edges)), drawn, _pools(evidence), judged)
 
 
 def _nodes(dumps: pd.DataFrame, edges: pd.Series) -> pd.DataFrame:

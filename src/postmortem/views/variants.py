@@ -12,11 +12,16 @@ from postmortem.evidence.model import Evidence
 from postmortem.views import charts
 from postmortem.views.blocks import Answer, Column, Missing, Note, Section, Table, View
 from postmortem.views.script import shares_of
+from postmortem.views.sections import missing
 
 _VARIANTS = Missing(
     "a profile of the slow run and of each variant",
     "python -m cProfile -o fixed-1-NAME/run.prof SCRIPT",
 )
+
+
+def _without_variants(evidence: Evidence) -> View:
+    return _VARIANTS if "python" in evidence.software else missing(evidence, "cprofile")
 
 
 def _profiled_runs(evidence: Evidence) -> dict[str, Evidence]:
@@ -31,7 +36,7 @@ def steps(evidence: Evidence) -> View:
     """Every variant in order, with its gain over the one before and Amdahl's bound on that gain."""
     runs = _profiled_runs(evidence)
     if len(runs) < 2:
-        return _VARIANTS
+        return _without_variants(evidence)
     seconds = {name: calls.run_times(run.cprofile) for name, run in runs.items()}
     rows = [
         {"run": name, "time": recovery.spread(each, wording.duration)}
@@ -108,7 +113,7 @@ def shortcut(evidence: Evidence) -> View:
     """What the last variant saves, and whether its closing log line reports the same totals."""
     runs = _profiled_runs(evidence)
     if len(runs) < 2:
-        return _VARIANTS
+        return _without_variants(evidence)
     totals = pd.DataFrame({name: _closing_numbers(run) for name, run in runs.items()}).dropna().T
     *_, (before, earlier), (last, latest) = runs.items()
     saving = _gain_between(calls.run_times(earlier.cprofile), calls.run_times(latest.cprofile))

@@ -61,11 +61,12 @@ def slowed_stages(case: Case) -> Outcome:
         return Cleared(
             f"no stage lost more than {wording.duration(max(stages['gained_s'].max(), 0))}"
         )
-    harms = [(stage, _slow_stage(case, stage)) for stage in slowed(stages).head(4).itertuples()]
+    slower = slowed(stages)
+    harms = [(e, _slow_stage(case, e, len(slower))) for e in slower.head(4).itertuples()]
     return [each for stage, harm in harms for each in (harm, _stage_cost(stage, harm))]
 
 
-def _slow_stage(case: Case, stage: Any) -> Observation:
+def _slow_stage(case: Case, stage: Any, slowed_stages: int) -> Observation:
     before = "and is new"
     if pd.notna(stage.duration_s_before):
         before = f"against {wording.duration(stage.duration_s_before)} in the baseline"
@@ -78,6 +79,7 @@ def _slow_stage(case: Case, stage: Any) -> Observation:
         strength=stage.share,
         onset=stage.time if timed else None,
         end=stage.time + pd.Timedelta(seconds=stage.duration_s) if timed else None,
+        figures={"slowed_stages": slowed_stages},
     )
 
 

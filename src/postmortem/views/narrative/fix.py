@@ -1,0 +1,65 @@
+"""Did the fix work? The same measures of every run."""
+
+import pandas as pd
+
+from postmortem import wording
+from postmortem.diagnosis import recovery
+from postmortem.diagnosis.model import Diagnosis
+from postmortem.evidence.model import Evidence
+from postmortem.views import charts
+from postmortem.views.blocks import Answer, Missing, Section, Table, View
+
+
+def fix(evidence: Evidence, diagnosis: Diagnosis) -> View:
+    """Every run side by side, and whether the cause is gone from the last."""
+    if not evidence.fixed.runs or not evidence.incident.runs:
+        return Missing(
+            "a recording of the incident and one made after the fix",
+            "the same files again, under fixed/",
+        )
+    table = recovery.measures(evidence)
+    verdict = Answer(recovery.verdict(evidence, diagnosis, table))
+    if table.empty:
+        return verdict
+    means = (
+        table.groupby(["run", "measure"], sort=False)["value"]
+        .mean()
+        .unstack(sort=False)
+        .reindex(evidence.runs)
+    )
+    first = table[table["measure"] == table["measure"].iloc[0]]
+    side_by_side = Table(
+        means.reset_index(), {"Run": "run"} | {name: (name, recovery.SPELL[name]) for name in means}
+    )
+    return Section(_runs_chart(first), side_by_side, verdict)
+
+
+def _runs_chart(rows: pd.DataFrame) -> View:
+    """One measure: a bar for each run's mean, and a whisker over its repeats."""
+    name = rows["measure"].iloc[0]
+    spell, traces = recovery.SPELL[name], []
+    for phase, runs in rows.groupby("phase", sort=False):
+        each = runs.groupby("run", sort=False)["value"].agg(["mean", "min", "max"])
+        above, below = (charts.values(abs(each[end] - each["mean"])) for end in ("max", "min"))
+        whiskers = {
+            "array": above,
+            "arrayminus": below,
+            "visible": any(above),
+            "color": charts.GREY,
+        }
+        labels = [
+            f"{charts.label(run, 30)}<br><b>{spell(mean)}</b>" for run, mean in each["mean"].items()
+        ]
+        traces.append(
+            charts.bars(labels, each["mean"], phase, charts.PHASE_COLOURS[phase], error_y=whiskers)
+        )
+    unit = {wording.duration: " (s)", wording.size: " (bytes)", wording.percent: " (share)"}.get(
+        spell, ""
+    )
+    return charts.xy(
+        f"{name} by run",
+        traces,
+        charts.axis(type="category"),
+        charts.axis(name + unit),
+        showlegend=False,
+    )

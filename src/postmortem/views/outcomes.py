@@ -1,0 +1,57 @@
+"""What the diagnosis made of a check. A view draws the evidence, and answers with this."""
+
+from collections.abc import Iterator
+from enum import StrEnum
+
+from markupsafe import Markup
+
+from postmortem.diagnosis import diagnose
+from postmortem.diagnosis.model import Diagnosis, Finding
+from postmortem.evidence.model import Evidence
+from postmortem.views.blocks import Facts, View
+
+
+class Check(StrEnum):
+    """The checks that views show, as the rules name them."""
+
+    ALLOCATION = "Allocation pressure"
+    COMMIT = "A commit in the hot path"
+    CPU = "CPU regression or hot path"
+    DEADLOCK = "Deadlock"
+    HOST = "Host CPU, disk or memory"
+    LOCK_CONTENTION = "Lock contention"
+    LOCK_WAITS = "Time waiting for locks"
+    METRICS = "Shifts in metrics"
+    PEGGED_THREAD = "A pegged thread in top"
+    SMALL_CALLS = "Many small calls"
+    SOCKETS = "Sockets"
+    SPARK_SETTINGS = "Changed Spark settings"
+    SPARK_SKEW = "Spark skew"
+    SPARK_STAGES = "Slower Spark stages"
+    SPARK_TROUBLE = "Spark spill, GC or failed tasks"
+
+
+class Outcomes(Facts):
+    def html(self) -> Markup:
+        return Markup('<div class="answer">{}</div>').format(super().html())
+
+
+def outcomes(evidence: Evidence, *checks: Check) -> View | None:
+    diagnosis = diagnose(evidence)
+    facts = [fact for check in checks for fact in _outcome(diagnosis, check)]
+    return Outcomes(facts) if facts else None
+
+
+def found_by(evidence: Evidence, check: Check) -> list[Finding]:
+    return diagnose(evidence).from_check(check)
+
+
+def _outcome(diagnosis: Diagnosis, check: Check) -> Iterator[tuple[str, str]]:
+    for finding in diagnosis.from_check(check):
+        yield finding.role.capitalize(), f"{finding.title}."
+    for cleared in diagnosis.ruled_out:
+        if cleared.check == check:
+            yield "Ruled out", f"{check}: {cleared.because}."
+    for unchecked in diagnosis.not_checked:
+        if unchecked.check == check:
+            yield "Not checked", f"{check}. To capture: {unchecked.capture}"

@@ -1,0 +1,107 @@
+"""A diagnosis in sentences, so that the report and the terminal say the same."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import datetime
+
+from postmortem import wording
+from postmortem.diagnosis.model import Citation, Diagnosis, Finding, Impact, Unread
+from postmortem.views.stories import Story
+
+_WITHOUT_A_CAUSE = {
+    "open": "There was harm, but this evidence does not show its cause.",
+    "healthy": "Nothing that was read shows harm or a fault.",
+    "unknown": "Nothing that was read could show harm. That takes logs or metrics.",
+}
+
+
+def verdict(diagnosis: Diagnosis) -> str:
+    if not (causes := diagnosis.with_role("cause")):
+        return _WITHOUT_A_CAUSE[diagnosis.verdict]
+    services = wording.listing(dict.fromkeys(each.service for each in causes if each.service))
+    where = f"in {services}" if services else "below"
+    if len(causes) > 1:
+        return f"There are {len(causes)} separate causes, {where}."
+    return f"The {'likeliest cause' if causes[0].confidence == 'low' else 'cause'} is {where}."
+
+
+def impact(harm: Impact) -> str:
+    """Empty where no request was counted as harmed."""
+    counts = {"failed": harm.failed, "were slow": harm.slow}
+    parts = [
+        f"{count:,} {fate} ({wording.percent(count / harm.requests)})"
+        for fate, count in counts.items()
+        if count and harm.requests
+    ]
+    if not parts:
+        return ""
+    return f"Of {harm.requests:,} requests at {harm.service}, {wording.listing(parts)}."
+
+
+def period(start: datetime, end: datetime) -> str:
+    last = wording.clock(end) if start.date() == end.date() else wording.moment(end)
+    seconds = (end.replace(microsecond=0) - start.replace(microsecond=0)).total_seconds()
+    return f"{start:%Y-%m-%d %H:%M:%S} to {last}" + (
+        f" ({wording.duration(seconds)})" if seconds else ""
+    )
+
+
+def when(harm: Impact) -> str:
+    if not harm.start:
+        return ""
+    start = datetime.fromisoformat(harm.start)
+    if not harm.end:
+        return f"From {wording.moment(start)}."
+    return f"{period(start, datetime.fromisoformat(harm.end))}."
+
+
+def heading(label: str, finding: Finding) -> str:
+    """Such as “Cause in api (api-2)”."""
+    if not finding.service:
+        return label
+    instance = "" if finding.instance in ("", finding.service) else f" ({finding.instance})"
+    return f"{label} in {finding.service}{instance}"
+
+
+def confidence(finding: Finding) -> str:
+    return f"{finding.confidence.capitalize()}: {finding.basis}."
+
+
+def set_off_by(story: Story) -> list[str]:
+    return [_trigger(each, story.cause) for each in story.triggers]
+
+
+def untied(changes: list[Finding]) -> str:
+    if not changes:
+        return ""
+    where = wording.listing(f"{each.service or 'one'}{_at(each)}" for each in changes)
+    return f"{where}. Nothing read ties {'them' if changes[1:] else 'it'} to the harm."
+
+
+def _at(finding: Finding) -> str:
+    return f" at {wording.clock(datetime.fromisoformat(finding.onset))}" if finding.onset else ""
+
+
+def _trigger(change: Finding, cause: Finding) -> str:
+    ties = "".join(f"; {link.because}" for link in change.links if link.to == cause.id)
+    return f"{change.title}{_at(change)}{ties}."
+
+
+def place(citation: Citation) -> str:
+    return citation.file + (f":{citation.line}" if citation.line else "")
+
+
+def by_reason(unread: Iterable[Unread]) -> dict[str, list[str]]:
+    """The unread files under each reason, the commonest reason first."""
+    files = defaultdict(list)
+    for each in unread:
+        files[each.because].append(each.file)
+    return dict(sorted(files.items(), key=lambda item: -len(item[1])))
+
+
+def file_names(files: list[str], most: int = 4) -> str:
+    """Every phase and replica has the same files, so several go by their last names alone."""
+    if len(files) <= most:
+        return wording.listing(files, most)
+    names = list(dict.fromkeys(file.rpartition("/")[2] for file in files))
+    return ", ".join(names[:most]) + (" and others" if names[most:] else "")
