@@ -54,7 +54,7 @@ def _parser() -> argparse.ArgumentParser:
     workbook: dict[str, Any] = {
         "default": "triage",
         "metavar": "NAME",
-        "help": f"{', '.join(bundled.WORKBOOKS)}, a plug-in's, or a notebook's path (default: triage)",
+        "help": f"{', '.join(bundled.WORKBOOKS)}, a plug-in's, or a path (default: triage)",
     }
 
     parser = _Parser(

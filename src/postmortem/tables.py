@@ -1,6 +1,6 @@
 """Every table of the evidence, declared once.
 
-A column is `name` for text, which is masked, or `name:type`. All tables also have `file` and `line`.
+A column is `name` for text, which is masked, or `name:type`. All also have `file` and `line`.
 """
 
 from collections.abc import Collection, Mapping

@@ -1,5 +1,7 @@
 """Each kind of warning and error in a log summary, and whether it is new, surging or chronic."""
 
+import re
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ FAILING_SHARE = 0.1  # of requests answered 5xx: failing, even with nothing to c
 ERRING_SHARE = 0.25  # and of all lines, for one error
 CALM_SHARE, CALM_S = 0.05, 300  # must come before an onset, or it is the process warming up
 _OPENING = 40  # characters; what follows an error's own words is often its parameters
+_ENDING = 50
 _KEYS = ["level", "status", "error", "frame", "signature"]
 _COLUMNS = [
     *("service", "kind", "source", "log", "pattern", *_KEYS, "is_request", "count", "first", "end"),
@@ -99,6 +102,22 @@ class _Logs:
             self.seconds if 2 * self.ordinary > self.lines else max(self.seconds, whole_s)
         )
 
+    @cached_property
+    def _by_ending(self) -> dict[tuple[str, str], int]:
+        counts = self.rows.groupby(["pattern", self.rows["error"].fillna("")])["count"].sum()
+        return {(_ending(pattern), error): count for (pattern, error), count in counts.items()}
+
+    def times_logged(self, row: pd.Series) -> int:
+        """Two short files may be read with other headers, so a line also counts by how it ends."""
+        if row["kind"] in self.counts or pd.notna(row["frame"]):
+            return int(self.counts.get(row["kind"], 0))
+        key = _ending(row["pattern"]), "" if pd.isna(row["error"]) else row["error"]
+        return int(self._by_ending.get(key, 0))
+
+
+def _ending(pattern: str) -> str:
+    return " ".join(re.findall(r"[^\W\d]+", pattern))[-_ENDING:]
+
 
 def _judged(rows: pd.DataFrame, logs: _Logs, baseline: _Logs | None, whole: pd.DataFrame) -> Row:
     count = int(rows["count"].sum())
@@ -109,7 +128,7 @@ def _judged(rows: pd.DataFrame, logs: _Logs, baseline: _Logs | None, whole: pd.D
         "onset": pd.NaT,
         "step_s": logs.grid.step_s,
         "rate": count / logs.seconds,
-        "seen": baseline.counts.get(rows["kind"].iloc[0], 0) if baseline else np.nan,
+        "seen": baseline.times_logged(rows.iloc[0]) if baseline else np.nan,
     }
     if count < FEWEST_FAILURES:
         return row

@@ -1,4 +1,4 @@
-"""Which of a service's requests failed or were slow, and when there were more of them than usual."""
+"""Which requests failed or were slow, and when there were more of them than usual."""
 
 import math
 from typing import NamedTuple
@@ -16,6 +16,7 @@ FAILING_SHARE = 0.1  # of requests: failing, even with nothing to compare with
 SLOW_RATIO, SLOW_S = 2.5, 0.005  # more traffic alone can double a duration; less is rounding
 WARM_UP_SHARE, WARM_UP_S = 0.25, 300  # trouble that opens a log and ends this soon is start-up
 LASTING_SHARE, LASTING_S = 0.12, 60  # of the log, or this long; anything shorter is a blip
+WAVE_SHARE = 0.05  # of the harmed requests; an earlier wave of fewer is a blip of its own
 GAVE_UP = 499  # nginx's status for a client that left
 _SLICES = 20
 
@@ -25,7 +26,7 @@ class Episode(NamedTuple):
 
     start: pd.Timestamp
     end: pd.Timestamp
-    count: int
+    harmed: int
     total: int  # requests of every kind meanwhile
     usual_share: float  # NaN with nothing to compare with
     has_onset: bool  # it began within the log
@@ -132,7 +133,8 @@ def _widened(rise: Stretch, hits: Values, totals: Values) -> tuple[int, int]:
     """The likeliest stretch is the worst of it, and trouble may come in waves."""
     start, stop = rise.start, rise.stop
     while (earlier := _rise(hits[:start], totals[:start])) and earlier.start > 0.05 * len(hits):
-        if RATIO * earlier.inside < rise.inside:
+        wave = hits[earlier.start : earlier.stop].sum()
+        if RATIO * earlier.inside < rise.inside or wave < WAVE_SHARE * hits.sum():
             break
         start = earlier.start
     before = (hits[:start].sum() + 0.5) / (totals[:start].sum() + 1)

@@ -5,15 +5,17 @@ from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 from postmortem.diagnosis.case import Case
-from postmortem.diagnosis.engine import findings
+from postmortem.diagnosis.engine import findings, harm
 from postmortem.diagnosis.model import Diagnosis, NotChecked, RuledOut, Unread
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, Rule, Unchecked
 from postmortem.evidence.model import Evidence
 from postmortem.plugins import Source, given
 from postmortem.tables import declared
 
+_BESIDE_THE_POINT = "what it found only restates a symptom, or nothing ties it to any harm"
 # Views ask for the diagnosis of the evidence that they are given, and must all get the same one.
 _MADE: WeakKeyDictionary[Evidence, Diagnosis] = WeakKeyDictionary()
+_HARM: WeakKeyDictionary[Evidence, harm.Harm] = WeakKeyDictionary()
 
 
 def diagnose(evidence: Evidence, plugins: Iterable[Source] = ()) -> Diagnosis:
@@ -33,8 +35,16 @@ def diagnose(evidence: Evidence, plugins: Iterable[Source] = ()) -> Diagnosis:
     return _MADE[judged]
 
 
+def harm_in(evidence: Evidence) -> harm.Harm:
+    """The requests that the diagnosis counted as harmed, and the others."""
+    judged = evidence.judged
+    if judged not in _HARM:
+        _HARM[judged] = harm.measure(judged.incident, judged.baseline)
+    return _HARM[judged]
+
+
 def _diagnose(evidence: Evidence, rules: Iterable[Rule]) -> Diagnosis:
-    case = Case(evidence.incident, evidence.baseline, evidence.code)
+    case = Case(evidence.incident, evidence.baseline, harm_in(evidence))
     outcomes = [(rule, _run(rule, case)) for rule in rules]
     observed = [each for _, outcome in outcomes if isinstance(outcome, list) for each in outcome]
     conclusion = findings.conclude(case, observed)
@@ -42,9 +52,11 @@ def _diagnose(evidence: Evidence, rules: Iterable[Rule]) -> Diagnosis:
     return Diagnosis(
         conclusion.findings,
         ruled_out=tuple(
-            RuledOut(rule.check, outcome.because)
+            RuledOut(
+                rule.check, outcome.because if isinstance(outcome, Cleared) else _BESIDE_THE_POINT
+            )
             for rule, outcome in outcomes
-            if isinstance(outcome, Cleared) and rule.check not in shown
+            if not isinstance(outcome, Unchecked) and rule.check not in shown
         ),
         not_checked=(
             *(
@@ -70,7 +82,7 @@ def _run(rule: Rule, case: Case) -> Outcome:
             return outcome
         return [_placed(each, rule, case.incident) for each in outcome]
     except Exception as error:  # one rule's mistake must not cost the others' findings
-        return Unchecked(f"nothing, as the rule failed: {error!r}")
+        return Unchecked(f"the rule failed with {error!r}")
 
 
 def _placed(one: Observation, rule: Rule, incident: Evidence) -> Observation:

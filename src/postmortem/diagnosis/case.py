@@ -10,7 +10,7 @@ import pandas as pd
 from postmortem import wording
 from postmortem.analysis import latency
 from postmortem.diagnosis import events, troubles
-from postmortem.diagnosis.engine import harm
+from postmortem.diagnosis.engine.harm import Harm
 from postmortem.diagnosis.model import Citation
 from postmortem.diagnosis.observations import Check, Cleared, Observation, Outcome, Unchecked
 from postmortem.evidence.model import Evidence
@@ -23,17 +23,16 @@ _QUOTED_LINES, _QUOTED_WIDTH = 40, 400
 class Case:
     incident: Evidence
     baseline: Evidence
-    code: Codebase
+    harm: Harm  # what became of each service's requests, and where users enter
 
-    @cached_property
-    def harm(self) -> harm.Harm:
-        """What became of each service's requests, and where users enter."""
-        return harm.measure(self.incident, self.baseline)
+    @property
+    def code(self) -> Codebase:
+        return self.incident.code
 
     @cached_property
     def troubles(self) -> list[troubles.Trouble]:
         """The warnings and errors that are not chronic."""
-        return troubles.find(self.incident, self.baseline, self.harm)
+        return troubles.find(self.incident, self.baseline)
 
     @cached_property
     def slowdowns(self) -> pd.DataFrame:
@@ -45,7 +44,7 @@ class Case:
         """One service, and its baseline: the whole one, where everything was named anew."""
         before, now = (set(each.services.index) for each in (self.baseline, self.incident))
         baseline = self.baseline if before.isdisjoint(now) else self.baseline.only(service=service)
-        return Case(self.incident.only(service=service), baseline, self.code)
+        return Case(self.incident.only(service=service), baseline, self.harm)
 
     def names(self, frames: Iterable[str]) -> frozenset[str]:
         return frozenset(short(frame) for frame in frames if self.code.owns(frame))

@@ -47,10 +47,12 @@ def excerpt(event: Any) -> str:
     return "\n".join([event.text, *lines])
 
 
+def bare(message: str) -> str:
+    return _TRAPPINGS.sub("", message)
+
+
 def readable(pattern: str) -> str:
-    return wording.clip(
-        re.sub(r"^(?:\[?…\]?:? )+", "", _TRAPPINGS.sub("", pattern).replace(WILDCARD, "…")), 100
-    )
+    return wording.clip(re.sub(r"^(?:\[?…\]?:? )+", "", bare(pattern).replace(WILDCARD, "…")), 100)
 
 
 def exception_line(event: Any) -> str:
@@ -66,7 +68,7 @@ def own_words(event: Any) -> str:
         return thrown
     if stated := _ERROR_FIELD.search(event.message):
         return stated[1].replace('\\"', '"')
-    message = _TRAPPINGS.sub("", event.message)
+    message = bare(event.message)
     reason = (
         event.detail.partition("\n")[0] if pd.notna(event.error) and pd.notna(event.detail) else ""
     )

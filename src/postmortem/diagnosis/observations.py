@@ -13,6 +13,7 @@ from postmortem.diagnosis.model import Citation
 if TYPE_CHECKING:
     from postmortem.diagnosis.case import Case
 
+_LOGGED = ("activity", "exemplars", "untimed", "traffic", "metrics")
 _SURE = (Standing.PROOF, Standing.FAULT, Standing.MECHANISM)
 
 
@@ -66,6 +67,15 @@ class Observation:
         return self.standing in _SURE
 
     @property
+    def is_logged(self) -> bool:
+        """It was seen as it happened, and not in a snapshot, which has no onset."""
+        return self.table in _LOGGED
+
+    @property
+    def is_of_requests(self) -> bool:
+        return self.table == "traffic"
+
+    @property
     def stage(self) -> Stage:
         return KINDS[self.kind].stage
 
@@ -80,7 +90,7 @@ class Observation:
 
 @dataclass(frozen=True)
 class Cleared:
-    """The rule looked at all the evidence of its kind, and `because` is the figure that clears it."""
+    """The rule looked at all the evidence of its kind. `because` is the figure that clears it."""
 
     because: str
 

@@ -1,15 +1,16 @@
 """Who calls whom, from the firmest basis to the weakest."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import pandas as pd
 
 from postmortem.analysis.failures import is_failure
-from postmortem.evidence.directory import Directory
+from postmortem.evidence.directory import BENEATH_ALL, Directory
 
 BY_ROLE = "role"
+PASSED_ON = ("upstream", "routes")  # the bases of edges that carry users' own requests
 MIRRORED = 0.6  # of a service's requests are for routes that another one is asked for too
-_CALLEES = {"proxy": ("application",), "application": ("store", "broker")}
+_CALLED = (("application",), ("store", "broker"))
 _ERRORS_READ = 200  # kinds of each service: its commonest name the same few callees
 
 Edge = tuple[str, str]
@@ -22,16 +23,17 @@ def edges(
     declared: Mapping[str, Sequence[str]],
 ) -> pd.DataFrame:
     found: dict[Edge, str] = {}
+    order = outermost_first(directory, traffic)
     for basis, pairs in {
         "declared": [(caller, callee) for caller in declared for callee in declared[caller]],
         "upstream": _upstreams(directory, traffic),
-        "routes": _passed_on(directory, traffic),
+        "routes": _passed_on(directory, traffic, order),
         "error": _named_in_errors(directory, events),
     }.items():
         for caller, callee in pairs:
             if caller != callee and (basis == "declared" or (callee, caller) not in found):
                 found.setdefault((caller, callee), basis)
-    for edge in list(_by_role(directory, found, declared)):
+    for edge in list(_by_role(directory, found, next(iter(order), ""), declared)):
         found.setdefault(edge, BY_ROLE)
     rows = [(*edge, basis) for edge, basis in found.items()]
     return pd.DataFrame(rows, columns=["caller", "callee", "basis"], dtype="str")
@@ -61,8 +63,7 @@ def _mirrors(traffic: pd.DataFrame, inner: str, outer: str, directory: Directory
     return inner != outer and bool(counts[is_shared].sum() > MIRRORED * counts.sum())
 
 
-def _passed_on(directory: Directory, traffic: pd.DataFrame) -> Iterator[Edge]:
-    order = outermost_first(directory, traffic)
+def _passed_on(directory: Directory, traffic: pd.DataFrame, order: list[str]) -> Iterator[Edge]:
     for depth, inner in enumerate(order):
         outers = [outer for outer in order[:depth] if _mirrors(traffic, inner, outer, directory)]
         if outers:
@@ -76,37 +77,30 @@ def _upstreams(directory: Directory, traffic: pd.DataFrame) -> Iterator[Edge]:
 
 
 def _named_in_errors(directory: Directory, events: pd.DataFrame) -> Iterator[Edge]:
-    errors = events[is_failure(events) & ~events["is_request"]]
-    kinds = (
-        errors.drop_duplicates(["service", "pattern", "error"])
-        .groupby("service")
-        .head(_ERRORS_READ)
-    )
-    for event in kinds.itertuples():
-        detail = event.detail if isinstance(event.detail, str) else ""
-        callee = directory.named_in(event.message, event.service, detail)
-        if (
-            callee
-            and directory.role(callee)
-            and directory.role(event.service) not in ("store", "system", "supervisor")
-        ):
+    callers = directory.services.index[~directory.services["role"].isin(BENEATH_ALL)]
+    errors = events[is_failure(events) & ~events["is_request"] & events["service"].isin(callers)]
+    kinds = errors.drop_duplicates(["service", "pattern", "error"])
+    for event in kinds.groupby("service").head(_ERRORS_READ).itertuples():
+        trace = event.detail if isinstance(event.detail, str) else ""
+        if directory.role(callee := directory.named_in(event.message, event.service, trace)):
             yield event.service, callee
 
 
 def _by_role(
-    directory: Directory, known: Mapping[Edge, str], declared: Mapping[str, Sequence[str]]
+    directory: Directory, known: Mapping[Edge, str], entry: str, declared: Collection[str]
 ) -> Iterator[Edge]:
     """A proxy calls an application, which calls stores and whatever else answers requests."""
-    roles = directory.services["role"]
-    passed_to = {callee for (_, callee), basis in known.items() if basis in ("routes", "upstream")}
-    helpers = [
-        name for name in directory.routes if roles[name] == "application" and name not in passed_to
-    ]
-    for caller, role in roles.drop(list(declared), errors="ignore").items():
-        callees = list(roles.index[roles.isin(_CALLEES.get(role, ()))])
-        if role == "proxy":
-            is_known = any(caller == edge[0] for edge in known)
-            callees = [] if is_known else [n for n in callees if n not in helpers] or callees
-        elif role == "application" and caller not in helpers:
-            callees += helpers
-        yield from ((caller, callee) for callee in callees if (callee, caller) not in known)
+    roles = directory.services["role"].drop(entry, errors="ignore")
+    applications, stores = (list(roles.index[roles.isin(each)]) for each in _CALLED)
+    passed_to = {callee for (_, callee), basis in known.items() if basis in PASSED_ON}
+    helpers = [name for name in applications if name in directory.routes and name not in passed_to]
+    mains = [name for name in applications if name not in helpers]
+    forwarding = {caller for caller, callee in known if callee not in stores}
+    for caller, role in directory.services["role"].drop(list(declared), errors="ignore").items():
+        callees = (
+            [*stores, *([] if caller in helpers else helpers)] if role == "application" else []
+        )
+        # An application where users enter may be a gateway.
+        if (role == "proxy" or caller == entry) and caller not in forwarding:
+            callees += mains or helpers
+        yield from ((caller, each) for each in callees if (each, caller) not in known)

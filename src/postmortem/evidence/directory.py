@@ -13,6 +13,8 @@ from postmortem.evidence.naming import service_of
 from postmortem.knowledge import Product
 from postmortem.readers.logs.requests import routes
 
+BENEATH_ALL = ("system", "supervisor")  # roles that speak for whatever runs on them
+_SERVERS = ("store", "broker")
 _ADDRESS = re.compile(
     r"(?<![\w.-])(?P<host>\d+(?:\.\d+){3}|\[[\da-f:]+\]|[a-z][a-z\d_.-]*)"
     r"(?::|[\"']?(?: \([^)]*\))?,? port[= ])(?P<port>\d{2,5})(?![\d:]|\.\d)(?P<path>/[^\s\"'?\\]*)?"
@@ -67,7 +69,7 @@ class Directory:
         products: Sequence[Product],
     ) -> "Directory":
         known = {each.name: each for each in reversed(products)}
-        callable_ = services[~services["role"].isin(["system", "supervisor"])]
+        callable_ = services[~services["role"].isin(BENEATH_ALL)]
         names = {
             name.rpartition("/")[2].lower(): service
             for service, instances in callable_["instances"].items()
@@ -102,14 +104,23 @@ class Directory:
         host, _, port = address.lower().partition(":")
         return self._by_host(host) or (self.ports.get(int(port)) if port.isdigit() else None)
 
-    def named_in(self, text: str, speaker: str, trace: str = "") -> str | None:
+    def named_in(self, text: str, speaker: str, trace: str = "") -> str:
         """Another service that an error names; else the address or product that it names."""
         addresses = {each.spelt: self._serving(each, speaker) for each in addresses_in(text)}
         called = (s for n, s in self.names.items() if re.search(_CALLED.format(re.escape(n)), text))
         driver = self._driver(f"{text}\n{trace}", speaker)
         known = chain(addresses.values(), called, self.running(driver)[:1] if driver else ())
         outside = (address for address, service in addresses.items() if not service)
-        return next((name for name in chain(known, outside) if name and name != speaker), driver)
+        named = (name for name in chain(known, outside, [driver]) if name and name != speaker)
+        if self.role(speaker) in _SERVERS:  # the other addresses in their logs are clients'
+            return next((name for name in named if self.role(name) in _SERVERS), "")
+        return next(named, "")
+
+    def supervised(self, text: str) -> str | None:
+        """The service that a supervisor or the kernel speaks of: by name, or the only one."""
+        named = (s for n, s in self.names.items() if re.search(rf"\b{re.escape(n)}(?![\w-])", text))
+        applications = list(self.services.index[self.services["role"] == "application"])
+        return next(named, applications[0] if len(applications) == 1 else None)
 
     def _by_host(self, host: str) -> str | None:
         first = host.partition(".")[0]
@@ -124,5 +135,5 @@ class Directory:
 
     def _driver(self, text: str, speaker: str) -> str | None:
         own = self.product(speaker)
-        callees = (p for p in self.products.values() if p.role in ("store", "broker") and p != own)
+        callees = (p for p in self.products.values() if p.role in _SERVERS and p != own)
         return next((p.name for p in callees if p.client and re.search(p.client, text)), None)

@@ -114,7 +114,8 @@ class Evidence:
         return self if self.incident.runs or not self.runs else self.as_incident(self.runs[-1])
 
     def has(self, table: str) -> bool:
-        return not getattr(self, table).empty
+        """Whether a table has rows. Output that states no time counts among the logs' exemplars."""
+        return not getattr(self, table).empty or (table == "exemplars" and self.has("untimed"))
 
     def table(self, name: str) -> pd.DataFrame:
         frames, window = [], TABLES[name].window
@@ -144,7 +145,7 @@ class Evidence:
 
     @cached_property
     def traffic(self) -> pd.DataFrame:
-        """The request summary: as `requests`, but in a large log a row stands for `count` of them."""
+        """The request summary: as `requests`, but a row may stand for `count` of them."""
         return self._narrowed(activity.traffic(self.readings))
 
     @cached_property
@@ -160,7 +161,7 @@ class Evidence:
     @cached_property
     def services(self) -> pd.DataFrame:
         """A row a service, by name: its `product`, `role`, `instances` and `software`."""
-        return software.services(self.readings, self.activity, self.plugin.products)
+        return software.services(self.readings, self.exemplars, self.plugin.products)
 
     @cached_property
     def span(self) -> tuple[pd.Timestamp, pd.Timestamp] | None:

@@ -90,7 +90,7 @@ def _stem(reading: Reading) -> str:
 
 
 def _by_file(path: Sequence[str], files: Sequence[Reading]) -> list[tuple[str, str]]:
-    """Logs go by their names. Other files join the log that they are named after, or the only one."""
+    """Logs go by their names. Other files join the log they are named after, or the only one."""
     logs = {r: _log_name(r, path) for r in files if r.layout and (_stem(r) or _stated(r))}
     # access.log says nothing of its server, but the error.log beside it does.
     if server := next((r.product for r in files if r.layout and r not in logs and r.product), None):

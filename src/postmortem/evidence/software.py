@@ -1,8 +1,8 @@
-"""Which products the evidence comes from, told by what they write and else by what they are called."""
+"""Which products the evidence comes from: by what they write, or else by what they are called."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 import polars as pl
@@ -17,16 +17,29 @@ _NO_SERVER = ("runtime", "library")
 
 
 def recognise(readings: Sequence[Reading], products: Sequence[Product]) -> None:
-    """Note each file's `product`, the server that wrote it, and all the `software` that it shows."""
-    heads = pl.Series([_head(reading) for reading in readings], dtype=pl.String)
-    hits = {each: heads.str.count_matches(f"(?m){each.own}") for each in products if each.own}
-    for index, reading in enumerate(readings):
-        shown = sorted((p for p in hits if hits[p][index]), key=lambda p: -hits[p][index])
-        servers = (each for each in shown if each.role not in _NO_SERVER)
-        reading.product = next(servers, None) or _called(reading.file.name.split("/")[-1], products)
-        known = [*shown, *filter(None, [reading.product])]
-        reading.software = {name for each in known for name in (each.name, each.runtime) if name}
-        reading.software |= _implied_by_tables(reading)
+    """Note each file's `product`, the server that wrote it, and all the `software` it shows."""
+    for reading, shown in zip(readings, _shown(map(_head, readings), products), strict=True):
+        reading.product = _server(shown) or _called(reading.file.name.split("/")[-1], products)
+        reading.software = _names([*shown, reading.product]) | _implied_by_tables(reading)
+
+
+def _shown(texts: Iterable[str], products: Sequence[Product]) -> list[list[Product]]:
+    """For each text, the products whose own lines are in it, the commonest first."""
+    heads = pl.Series(list(texts), dtype=pl.String)
+    known = [each for each in products if each.own]
+    hits = zip(*(heads.str.count_matches(f"(?m){each.own}") for each in known), strict=True)
+    ranked = (sorted(zip(counts, known, strict=True), key=lambda hit: -hit[0]) for counts in hits)
+    return [[product for count, product in each if count] for each in ranked]
+
+
+def _server(shown: Sequence[Product]) -> Product | None:
+    """A unit's journal holds its supervisor's lines too."""
+    servers = (each for each in shown if each.role not in _NO_SERVER)
+    return min(servers, key=lambda each: each.role in ("system", "supervisor"), default=None)
+
+
+def _names(products: Iterable[Product | None]) -> set[str]:
+    return {name for each in products if each for name in (each.name, each.runtime) if name}
 
 
 def _head(reading: Reading) -> str:
@@ -47,24 +60,29 @@ def _called(name: str, products: Sequence[Product]) -> Product | None:
 
 
 def services(
-    readings: Sequence[Reading], activity: pd.DataFrame, products: Sequence[Product]
+    readings: Sequence[Reading], events: pd.DataFrame, products: Sequence[Product]
 ) -> pd.DataFrame:
     """A row a service, by name: its `product`, `role`, `instances` and `software`."""
-    pairs = [(r.place.service, r.place.instance) for r in readings if _is_of_one_service(r)]
-    pairs += activity[["service", "instance"]].drop_duplicates().itertuples(index=False, name=None)
+    files = [reading for reading in readings if _is_of_one_service(reading)]
+    pairs = {(reading.place.service, reading.place.instance) for reading in files}
+    pairs |= set(zip(events["service"], events["instance"], strict=True))
+    # A log of several containers says what each is only through its own lines.
+    shared = events[~events["file"].isin([reading.file.name for reading in files])]
+    texts = shared.groupby("service")["text"].agg("\n".join).str[:_HEAD_CHARACTERS]
+    shown = dict(zip(texts.index, _shown(texts, products), strict=True))
     rows = []
     for name in sorted({service for service, _ in pairs}):
-        own = [r for r in readings if r.place.service == name and _is_of_one_service(r)]
-        is_host = is_machine(name) and all(_is_of_a_host(reading) for reading in own)
-        product = None if is_host else _product(name, own, products)
+        own = [reading for reading in files if reading.place.service == name]
+        is_host = is_machine(name) and all(map(_is_of_a_host, own))
+        product = None if is_host else _server(shown.get(name, ())) or _product(name, own, products)
         rows.append(
-            {
-                "service": name,
-                "product": product.name if product else "",
-                "role": product.role if product else "system" if is_host else "application",
-                "instances": tuple(sorted({i for service, i in pairs if service == name})),
-                "software": frozenset().union(*(reading.software for reading in own)),
-            }
+            (
+                name,
+                product.name if product else "",
+                product.role if product else "system" if is_host else "application",
+                tuple(sorted(instance for service, instance in pairs if service == name)),
+                frozenset(_names(shown.get(name, ())).union(*(each.software for each in own))),
+            )
         )
     columns = ["service", "product", "role", "instances", "software"]
     return pd.DataFrame(rows, columns=columns).set_index("service")

@@ -25,7 +25,8 @@ _KEYS = ["pattern", "error", "frame", "signature"]
 
 
 def in_file(file: File, signatures: Sequence[Signature]) -> pl.DataFrame:
-    found, before = [], 0
+    found: list[pl.DataFrame] = []
+    before = 0
     for block in file.blocks():
         lines = split_lines(block).with_columns(pl.col("line") + before)
         found = [merge([*found, in_lines(lines, file.options, signatures)])]

@@ -8,10 +8,9 @@ import pandas as pd
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.engine.kinds import Standing
 from postmortem.diagnosis.observations import Observation
+from postmortem.evidence.directory import BENEATH_ALL
 
-_BENEATH_ALL = ("system", "supervisor")  # roles that speak for whatever runs on them
 _SAY_NOTHING_OF_TROUBLE = (Standing.CONTEXT, Standing.CHANGE)
-_LOGGED = ("activity", "exemplars", "untimed", "traffic", "metrics")
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,9 @@ class Trail:
             found += [callee for callee in self.blames[each] if callee not in (*found, service)]
         return found
 
+    def joins(self, one: str, other: str) -> bool:
+        return one == other or one in self.below(other) or other in self.below(one)
+
 
 def is_meanwhile(case: Case, one: Observation, harm: Observation) -> bool:
     """It was not over well before the harm, and did not begin after it. Snapshots always are."""
@@ -47,7 +49,7 @@ def follow(case: Case, harm: Observation, observations: Sequence[Observation]) -
         if each.standing not in _SAY_NOTHING_OF_TROUBLE and is_meanwhile(case, each, harm)
     ]
     # A snapshot has no onset, so a leak or a hot function alone puts no service on the path.
-    troubled = {each.service for each in signs if each.table in _LOGGED}
+    troubled = {each.service for each in signs if each.is_logged}
     blames: dict[str, list[str]] = {}
     pending = [harm.service, *_alongside(case, troubled)]
     for service in pending:
@@ -71,25 +73,20 @@ def _callees(case: Case, service: str) -> list[str]:
 def _alongside(case: Case, troubled: set[str]) -> list[str]:
     """With no harmed requests to start from, services in trouble at one time are one incident."""
     role = case.incident.directory.role
-    return sorted(name for name in troubled if not case.harm.felt or role(name) in _BENEATH_ALL)
+    return sorted(name for name in troubled if not case.harm.felt or role(name) in BENEATH_ALL)
 
 
 def _doubted(case: Case, blames: dict[str, list[str]]) -> list[str]:
-    """A service that logs requests and served them as usual is cleared."""
-    services, logging = case.incident.services, set(case.incident.activity["service"])
-    beyond = [
-        callee
-        for service, blamed in blames.items()
-        if not blamed
-        for callee in _callees(case, service)
-    ]
+    """What the trail's ends call, the host, and any process whose dumps came with no log."""
+    harm, logging = case.harm, set(case.incident.activity["service"])
+    ends = [service for service, blamed in blames.items() if not blamed]
+    beyond = [callee for service in ends for callee in _callees(case, service)]
+    is_unplaced = not harm.felt or len(logging) == 1
     beyond += [
         name
-        for name, role in services["role"].items()
-        if role in _BENEATH_ALL
-        or (name not in logging and (not case.harm.felt or len(logging) == 1))
+        for name, role in case.incident.services["role"].items()
+        if role in BENEATH_ALL or (name not in logging and is_unplaced)
     ]
-    is_timed = {
-        name for name, rows in case.harm.requests.items() if rows["duration_s"].notna().any()
-    }
-    return [name for name in dict.fromkeys(beyond) if name not in blames and name not in is_timed]
+    # A service that logs how long its requests took, and is not on the trail, served them as usual.
+    cleared = {name for name, rows in harm.requests.items() if rows["duration_s"].count()}
+    return [name for name in dict.fromkeys(beyond) if name not in blames and name not in cleared]

@@ -1,33 +1,35 @@
 """What is wrong there? For each harm, the best explanation on its trail."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 from postmortem.diagnosis.case import Case
-from postmortem.diagnosis.engine import blame, chain
+from postmortem.diagnosis.engine import blame, ties
 from postmortem.diagnosis.engine.blame import Trail
-from postmortem.diagnosis.engine.kinds import KINDS, Standing
+from postmortem.diagnosis.engine.kinds import KINDS, Stage, Standing
 from postmortem.diagnosis.observations import Observation
 
 LATE_SHARE = 0.3  # of the harm had passed: what begins after that came of it
 _NEVER_EXPLAIN = (Standing.HARM, Standing.CONTEXT, Standing.CHANGE)
-_OUTRIGHT = (Standing.PROOF, Standing.FAULT)
-_ORDINARY = ("regression", "allocation", "small-calls", "wasteful-code", "spinning-thread")
+_ONLY_POINT = (Standing.POINTER, Standing.LEAD)
+
+Observations = Sequence[Observation]
 
 
-@dataclass
+@dataclass(frozen=True)
 class Story:
     """Harms that belong together, and what they come to."""
 
-    harms: list[Observation]
+    harms: Observations
     trail: Trail
-    fitting: list[Observation]  # whatever could bring them about, the best first
+    fitting: Observations  # whatever could bring them about, the best first
     cause: Observation | None = None
+    rivals: Observations = ()  # explanations that fit alike, so that none is the cause
     trigger: Observation | None = None
-    rivals: list[Observation] = field(default_factory=list)  # explanations that fit alike
+    tied_by: str = ""  # what ties a change to the fault
 
 
-def stories(case: Case, observations: Sequence[Observation]) -> list[Story]:
+def stories(case: Case, observations: Observations) -> list[Story]:
     """One for each fault: two that have nothing to do with each other are two causes."""
     harms = [each for each in observations if each.standing is Standing.HARM]
     harms.sort(key=lambda each: (each.priority, each.strength), reverse=True)
@@ -35,184 +37,147 @@ def stories(case: Case, observations: Sequence[Observation]) -> list[Story]:
     while harms:
         story = _story(case, harms, observations)
         harms = [each for each in harms if each not in story.harms]
-        same = next(
-            (earlier for earlier in found if not _is_another(story, earlier, observations)), None
-        )
-        if same is None:
-            found.append(story)
+        for index, earlier in enumerate(found):
+            if joined := _joined(earlier, story, observations):
+                found[index] = joined
+                break
         else:
-            same.harms += story.harms
+            found.append(story)
     return found or _outright_faults(case, observations)
 
 
-def _story(case: Case, harms: Sequence[Observation], observations: Sequence[Observation]) -> Story:
+def _story(case: Case, harms: Observations, observations: Observations) -> Story:
     """Begin with the gravest harm, and take in those that its trail passes."""
     first, trail = harms[0], blame.follow(case, harms[0], observations)
-    along = [
-        each for each in harms if each.service in trail and blame.is_meanwhile(case, each, first)
+    own = [first] + [
+        each
+        for each in harms[1:]
+        if each.service in trail
+        and blame.is_meanwhile(case, each, first)
+        and not ties.are_on_other_routes(each, first)
     ]
-    own = [each for each in along if each is first or not _are_on_other_routes(each, first)]
-    # Errors in a log are only symptoms of harm to requests, and cannot call for a cause of their own.
-    felt = [each for each in own if (each.table == "traffic") == (first.table == "traffic")]
-    fitting = _fitting(case, felt, trail, observations)
+    # Where requests were harmed, errors in a log are its symptoms, and call for no cause.
+    felt = [each for each in own if each.is_of_requests == first.is_of_requests]
+    fitting = _ranked(_fitting(case, felt, trail, observations), trail, observations)
     answers = [each for each in fitting if _is_an_answer(case, each, trail, fitting)]
-    rivals = [each for each in answers[1:] if _fits_alike(case, answers[0], each, trail)]
-    if rivals:
+    if rivals := [each for each in answers[1:] if _fits_alike(case, answers[0], each, trail)]:
         return Story(own, trail, fitting, rivals=[answers[0], *rivals])
     return Story(own, trail, fitting, next(iter(answers), None))
 
 
-def _are_on_other_routes(one: Observation, other: Observation) -> bool:
-    """A proxy may strip a prefix, so routes are compared by their ends."""
-    shared = (a.endswith(b) or b.endswith(a) for a in one.routes for b in other.routes)
-    return bool(one.routes and other.routes) and not any(shared)
-
-
 def _fitting(
-    case: Case, harms: Sequence[Observation], trail: Trail, observations: Sequence[Observation]
+    case: Case, harms: Observations, trail: Trail, observations: Observations
 ) -> list[Observation]:
-    near = [
-        each
-        for each in observations
-        if each.standing not in _NEVER_EXPLAIN
-        and (
-            each.service in trail
-            or (each.service in trail.doubted and each.is_mechanism)
-            or (each.service in trail.doubted and each.standing is Standing.SUSPECT)
-        )
-    ]
-    direct = [each for each in near if any(_fits(case, each, harm) for harm in harms)]
+    """On the trail; and beyond its ends, only if all that is on it merely points further."""
+    able = [each for each in observations if each.standing not in _NEVER_EXPLAIN]
+    direct = [each for each in able if any(_fits(case, each, harm) for harm in harms)]
     # A leak fails no request by itself, but it brings about what does.
     behind = [
         each
-        for each in near
-        if each not in direct
-        and each.is_mechanism
+        for each in able
+        if each.is_mechanism
+        and not each.is_logged
         and any(each.service == other.service and each.brings_about(other) for other in direct)
-        and each.table not in ("traffic", "exemplars")
     ]
-    found = [*direct, *behind]
-    return sorted(found, key=lambda each: _merit(each, trail, found, observations), reverse=True)
+    found = list(dict.fromkeys([*direct, *behind]))
+    on_it = [each for each in found if each.service in trail]
+    if any(each.standing not in _ONLY_POINT for each in on_it):
+        return on_it
+    return on_it + [each for each in found if each.service in trail.doubted and not each.is_logged]
 
 
 def _fits(case: Case, one: Observation, harm: Observation) -> bool:
     if not one.brings_about(harm) or not blame.is_meanwhile(case, one, harm):
         return False
-    if (
-        one.onset
-        and harm.onset
-        and harm.end
-        and case.harm.felt
-        and one.is_mechanism
-        and one.standing not in _OUTRIGHT
-    ):
-        allowed = max(case.harm.lag + case.harm.just_before, LATE_SHARE * (harm.end - harm.onset))
-        if one.onset > harm.onset + allowed:
+    if one.standing is Standing.MECHANISM and one.onset and harm.is_of_requests and harm.onset:
+        lasted = case.harm.end - harm.onset
+        if one.onset - harm.onset > max(case.harm.lag + case.harm.just_before, LATE_SHARE * lasted):
             return False
-    return one.standing is Standing.LEAD or not _are_on_other_routes(one, harm)
+    return one.standing is Standing.LEAD or not ties.are_on_other_routes(one, harm)
 
 
-def _merit(
-    one: Observation,
-    trail: Trail,
-    fitting: Sequence[Observation],
-    observations: Sequence[Observation],
-) -> tuple[float, ...]:
-    below = [each for each in fitting if each.service in trail.below(one.service)]
-    kinds_of_evidence = len(chain.evidence_kinds(chain.mechanism(one, observations)))
-    is_words = one.standing in (Standing.WORDS, Standing.POINTER) or one.kind == "crash"
-    return (
-        one.service in trail
-        or (
-            one.is_mechanism
-            and not any(
-                e.service in trail
-                and e.standing is not Standing.POINTER
-                and e.standing is not Standing.LEAD
-                for e in fitting
-            )
-        ),
-        not any(
-            each.is_mechanism
-            and not one.brings_about(each)
-            and not each.brings_about(one)
-            and one.stage > 0
-            and one.kind != "retry-storm"
-            and each.priority > KINDS["own-words"].priority
-            and each.table in ("exemplars", "untimed")
-            for each in below
-        ),
-        one.priority,
-        not any(each.standing is not Standing.LEAD for each in below),
-        not one.tentative,
-        0 if is_words else kinds_of_evidence,
-        one.strength,
-    )
+def _ranked(fitting: Observations, trail: Trail, observations: Observations) -> list[Observation]:
+    def merit(one: Observation) -> tuple[float, ...]:
+        below = [
+            each
+            for each in fitting
+            if each.service in trail.below(one.service) and each.standing is not Standing.LEAD
+        ]
+        # A service that blames one with a fault of its own is its victim, whatever else ails it.
+        is_victim = any(e.is_mechanism and e.is_logged and not one.brings_about(e) for e in below)
+        agreeing = ties.evidence_kinds(ties.mechanism(one, observations))
+        support = len(agreeing) if KINDS[one.kind].priority > KINDS["own-words"].priority else 0
+        return not is_victim, one.priority, not below, not one.tentative, support, one.strength
+
+    return sorted(fitting, key=merit, reverse=True)
 
 
-def _is_an_answer(
-    case: Case, one: Observation, trail: Trail, fitting: Sequence[Observation]
-) -> bool:
+def _is_an_answer(case: Case, one: Observation, trail: Trail, fitting: Observations) -> bool:
     if one.standing is Standing.LEAD or any(_comes_of(one, other, trail) for other in fitting):
         return False
     if one.standing is not Standing.POINTER or not case.harm.felt:
         return True
     # A pointer is the answer only where it names something that the evidence goes no further into.
-    leads_on = trail.blames.get(one.service) and (one.blames in trail or not one.blames)
-    return bool(one.blames or one.symbols) and not leads_on
+    if one.blames:
+        return one.blames not in trail
+    return bool(one.symbols) and not trail.blames.get(one.service)
 
 
 def _comes_of(one: Observation, other: Observation, trail: Trail) -> bool:
     is_deeper = other.service in trail.below(one.service)
-    return other.brings_about(one) and (
-        is_deeper or (other.priority > one.priority and other.service in trail)
-    )
+    return other.brings_about(one) and (is_deeper or other.priority > one.priority)
 
 
 def _fits_alike(case: Case, best: Observation, other: Observation, trail: Trail) -> bool:
-    """Two mechanisms of one priority, in services of which neither leads to the other."""
-    are_apart = best.service != other.service and not (
-        other.service in trail.below(best.service) or best.service in trail.below(other.service)
-    )
-    came_first = best.onset and other.onset and best.onset + case.harm.lag < other.onset
+    """Two mechanisms of one priority that began together, in services that blame neither."""
     is_as_good = best.is_mechanism and other.is_mechanism and best.priority == other.priority
-    is_another = best.subject != other.subject and (best.service in trail) == (
-        other.service in trail
+    are_apart = best.subject != other.subject and not trail.joins(best.service, other.service)
+    came_first = best.onset and other.onset and best.onset + case.harm.lag < other.onset
+    return is_as_good and are_apart and not came_first
+
+
+def _joined(earlier: Story, later: Story, observations: Observations) -> Story | None:
+    """The two as one, unless the later has a cause of its own."""
+    harms = [*earlier.harms, *later.harms]
+    if not _is_another(later, earlier, observations):
+        return replace(earlier, harms=harms)
+    # Errors that only point somewhere yield to a fault that a log names outright.
+    is_weak = (
+        not earlier.cause or earlier.cause.standing is Standing.POINTER or earlier.cause.tentative
     )
-    return are_apart and is_as_good and is_another and not came_first
+    return replace(later, harms=harms) if is_weak and not harms[0].is_of_requests else None
 
 
-def _is_another(story: Story, earlier: Story, observations: Sequence[Observation]) -> bool:
+def _is_another(story: Story, earlier: Story, observations: Observations) -> bool:
     """It has a cause of its own, which the earlier one neither is nor brings about."""
     cause, known = story.cause, earlier.cause
-    if cause is None or not (
-        cause.is_mechanism or (cause.standing is Standing.WORDS and not cause.tentative)
-    ):
+    if cause is None or cause.tentative or cause.standing in (Standing.POINTER, Standing.SUSPECT):
         return False
     if known is None:
         return cause.is_mechanism and cause not in earlier.fitting
-    is_same = cause in chain.mechanism(known, observations) or known.brings_about(cause)
-    is_on_its_trail = (
-        cause.service in earlier.trail
-        and not cause.is_mechanism
-        and story.harms[0].table != "traffic"
-    )
-    return not is_same and not is_on_its_trail
+    if cause in ties.mechanism(known, observations) or known.brings_about(cause):
+        return False
+    return cause.is_mechanism or story.harms[0].is_of_requests or cause.service not in earlier.trail
 
 
-def _outright_faults(case: Case, observations: Sequence[Observation]) -> list[Story]:
+def _outright_faults(case: Case, observations: Observations) -> list[Story]:
     """With no harm in sight, only what is wrong in any system."""
-    faults = [each for each in observations if each.standing in _OUTRIGHT]
+    faults = [
+        each
+        for each in observations
+        if each.standing in (Standing.PROOF, Standing.FAULT)
+        # Work that got dearer behind an entry whose users felt nothing is no incident.
+        and not (each.stage is Stage.WORK and case.harm.entry not in ("", each.service))
+    ]
     trail = Trail({each.service: [] for each in observations}, [])
-    faults.sort(key=lambda each: _merit(each, trail, faults, observations), reverse=True)
-    found: list[Story] = []
-    for fault in faults:
-        story = Story([], trail, faults, fault)
-        earlier = [each.cause for each in found if each.cause]
-        if not any(
-            fault in chain.mechanism(e, observations)
-            or (e.service == fault.service and (e.brings_about(fault) or fault.priority < 75))
-            for e in earlier
-        ):
-            found.append(story)
-    return found
+    found: list[Observation] = []
+    for fault in _ranked(faults, trail, observations):
+        if not any(_is_part_of(fault, earlier, observations) for earlier in found):
+            found.append(fault)
+    return [Story([], trail, faults, fault) for fault in found]
+
+
+def _is_part_of(fault: Observation, earlier: Observation, observations: Observations) -> bool:
+    is_lesser = earlier.brings_about(fault) or fault.priority < KINDS["regression"].priority
+    is_tied = fault in ties.mechanism(earlier, observations)
+    return is_tied or (fault.service == earlier.service and is_lesser)

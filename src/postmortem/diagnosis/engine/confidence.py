@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from postmortem import wording
-from postmortem.diagnosis.engine import chain
+from postmortem.diagnosis.engine import ties
 from postmortem.diagnosis.engine.causes import Story
 from postmortem.diagnosis.engine.kinds import Standing
 from postmortem.diagnosis.model import Confidence
@@ -12,23 +12,23 @@ from postmortem.diagnosis.observations import Observation
 _LEVELS: tuple[Confidence, ...] = ("low", "medium", "high")
 
 
-def of_cause(story: Story, observations: Sequence[Observation], tie: str) -> tuple[Confidence, str]:
+def of_cause(story: Story, observations: Sequence[Observation]) -> tuple[Confidence, str]:
     """A mechanism on the path is medium, and anything less is low. A second kind adds a step."""
     assert story.cause
     cause = story.cause
-    group = chain.mechanism(cause, observations)
+    group = ties.mechanism(cause, observations)
     agreeing = [
         harm
         for harm in story.harms
         if any(harm.threads & each.threads or harm.symbols & each.symbols for each in group)
     ]
-    kinds = chain.evidence_kinds([*group, *agreeing])
+    kinds = ties.evidence_kinds([*group, *agreeing])
     if cause.standing is Standing.PROOF:
         return "high", "it is proof by itself"
     if cause.service not in story.trail:
         return "low", f"nothing shows that the harm comes from {cause.service}"
     if cause.standing is Standing.CHANGE:
-        return _LEVELS[not cause.tentative], f"the change came first, and {tie}"
+        return _LEVELS[not cause.tentative], f"the change came first, and {story.tied_by}"
     level = _LEVELS[cause.is_mechanism + (len(kinds) > 1)]
     if len(kinds) > 1:
         return level, f"{wording.listing(kinds, 6)} agree"
@@ -41,4 +41,4 @@ def of_cause(story: Story, observations: Sequence[Observation], tie: str) -> tup
 
 def of_other(one: Observation) -> tuple[Confidence, str]:
     is_measured = one.is_mechanism or one.standing in (Standing.HARM, Standing.CONTEXT)
-    return _LEVELS[is_measured], f"it rests on {chain.evidence_kinds([one])[0]} alone"
+    return _LEVELS[is_measured], f"it rests on {ties.evidence_kinds([one])[0]} alone"

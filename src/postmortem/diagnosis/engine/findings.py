@@ -1,23 +1,26 @@
 """From observations to findings: the causes first, then their chains, the leads and the rest."""
 
+import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from operator import attrgetter
 from typing import NamedTuple
 
 from postmortem import wording
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.engine import causes, chain, confidence, leads, triggers
-from postmortem.diagnosis.engine.causes import Story
+from postmortem.diagnosis.engine.causes import Observations, Story
 from postmortem.diagnosis.engine.kinds import Standing
-from postmortem.diagnosis.model import Finding, Impact, Link, Role, Rows, Verdict
+from postmortem.diagnosis.model import Finding, Impact, Link, Rows, Verdict
 from postmortem.diagnosis.observations import Observation
 
 LONGEST_HEADLINE = 390  # characters of subject and title: a finding names one thing
-MOST_SYMPTOMS = 3  # of one service: a failing system says the same thing in many ways
-MOST_CHANGES = 4  # that merely came first
+MOST_SYMPTOMS = 3  # from one service's logs: a failing system says the same thing in many ways
 MOST_CONTEXT = 4  # of one kind
-_RESTATE_A_SYMPTOM = (Standing.WORDS, Standing.POINTER)
+MOST_CITATIONS = 4
+_SHOWN_ONLY_IN_A_STORY = (Standing.HARM, Standing.CHANGE, Standing.WORDS, Standing.POINTER)
+_COULD_SHOW_HARM = ("exemplars", "metrics", "spark_stages")
 
 
 class Conclusion(NamedTuple):
@@ -25,41 +28,38 @@ class Conclusion(NamedTuple):
     verdict: Verdict
     impact: Impact | None
     leads: tuple[str, ...]
-    dismissed_changes: int
 
 
-def conclude(case: Case, observations: Sequence[Observation]) -> Conclusion:
-    observations = _distinct(observations)
-    stories = causes.stories(case, observations)
-    told: dict[str, Finding] = {}
-    for story in stories:
-        for finding in _told(case, story, observations):
-            told.setdefault(finding.id, finding)
-    is_open = bool(stories) and not stories[0].cause
-    following = leads.of(case, stories[0]) if is_open else []
-    rest = [*following, *_changes(stories, observations), *_context(observations)]
-    told |= {each.id: _finding(each, "context") for each in rest if each.id not in told}
-    ordered = sorted(told.values(), key=lambda each: each.role != "cause")
+def conclude(case: Case, observed: Observations) -> Conclusion:
+    observations = _distinct(observed)
+    stories = [
+        triggers.with_trigger(case, s, observations) for s in causes.stories(case, observations)
+    ]
+    following = leads.of(case, stories[0]) if stories and not stories[0].cause else []
+    told = [finding for story in stories for finding in _told(story, observations)]
+    told += map(_finding, [*following, *_changes(stories, observations), *_context(observations)])
+    first: dict[str, Finding] = {}
+    for each in sorted(told, key=lambda each: each.role != "cause"):
+        first.setdefault(each.id, each)
     return Conclusion(
-        tuple(ordered),
-        _verdict(case, ordered),
+        tuple(first.values()),
+        _verdict(case, stories),
         case.harm.impact() or _impact(stories),
         tuple(each.id for each in following),
-        0,
     )
 
 
-def _distinct(observations: Sequence[Observation]) -> list[Observation]:
-    """What two services logged of one fault is one finding, with both as its evidence."""
+def _distinct(observations: Observations) -> list[Observation]:
+    """What several lines or services say of one fault is one finding, with each as its evidence."""
     found: dict[str, Observation] = {}
-    for each in sorted(observations, key=lambda each: -each.strength):
+    for each in sorted(observations, key=lambda each: (each.tentative, -each.strength)):
         first = found.setdefault(each.id, each)
         if first is not each and each.is_mechanism:
             files = {citation.file for citation in first.evidence}
             more = [citation for citation in each.evidence if citation.file not in files]
             found[each.id] = replace(
                 first,
-                evidence=[*first.evidence, *more][:4],
+                evidence=[*first.evidence, *more][:MOST_CITATIONS],
                 symbols=first.symbols | each.symbols,
                 routes=first.routes | each.routes,
                 end=max(first.end, each.end) if first.end and each.end else None,
@@ -67,50 +67,31 @@ def _distinct(observations: Sequence[Observation]) -> list[Observation]:
     return list(found.values())
 
 
-def _told(case: Case, story: Story, observations: Sequence[Observation]) -> list[Finding]:
-    symptoms = _few(story.harms, MOST_SYMPTOMS, "service")
-    tie = None if story.rivals else triggers.best_tie(case, story, observations)
-    if (
-        tie
-        and not (story.cause and story.cause.is_mechanism)
-        and tie.firmness
-        > (
-            0
-            if not story.cause
-            or tie.fault is story.cause
-            or story.cause.standing in _RESTATE_A_SYMPTOM
-            else 1
-        )
-    ):
-        story.cause, story.trigger = triggers.as_cause(tie), None
-    elif tie:
-        story.trigger = tie.change
+def _told(story: Story, observations: Observations) -> list[Finding]:
+    symptoms = _few(story.harms, MOST_SYMPTOMS, lambda e: e.id if e.is_of_requests else e.service)
     if not story.cause:
-        return [_finding(each, "symptom") for each in symptoms]
-    cause, because = story.cause, tie.because if tie else ""
+        return list(map(_finding, symptoms))
     members = chain.members(story, symptoms, observations)
-    links = chain.links(members, story, because)
-    level, basis = confidence.of_cause(story, observations, because)
+    steps = chain.links(story, members)
 
-    def finding(each: Observation) -> Finding:
-        role: Role = "symptom" if each.standing is Standing.HARM else "context"
-        own = tuple(Link(to.id, *how) for source, to, how in links if source is each)
-        found = replace(_finding(each, role), links=own)
-        if each is not cause:
-            return found
-        explains = (
-            other.id for other in members if other.stage >= cause.stage and other is not cause
-        )
-        return replace(found, role="cause", confidence=level, basis=basis, explains=tuple(explains))
+    def linked(each: Observation) -> Finding:
+        links = (Link(to.id, *how) for source, to, how in steps if source is each)
+        return replace(_finding(each), links=tuple(links))
 
-    return list(map(finding, members))
+    cause, *others = members
+    level, basis = confidence.of_cause(story, observations)
+    explains = tuple(
+        each.id for each in others if each.stage >= cause.stage and each is not story.trigger
+    )
+    leading = replace(linked(cause), role="cause", confidence=level, basis=basis, explains=explains)
+    return [leading, *map(linked, others)]
 
 
-def _finding(one: Observation, role: Role) -> Finding:
+def _finding(one: Observation) -> Finding:
     level, basis = confidence.of_other(one)
     return Finding(
         id=one.id,
-        role=role,
+        role="symptom" if one.standing is Standing.HARM else "context",
         confidence=level,
         subject=one.subject,
         title=wording.clip(one.title, LONGEST_HEADLINE - len(one.subject)),
@@ -124,56 +105,53 @@ def _finding(one: Observation, role: Role) -> Finding:
         kind=one.kind,
         service=one.service,
         instance=one.instance,
-        figures={name: float(value) for name, value in one.figures.items() if value == value},
+        figures={name: float(value) for name, value in one.figures.items() if math.isfinite(value)},
         rows=Rows(one.table, {"service": one.service, **one.where}),
     )
 
 
-def _few(observations: Sequence[Observation], most: int, by: str) -> list[Observation]:
-    seen = Counter[str]()
-    kept = []
+def _few(
+    observations: Observations, most: int, key: Callable[[Observation], str]
+) -> list[Observation]:
+    seen, kept = Counter[str](), []
     for each in observations:
-        seen[getattr(each, by)] += each.table != "traffic"
-        kept += [each] if seen[getattr(each, by)] <= most else []
+        seen[key(each)] += 1
+        kept += [each] if seen[key(each)] <= most else []
     return kept
 
 
-def _changes(stories: Sequence[Story], observations: Sequence[Observation]) -> list[Observation]:
+def _changes(stories: Sequence[Story], observations: Observations) -> list[Observation]:
     """The last one in each service before the harm: a line on the timeline, and no more."""
     onsets = [each.onset for story in stories for each in story.harms if each.onset]
-    announced = [
+    before = [
         each
         for each in observations
-        if each.standing is Standing.CHANGE and not each.tentative and each.onset
-        if onsets and each.onset <= min(onsets)
+        if each.standing is Standing.CHANGE and not each.tentative
+        if each.onset and onsets and each.onset <= min(onsets)
     ]
-    latest = {each.service: each for each in sorted(announced, key=lambda each: each.onset)}
-    return [replace(each, next_step="") for each in latest.values()][-MOST_CHANGES:]
+    before.sort(key=attrgetter("onset"), reverse=True)
+    latest = _few(before, 1, lambda each: each.instance or each.service)[:MOST_CONTEXT]
+    return [replace(each, next_step="") for each in reversed(latest)]
 
 
-def _context(observations: Sequence[Observation]) -> list[Observation]:
-    hidden = (Standing.HARM, Standing.CHANGE, *_RESTATE_A_SYMPTOM)
-    shown = [each for each in observations if each.standing not in hidden]
-    return _few(sorted(shown, key=lambda each: -each.priority), MOST_CONTEXT, "kind")
+def _context(observations: Observations) -> list[Observation]:
+    shown = [each for each in observations if each.standing not in _SHOWN_ONLY_IN_A_STORY]
+    return _few(
+        sorted(shown, key=lambda each: -each.priority), MOST_CONTEXT, lambda each: each.kind
+    )
 
 
-def _verdict(case: Case, findings: Sequence[Finding]) -> Verdict:
-    roles = {each.role for each in findings}
-    if roles & {"cause", "symptom"}:
-        return "explained" if "cause" in roles else "open"
-    could_show_harm = any(map(case.incident.has, ("activity", "metrics", "spark_stages")))
-    return "healthy" if could_show_harm else "unknown"
+def _verdict(case: Case, stories: Sequence[Story]) -> Verdict:
+    if stories:
+        return "explained" if any(story.cause for story in stories) else "open"
+    return "healthy" if any(map(case.incident.has, _COULD_SHOW_HARM)) else "unknown"
 
 
 def _impact(stories: Sequence[Story]) -> Impact | None:
+    """Where no requests were harmed, only who and when."""
     harms = [each for story in stories for each in story.harms]
     if not harms:
         return None
-    starts, ends = (
-        [t for each in harms if (t := getattr(each, side))] for side in ("onset", "end")
-    )
-    return Impact(
-        harms[0].service,
-        min(starts).isoformat() if starts else None,
-        max(ends).isoformat() if ends else None,
-    )
+    start = min((each.onset.isoformat() for each in harms if each.onset), default=None)
+    end = max((each.end.isoformat() for each in harms if each.end), default=None)
+    return Impact(harms[0].service, start, end)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from postmortem.analysis import impact
+from postmortem.analysis.differences import differences
 from postmortem.analysis.impact import Episode
 from postmortem.diagnosis.model import Impact
 from postmortem.evidence.calls import BY_ROLE, outermost_first
@@ -20,6 +21,10 @@ STUCK_S = 5  # a delay this long is harm however briefly it lasts
 REFUSED_SHARE = 0.2  # of a route's requests; clients' own mistakes are fewer
 MISSING_SHARE = 0.15  # of the usual rate still come
 JUST_BEFORE_SHARE, JUST_BEFORE_S = 0.12, 1800  # of the evidence's span, and at most this long
+_HOW_IT_ENDED = (
+    r"termination|flags|details|code|error|^err\b|upstream_|cache|level"
+    r"|^(?:file|log|source|path|trace_id|usual_s)$"
+)
 _TIMED_OUT = (0, 408, impact.GAVE_UP, 504)
 _UNSERVED = (429, 502, 503)  # the server was full, or was not there
 
@@ -29,6 +34,27 @@ class Harmed(NamedTuple):
     episode: Episode
     rows: pd.DataFrame  # the harmed requests, with each one's `usual_s`
     others: pd.DataFrame  # those that were not, meanwhile
+
+    def set_apart_by(self) -> pd.DataFrame:
+        """Their `differences` from the others, leaving out fields that state the outcome."""
+        outcome = self.rows.filter(regex=_HOW_IT_ENDED).columns
+        return differences(self.rows.drop(columns=outcome), self.others)
+
+
+class Period(NamedTuple):
+    rows: pd.DataFrame
+    seconds: float
+
+    @classmethod
+    def of(cls, requests: pd.DataFrame, start: pd.Timestamp, end: pd.Timestamp) -> "Period":
+        return cls(requests[requests["time"].between(start, end)], (end - start).total_seconds())
+
+    @property
+    def rate(self) -> float:
+        return float(self.rows["count"].sum() / max(self.seconds, 1))
+
+    def where(self, column: str, value: str) -> "Period":
+        return Period(self.rows[self.rows[column] == value], self.seconds)
 
 
 @dataclass(frozen=True)
@@ -57,7 +83,7 @@ class Harm:
 
     @property
     def lag(self) -> pd.Timedelta:
-        """How far the logged start may be from the true one: a slow request is logged at one end."""
+        """How far off the logged start may be, since a slow request is logged at one end."""
         waits = [
             each.rows["duration_s"].median()
             for each in self.felt
@@ -65,42 +91,35 @@ class Harm:
         ]
         return pd.Timedelta(seconds=1 + max(waits, default=0))
 
-    def during(self, service: str) -> pd.DataFrame:
-        rows = self.requests[service]
-        return rows[rows["time"].between(self.start, self.end)]
+    def reached(self, share: float) -> pd.Timestamp:
+        """When that share of the harmed requests had been harmed."""
+        times = pd.concat(each.rows["time"] for each in self.felt)
+        return times.quantile(share) if len(times) else self.start
 
-    def calm(self, service: str) -> tuple[pd.DataFrame, float]:
-        """A service's requests before the harm, or else in the baseline, and the seconds watched."""
-        watched, rows = self.requests[self.entry], self.requests[service]
-        if self.has_onset:
-            stop = max(
-                self.start - self.lag,
-                watched["time"].min() + (self.start - watched["time"].min()) / 2,
-            )
-            start = watched["time"].min()
-            return rows[rows["time"].between(start, stop)], (stop - start).total_seconds()
-        times = self.usual[self.entry]["time"]
-        return self.usual[service], (times.max() - times.min()).total_seconds() if len(times) else 0
+    def during(self, service: str) -> pd.DataFrame:
+        return Period.of(self.requests[service], self.start, self.end).rows
+
+    def calm(self, service: str) -> Period:
+        """A service's requests before the harm, or else in the baseline."""
+        if not self.has_onset:
+            times = self.usual[self.entry]["time"]
+            return Period.of(self.usual[service], times.min(), times.max())
+        start = self.requests[self.entry]["time"].min()
+        stop = self.start - min(self.lag, (self.start - start) / 2)
+        return Period.of(self.requests[service], start, stop)
 
     def impact(self) -> Impact | None:
         if not self.felt:
             return None
-        failed, slow = (
-            pd.concat(
-                [
-                    self.requests[self.entry].head(0),
-                    *(e.rows for e in self.felt if (e.kind == "slow-requests") == side),
-                ]
-            )
-            for side in (False, True)
-        )
+        counts = [(each.kind, int(each.rows["count"].sum())) for each in self.felt]
+        slow = sum(count for kind, count in counts if kind == "slow-requests")
         return Impact(
             self.entry,
             self.start.isoformat(),
             self.end.isoformat(),
             requests=int(self.during(self.entry)["count"].sum()),
-            failed=int(failed["count"].sum()),
-            slow=int(slow["count"].sum()),
+            failed=sum(count for _, count in counts) - slow,
+            slow=slow,
         )
 
 
@@ -206,7 +225,7 @@ def _failed(rows: pd.DataFrame, failed: pd.Series, episode: Episode) -> Harmed:
     waited = each.rows["duration_s"] >= each.rows["usual_s"].fillna(0) + 2 * FELT_S
     timed_out = count[status.isin(_TIMED_OUT) | waited].sum()
     unserved = count[status.isin(_UNSERVED) & ~waited].sum()
-    if 2 * (timed_out + unserved) <= episode.count:
+    if 2 * (timed_out + unserved) <= episode.harmed:
         return each
     return each._replace(kind="timed-out-requests" if timed_out > unserved else "unserved-requests")
 

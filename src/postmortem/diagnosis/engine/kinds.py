@@ -36,6 +36,15 @@ class Kind(NamedTuple):
     priority: int = 0  # the more exactly a kind names a mechanism, the higher it stands
     brings_about: frozenset[str] = frozenset()
 
+    @property
+    def is_fault(self) -> bool:
+        return self.standing in (Standing.PROOF, Standing.FAULT)
+
+    @property
+    def names_a_mechanism(self) -> bool:
+        """It says more than a service's own words do."""
+        return self.is_fault or self.priority > KINDS["own-words"].priority
+
 
 def _kinds(names: str) -> frozenset[str]:
     return frozenset(names.split())
@@ -49,6 +58,7 @@ DELAYS = _EITHER | _kinds("slow-requests slowdown stalls slow-stage")
 # Whatever slows a service also fills its pools, and those of its callers.
 SLOWNESS = DELAYS | _kinds("limit-reached pool-wait exhausted-pool busy-pool waiting-workers")
 ANYTHING = FAILURES | SLOWNESS
+_ERRORS = FAILURES - {"timed-out-requests"}  # an error ends a request, and keeps none waiting
 _GROWTH = SLOWNESS | _kinds("out-of-memory small-heap gc-pressure restarts")
 _DEMAND = SLOWNESS | _kinds("gc-pressure host")
 
@@ -108,7 +118,7 @@ KINDS = {
     "large-collection":      Kind(_SUSPECT,   Stage.STATE,     24, _GROWTH - SLOWNESS),
     # These share a priority, so that the first to be logged is the answer.
     "crash":                 Kind(_FAULT,     Stage.BLOCKING,  20, FAILURES),
-    "own-words":             Kind(_WORDS,     Stage.BLOCKING,  20, FAILURES - {"timed-out-requests"}),
+    "own-words":             Kind(_WORDS,     Stage.BLOCKING,  20, _ERRORS),
     "cluster-degraded":      Kind(_WORDS,     Stage.BLOCKING,  20, FAILURES | DELAYS),
     "failing-dependency":    Kind(_SUSPECT,   Stage.BLOCKING,  20, FAILURES),
     "unreachable":           Kind(_WORDS,     Stage.WAITING,   20, FAILURES | DELAYS),

@@ -7,6 +7,7 @@ from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.engine.causes import Story
 from postmortem.diagnosis.engine.kinds import Standing
 from postmortem.diagnosis.observations import Observation
+from postmortem.evidence.directory import BENEATH_ALL
 from postmortem.evidence.reading import UNKNOWN
 from postmortem.tables import TABLES
 
@@ -16,12 +17,12 @@ MOST_ENDS, MOST_SIGNS = 3, 2
 def of(case: Case, story: Story) -> list[Observation]:
     """The first is the one to follow."""
     if story.rivals:
-        return story.rivals
+        return list(story.rivals)
     trail, role = story.trail, case.incident.directory.role
     signs = [*story.fitting, *story.harms]
-    reached = [name for name in trail.blames if role(name) not in ("", "system", "supervisor")]
+    reached = [name for name in trail.blames if role(name) not in ("", *BENEATH_ALL)]
     ends = [name for name in reached if not trail.blames[name]] or reached[-1:]
-    beyond = [name for name in trail.doubted if role(name) not in ("system", "supervisor")]
+    beyond = [name for name in trail.doubted if role(name) not in BENEATH_ALL]
     # A proxy that blames nobody by name is still only passing on what lies behind it.
     ends = [name for name in ends if role(name) != "proxy"] or ([] if beyond else ends)
     named = {each.blames for each in signs}

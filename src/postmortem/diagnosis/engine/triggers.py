@@ -1,105 +1,108 @@
 """What set it off? A change counts only if something besides time ties it to the fault."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import replace
+from enum import IntEnum
 from typing import NamedTuple
 
 from postmortem import wording
 from postmortem.diagnosis import events
 from postmortem.diagnosis.case import Case
-from postmortem.diagnosis.engine.causes import Story
+from postmortem.diagnosis.engine.causes import Observations, Story
 from postmortem.diagnosis.engine.kinds import Standing
 from postmortem.diagnosis.observations import Observation
 
+MOST_SIGNS = 12  # of a fault, in which a change's names are looked for
 # A setting, a table, a flag or a port: a name that two lines do not share by chance.
 _NAME = re.compile(
-    r"(?<![\w/.])(?:[A-Za-z]\w*(?:_\w+)+|[a-z]+(?:[A-Z][a-z0-9]+)+|[a-z]\w+(?:\.[a-z]\w+){1,})(?![\w/])"
+    r"(?<![\w/.])(?:[A-Za-z]\w*(?:_\w+)+|[a-z]+(?:[A-Z][a-z0-9]+)+|[a-z]\w+(?:\.[a-z]\w+)+)(?![\w/])"
     r"|(?<=[a-z\d]:)\d{4,5}\b|(?<=port[ =])\d{4,5}\b"
 )
-_SETS = re.compile(r"(?i)=|->|→|\b(?:set|changed|switched) to\b|abled\b|\b(?:on|off)$")
-_NO_NAME = re.compile(r"/\S+|\b\d+(?:\.\d+){3}\b")
+_SETS_A_VALUE = re.compile(r"(?i)=|->|→|\b(?:set|changed|switched) to\b|abled\b|\b(?:on|off)$")
+_PATHS = re.compile(r"/\S+")
 
 
-class Tied(NamedTuple):
-    firmness: int
-    change: Observation
-    fault: Observation
+class Firmness(IntEnum):
+    HINT = 1
+    WORDS = 2
+    NAME = 3
+
+
+class _Tie(NamedTuple):
+    firmness: Firmness
     because: str
 
 
-def _names(text: str) -> set[str]:
-    return {name.lower() for name in _NAME.findall(text)}
-
-
-def _words(case: Case, text: str) -> frozenset[str]:
-    return events.telling_words(_NO_NAME.sub(" ", text))
-
-
-def _tie(case: Case, change: Observation, fault: Observation, story: Story) -> Tied | None:
-    onset = fault.onset or next((each.onset for each in story.harms if each.onset), None)
-    if onset and change.onset and change.onset > onset + case.harm.lag:
-        return None
-    is_near = bool(onset and change.onset and onset - change.onset <= case.harm.just_before)
-    if change.tentative and not is_near:
-        return None
-    if change.service == fault.service and (alone := change.symbols & fault.symbols):
-        return Tied(1, change, fault, f"the harm is on the changed instance, {min(alone)}, alone")
-    text = f"{fault.quote} {fault.subject if fault.is_mechanism else ''}"
-    shared = [
-        a
-        for a in _names(change.quote)
-        for b in _names(text)
-        if a == b or ("_" in b and a.startswith(f"{b}_"))
+def with_trigger(case: Case, story: Story, observations: Observations) -> Story:
+    """A tied change sets off a mechanism. Where none is known, the change is what to undo."""
+    signs, reach = _signs(story), (*story.trail.blames, *story.trail.doubted)
+    changes = [e for e in observations if e.standing is Standing.CHANGE and e.service in reach]
+    changes.sort(key=lambda each: (not each.tentative, each.onset or 0), reverse=True)
+    tied = [
+        (tie, c, sign) for c in changes for sign in signs if (tie := _tie(case, story, c, sign))
     ]
-    if shared:
-        return Tied(
-            3, change, fault, f"it names {min(shared, key=lambda name: (-len(name), name))}"
-        )
-    words = sorted(_words(case, change.quote) & _words(case, text))
-    is_own, sets_a_value = change.service == fault.service, bool(_SETS.search(change.quote))
-    least = 1 if is_near and is_own and sets_a_value else 2
-    if len(words) >= least and (is_near or is_own) and not change.tentative:
+    if story.rivals or not tied:
+        return story
+    tie, change, sign = max(tied, key=lambda each: each[0].firmness)
+    cause = story.cause
+    is_weak = not cause or cause.standing in (Standing.WORDS, Standing.POINTER)
+    if is_weak or (cause and not cause.is_mechanism and tie.firmness > Firmness.HINT):
+        return replace(story, cause=_as_cause(change, sign, tie), tied_by=tie.because)
+    return replace(story, trigger=change, tied_by=tie.because)
+
+
+def _signs(story: Story) -> Observations:
+    """A fault that speaks for itself is tied through itself alone."""
+    cause = story.cause
+    if cause and (cause.is_mechanism or cause.standing is Standing.WORDS):
+        return [cause]
+    return [*filter(None, [cause]), *story.fitting, *story.harms][:MOST_SIGNS]
+
+
+def _tie(case: Case, story: Story, change: Observation, sign: Observation) -> _Tie | None:
+    onset = sign.onset or next((each.onset for each in story.harms if each.onset), None)
+    lead = onset - change.onset if onset and change.onset else None
+    is_near = lead is not None and lead <= case.harm.just_before
+    if lead is not None and lead < -case.harm.lag:
+        return None
+    # A line that announces nothing must come strictly first, or it is one more word of the fault's.
+    if change.tentative and not (is_near and lead and lead.total_seconds() > 0):
+        return None
+    text = f"{sign.quote} {sign.subject if sign.is_mechanism else ''}"
+    if name := _shared_name(change.quote, text):
+        return _Tie(Firmness.NAME, f"it names {name}")
+    is_own = change.service == sign.service
+    words = sorted(_words(change.quote) & _words(text))
+    fewest = 1 if is_near and is_own and _SETS_A_VALUE.search(change.quote) else 2
+    if len(words) >= fewest and (is_near or is_own) and not change.tentative:
         quoted = wording.listing(f"“{word}”" for word in words[:2])
-        return Tied(min(len(words), 2), change, fault, f"both mention {quoted}")
+        return _Tie(Firmness.WORDS if words[1:] else Firmness.HINT, f"both mention {quoted}")
+    if is_own and (alone := change.symbols & sign.symbols):
+        return _Tie(Firmness.HINT, f"the harm is on the changed instance, {min(alone)}, alone")
     return None
 
 
-def best_tie(case: Case, story: Story, observations: Sequence[Observation]) -> Tied | None:
-    """The firmest, and of those the latest. A mechanism is tied through itself alone."""
-    cause = story.cause
-    faults = (
-        [cause]
-        if cause and (cause.is_mechanism or cause.standing is Standing.WORDS)
-        else [*filter(None, [cause]), *story.fitting, *story.harms]
-    )
-    reach = (*story.trail.blames, *story.trail.doubted)
-    ties = [
-        tie
-        for change in observations
-        if change.standing is Standing.CHANGE and change.service in reach
-        for fault in faults[:12]
-        if (tie := _tie(case, change, fault, story))
+def _shared_name(change: str, fault: str) -> str:
+    """An index or a constraint is named after its table."""
+    changed, failing = ({name.lower() for name in _NAME.findall(text)} for text in (change, fault))
+    shared = [
+        name
+        for name in sorted(failing)
+        if any(each == name or ("_" in name and each.startswith(f"{name}_")) for each in changed)
     ]
-    return max(
-        reversed(ties),
-        key=lambda tie: (
-            tie.firmness,
-            not tie.change.tentative,
-            tie.change.onset or 0,
-            -faults.index(tie.fault),
-        ),
-        default=None,
-    )
+    return max(shared, key=len, default="")
 
 
-def as_cause(tie: Tied) -> Observation:
-    """Where no mechanism is known, the change that is tied to the fault is what to undo."""
-    change, fault = tie.change, tie.fault
+def _words(text: str) -> frozenset[str]:
+    return events.telling_words(_PATHS.sub(" ", text))
+
+
+def _as_cause(change: Observation, sign: Observation, tie: _Tie) -> Observation:
+    said = sign.title.partition(", logged as")[0]
     return replace(
         change,
-        title=f"{fault.title.partition(', logged as')[0]}, after “{wording.clip(change.quote or change.subject, 150)}”",
-        evidence=[*change.evidence, *fault.evidence[:1]],
-        tentative=tie.firmness < 2 or change.tentative,
-        symbols=change.symbols | fault.symbols,
+        title=f"{said}, after “{wording.clip(change.quote or change.subject, 150)}”",
+        evidence=[*change.evidence, *sign.evidence[:1]],
+        tentative=change.tentative or tie.firmness is Firmness.HINT,
+        symbols=change.symbols | sign.symbols,
     )

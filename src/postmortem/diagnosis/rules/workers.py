@@ -85,8 +85,7 @@ def _busy(case: Case, thread: pd.Series, count: int) -> Observation:
     return Observation(
         kind="waiting-workers" if is_waiting else "busy-pool",
         tentative=not is_executor,
-        blames=case.incident.directory.named_in("", thread["service"], " ".join(thread["stack"]))
-        or "",
+        blames=case.incident.directory.named_in("", thread["service"], " ".join(thread["stack"])),
         subject=at,
         title=(
             f"The {thread['family']} threads{in_source(thread['source'])} are all busy; {count} are"

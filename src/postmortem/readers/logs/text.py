@@ -18,7 +18,8 @@ _OPENINGS = (r" {0,3}", r"\[ *", r"(?P<level>[IWEF])", r"<(?P<priority>[0-9]{1,3
 _ANY_OPENING = rf"(?P<context>[^ \t].{{0,{FURTHEST_INTO_A_LINE}}}?)[ \t\[(<|\"'=,;]+"
 _SYSLOG = (
     r"^(?:<[0-9]+>)?(?:[A-Z][a-z]{2} +[0-9]+ [0-9:.]+|[0-9-]{10}T[^ ]+)"
-    r" (?P<instance>[a-z0-9][a-zA-Z0-9_.-]*) (?P<service>[a-zA-Z][a-zA-Z0-9_./@-]*)(?:\[[0-9]+\])?: "
+    r" (?P<instance>[a-z0-9][a-zA-Z0-9_.-]*)"
+    r" (?P<service>[a-zA-Z][a-zA-Z0-9_./@-]*)(?:\[[0-9]+\])?: "
 )
 _RFC_5424 = [
     r" (?P<context0>[^ ]+)",

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from postmortem import wording
@@ -10,7 +11,8 @@ from postmortem.analysis.messages import CHANGE
 from postmortem.diagnosis import events
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, rule
-from postmortem.diagnosis.rules.restarts import STARTS
+from postmortem.diagnosis.rules.logs.restarts import STARTS
+from postmortem.evidence.directory import BENEATH_ALL
 
 RARE = 4  # occurrences in the whole incident, for a line that announces nothing
 RARE_CHANGE_SHARE, RARE_CHANGE = 0.05, 60  # periodic reloads are common, and any may be the one
@@ -26,54 +28,41 @@ def changes(case: Case) -> Outcome:
 
 
 def _unusual(case: Case) -> pd.DataFrame:
+    """Announced changes, and any other rare line: it may name what then failed."""
     activity, logged = case.incident.activity, case.incident.exemplars
-    ids = [each.id for each in case.incident.plugin.signatures if each.kind == "change"]
+    ids = {each.id for each in case.incident.plugin.signatures if each.kind == "change"}
     is_known = (
-        logged["signature"]
-        .str.split()
-        .map(set(ids).intersection, na_action="ignore")
-        .fillna(False)
-        .astype(bool)
+        logged["signature"].fillna("").map(lambda matched: not ids.isdisjoint(matched.split()))
     )
-    announces = is_known | logged["pattern"].map(CHANGE.search).notna()
-    announces &= is_known | logged["signature"].isna()
+    is_worded = logged["pattern"].map(CHANGE.search).notna() & logged["signature"].isna()
+    announces = is_known | is_worded
     times = logged["pattern"].map(activity.groupby("pattern")["count"].sum())
     most = max(RARE_CHANGE, RARE_CHANGE_SHARE * activity["count"].sum())
-    is_rare = times <= announces.map({True: most, False: RARE})
     age_s = (logged["time"] - logged["time"].min()).dt.total_seconds()
-    is_start_up = (age_s < START_UP_SHARE * case.incident.covered_s) & ~is_known
-    is_victim = logged["is_request"] | is_failure(logged) & ~(
-        announces & logged["level"].eq("WARN") & logged["error"].isna()
-    )
-    is_usual = logged["message"].isin(case.baseline.exemplars["message"]) & ~is_known
-    return logged.assign(announces=announces)[is_rare & ~is_start_up & ~is_victim & ~is_usual]
+    is_start_up = age_s < START_UP_SHARE * case.incident.covered_s
+    is_routine = is_start_up | logged["message"].isin(case.baseline.exemplars["message"])
+    is_loud_change = announces & logged["level"].eq("WARN") & logged["error"].isna()
+    is_victim = logged["is_request"] | (is_failure(logged) & ~is_loud_change)
+    kept = (times <= np.where(announces, most, RARE)) & (is_known | ~is_routine) & ~is_victim
+    return logged.assign(announces=announces)[kept]
 
 
 def _changed(case: Case, event: Any, logged: pd.DataFrame) -> Observation:
     message, directory = events.own_words(event), case.incident.directory
-    service, instances = event.service, set(logged["instance"][logged["pattern"] == event.pattern])
-    if directory.role(service) == "supervisor":  # it speaks of the programs that it runs
-        named = (
-            name
-            for name in directory.names
-            if f"'{name}'" in message or f" {name}.service" in message
-        )
-        service, instances = directory.names.get(next(named, ""), service), set()
+    instances = set(logged["instance"][logged["pattern"] == event.pattern])
     is_start = bool(STARTS.search(event.pattern))
+    is_supervisor = directory.role(event.service) in BENEATH_ALL
+    is_on_one = len(instances) == 1 and (event.announces or is_start) and not is_supervisor
     return Observation(
         kind="change",
         subject=wording.clip(message, 100),
-        title=f"{event.service} logged “{wording.clip(message, 170)}”",
+        title=f"{event.instance} logged “{wording.clip(message, 170)}”",
         evidence=[case.cite_event(event, "the change")],
         next_step="Undo it, or repeat it somewhere safe to be sure.",
-        service=service,
+        service=(is_supervisor and directory.supervised(message)) or event.service,
         tentative=not event.announces,
-        symbols=frozenset(
-            instances if len(instances) == 1 and (event.announces or is_start) else ()
-        ),
-        quote=""
-        if is_start or service != event.service
-        else message,  # a start recites its own port
+        symbols=frozenset(instances if is_on_one else ()),
+        quote="" if is_start or is_supervisor else message,  # a start recites its own name and port
         onset=event.time,
         where={"service": event.service, "pattern": event.pattern},
     )

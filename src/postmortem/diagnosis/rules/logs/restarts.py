@@ -11,7 +11,8 @@ from postmortem.diagnosis.observations import Cleared, Observation, Outcome, rul
 
 MOST_RESTARTS = 50  # a line that comes more often announces a job, not a process
 STARTS = re.compile(
-    r"(?i)^start(?:ing|ed) \S+ (?:v|version )?<\*>$|^started \S+ in <|listening|startup complete"
+    r"(?i)^start(?:ing|ed) \S+ (?:v|version )?<\*>$|^started \S+ in <|startup complete"
+    r"|(?<!socket )listening"
 )
 
 
@@ -23,10 +24,9 @@ def restarts(case: Case) -> Outcome:
     for _, starts in again.groupby("service"):
         first = next(starts.itertuples())
         most = starts[starts["pattern"] == first.pattern].groupby("instance").size().max()
-        # Once may be a deploy, and a server that users never missed is doing as it was told.
-        is_a_loop = most > max(1, 2 * usual.get(first.pattern, 0)) and (
-            case.harm.felt or not case.harm.entry or most > 3
-        )
+        # Once may be a deploy, and twice a rollback that users never felt.
+        unfelt = case.harm.entry and not case.harm.felt
+        is_a_loop = most > max(2 if unfelt else 1, 2 * usual.get(first.pattern, 0))
         found.append(
             Observation(
                 kind="restarts" if is_a_loop else "restart",

@@ -1,0 +1,98 @@
+"""The rule on what a service says for itself, where no known failure matches."""
+
+import math
+from dataclasses import replace
+
+from postmortem import wording
+from postmortem.diagnosis import events
+from postmortem.diagnosis.case import Case
+from postmortem.diagnosis.engine import gravity
+from postmortem.diagnosis.observations import Cleared, Observation, Outcome, rule
+from postmortem.diagnosis.rules.logs import describing
+from postmortem.diagnosis.troubles import Trouble
+from postmortem.evidence.directory import addresses_in
+from postmortem.symbols import short
+
+
+@rule("A service's own words", needs="exemplars")
+def own_words(case: Case) -> Outcome:
+    said = [t for t in case.troubles if not t.names_a_mechanism and gravity.is_harm(case, t)]
+    return [_read(case, each) for each in said] or Cleared("no service reports a new failure")
+
+
+def _read(case: Case, trouble: Trouble) -> Observation:
+    found, role = _said(case, trouble), case.incident.directory.role
+    if trouble.kind == "unreachable":
+        return _unreachable(case, trouble, found)
+    # Whatever a proxy waits for is the system itself, so the trail never ends there.
+    if role(trouble.service) == "proxy" and not role(found.blames):
+        return replace(found, blames="")
+    # One broken connection is what any restart leaves, and yields to words that go on.
+    goes_on = any(each.surged and each.kind == "own-words" for each in case.troubles)
+    if trouble.kind == "timeout" and trouble.is_rare and goes_on:
+        return replace(found, tentative=True, strength=-math.inf)
+    return found
+
+
+def _words(trouble: Trouble) -> str:
+    return f"“{wording.clip(events.own_words(trouble.event), 150)}”"
+
+
+def _said(case: Case, trouble: Trouble) -> Observation:
+    event, frames = trouble.event, describing.nearest_frames(case, trouble)
+    who = describing.who(case, trouble).spelt
+    title = f"{who} reports {_words(trouble)}"
+    if events.exception_line(event):
+        title = f"{who} fails with {_words(trouble)}"
+        title += f" in {' ← '.join(map(short, frames[:2]))}" if frames else ""
+        if not event.message.startswith("Traceback"):
+            title += f", logged as “{wording.clip(events.bare(event.message), 100)}”"
+    is_ours = frames and case.code.owns(frames[0])
+    subject = short(frames[0]) if is_ours else describing.subject_of(trouble)
+    advice = (
+        f"Read the code that {'raises' if frames else 'logs'} this, and see what changed for it."
+    )
+    return replace(
+        describing.observe(case, trouble, subject, title),
+        next_step=(trouble.signature and trouble.signature.next_step) or advice,
+        tentative=not trouble.is_error or trouble.is_steady,
+    )
+
+
+def _unreachable(case: Case, trouble: Trouble, found: Observation) -> Observation:
+    """A callee whose log ends there is down. One that goes on was called in the wrong place."""
+    callee, who = trouble.blames, describing.who(case, trouble).spelt
+    if not callee:
+        return found
+    own = case.incident.only(service=callee)
+    since = (trouble.onset or trouble.figures.first) + case.harm.lag
+    served = own.traffic.loc[own.traffic["time"] > since, "count"].sum() if trouble.is_timed else 0
+    address = next((each.spelt for each in addresses_in(found.quote)), "")
+    if address and 2 * served >= trouble.count:
+        return replace(
+            found,
+            subject=address,
+            title=(
+                f"{who} calls {callee} at {address} and is refused, while {callee} goes on"
+                " answering"
+            ),
+            next_step=f"Compare the address that it has for {callee} with one that works.",
+            blames="",
+        )
+    last = (
+        own.exemplars[own.exemplars["time"] <= since].tail(1)
+        if trouble.is_timed
+        else own.exemplars.tail(1)
+    )
+    last_words = [case.cite_event(each, f"what {callee} last logged") for each in last.itertuples()]
+    return replace(
+        found,
+        subject=callee,
+        title=f"{callee} is down or unreachable, and {who} reports {_words(trouble)}",
+        evidence=[*found.evidence, *last_words],
+        next_step=f"Find out why {callee} stopped listening, from its last lines.",
+        service=callee if own.readings else trouble.service,
+        instance="",
+        blames="",
+        strength=-math.inf if last_words else found.strength,  # its own words would say more
+    )

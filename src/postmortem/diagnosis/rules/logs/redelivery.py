@@ -1,0 +1,50 @@
+"""The rule on a task or message that is taken up again and again."""
+
+from typing import Any
+
+from postmortem import wording
+from postmortem.diagnosis import events
+from postmortem.diagnosis.case import Case
+from postmortem.diagnosis.observations import Cleared, Observation, Outcome, rule
+
+REDELIVERED, ENDLESSLY = 3, 8  # times, for one that kills its worker, and for any
+_DEATHS = ("killed-worker", "crash", "out-of-memory")
+
+
+@rule("Work delivered again and again", needs="activity")
+def redelivery(case: Case) -> Outcome:
+    logged = case.incident.exemplars.dropna(subset="deliveries")
+    usual = case.baseline.exemplars.groupby("pattern")["deliveries"].max()
+    least = (2 * logged["pattern"].map(usual).astype(float).fillna(0)).clip(lower=REDELIVERED)
+    stuck = logged[logged["deliveries"] >= least]
+    worst = stuck.sort_values("deliveries", ascending=False, kind="stable").drop_duplicates(
+        "service"
+    )
+    return [_redelivered(case, event) for event in worst.itertuples()] or Cleared(
+        f"no task or message is taken up {REDELIVERED} times while others are only once"
+    )
+
+
+def _redelivered(case: Case, event: Any) -> Observation:
+    own = [each for each in case.troubles if each.service == event.service and not each.is_steady]
+    deaths = [each for each in own if each.kind in _DEATHS][:1]
+    # Where a callee is down, every message is tried again, and none of them is to blame.
+    is_poison = (deaths or event.deliveries >= ENDLESSLY) and not any(each.blames for each in own)
+    return Observation(
+        kind="redelivery" if is_poison else "note",
+        subject=events.readable(event.pattern),
+        title=(
+            f"The same message is redelivered to {event.service} {event.deliveries:.0f} times"
+            f"{', whose worker keeps dying' if deaths else ''}:"
+            f" “{wording.clip(event.message, 140)}”"
+        ),
+        evidence=[
+            case.cite_event(event, "its first delivery"),
+            *(case.cite_event(each.event, "the first death") for each in deaths),
+        ],
+        next_step="Move it to a dead-letter queue, and bound the number of deliveries.",
+        service=event.service,
+        strength=event.deliveries,
+        figures={"deliveries": event.deliveries},
+        where={"pattern": event.pattern},
+    )

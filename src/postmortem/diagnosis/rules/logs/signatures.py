@@ -1,0 +1,70 @@
+"""The rule on messages by which a known failure names itself."""
+
+import re
+from dataclasses import replace
+
+from postmortem import wording
+from postmortem.diagnosis import events
+from postmortem.diagnosis.case import Case
+from postmortem.diagnosis.engine import gravity
+from postmortem.diagnosis.observations import Cleared, Observation, Outcome, rule
+from postmortem.diagnosis.rules.logs import describing
+from postmortem.diagnosis.troubles import Trouble
+from postmortem.evidence.directory import BENEATH_ALL
+from postmortem.knowledge import Signature
+from postmortem.symbols import short
+
+_QUOTED, _CONTEXT = 130, 40  # characters in all, and before the match
+
+
+@rule("Known failures, such as a limit reached", needs="exemplars")
+def signatures(case: Case) -> Outcome:
+    found = [
+        _known(case, each, each.signature)
+        for each in case.troubles
+        if each.signature and each.names_a_mechanism
+    ]
+    count = wording.count(len(case.incident.plugin.signatures), "known message")
+    return found or Cleared(f"every event was matched against {count}, and no fault is new")
+
+
+def _known(case: Case, trouble: Trouble, signature: Signature) -> Observation:
+    speaks_for_it = signature.about or case.incident.directory.role(trouble.service) in BENEATH_ALL
+    is_own = not (speaks_for_it and trouble.blames)
+    service = trouble.service if is_own else trouble.blames
+    alone = describing.who(case, trouble).alone if is_own else ""
+    subject, title = signature.spell(events.text_of(trouble.event), service)
+    ours = list(filter(case.code.owns, describing.nearest_frames(case, trouble)))
+    title += f", in {short(ours[0])}" if ours else ""
+    title += f", on {alone} alone" if alone else ""
+    found = describing.observe(case, trouble, subject, f"{title}: “{_quoted(trouble, signature)}”")
+    return replace(
+        found,
+        kind=trouble.kind if gravity.is_harm(case, trouble) else "note",
+        next_step=signature.next_step,
+        service=service,
+        instance=found.instance if is_own else "",
+        tentative=_is_passing(case, trouble),
+        blames="",
+    )
+
+
+def _is_passing(case: Case, trouble: Trouble) -> bool:
+    """A line or two: a mere warning, or a side effect of a failure that the service repeats."""
+    if not trouble.is_rare or trouble.is_fault:
+        return False
+    repeated = (each for each in case.troubles if each.names_a_mechanism and not each.is_rare)
+    is_side_effect = any(
+        t.service == trouble.service and gravity.is_harm(case, t) for t in repeated
+    )
+    return is_side_effect or not (trouble.is_error or trouble.is_new)
+
+
+def _quoted(trouble: Trouble, signature: Signature) -> str:
+    """The line that matches, from a little before the match."""
+    pattern, words = re.compile(signature.match), events.own_words(trouble.event)
+    lines = [words, *events.text_of(trouble.event).split("\n")]
+    line = next(filter(pattern.search, lines), words).strip()
+    if (found := pattern.search(line)) and found.end() > _QUOTED and found.start() > _CONTEXT:
+        line = "…" + line[line.rfind(" ", 0, found.start() - _CONTEXT) + 1 :]
+    return wording.clip(line, _QUOTED)

@@ -1,0 +1,1 @@
+"""Rules on the requests that each service answered."""

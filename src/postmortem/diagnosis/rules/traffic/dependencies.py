@@ -1,0 +1,79 @@
+"""The rule on services behind the entry whose own access logs show them slow or failing."""
+
+import math
+from dataclasses import replace
+
+from postmortem import wording
+from postmortem.diagnosis.case import Case
+from postmortem.diagnosis.engine.harm import Harmed
+from postmortem.diagnosis.observations import Cleared, Observation, Outcome, Unchecked, rule
+from postmortem.diagnosis.rules.traffic import felt
+from postmortem.evidence.calls import BY_ROLE, PASSED_ON
+
+COVERS = 0.5  # of the harm's duration; a callee that recovered sooner only set it off
+
+
+def without_inner_logs(case: Case) -> Outcome:
+    if not case.harm.felt:
+        return felt.UNHARMED
+    return Unchecked(f"the access logs of the services that {case.harm.entry} calls")
+
+
+@rule("A slow or failing service behind the entry", needs="traffic")
+def inner_services(case: Case) -> Outcome:
+    harm = case.harm
+    inner = [name for name in harm.requests if name != harm.entry]
+    if not inner:
+        return without_inner_logs(case)
+    found = [
+        _behind(case, name, harmed)
+        for name in inner
+        for harmed in harm.harmed[name]
+        if harmed.kind not in ("refused-requests", "missing-requests")
+    ]
+    return found or Cleared(f"{wording.listing(inner)} answered as usual")
+
+
+def _behind(case: Case, service: str, harmed: Harmed) -> Observation:
+    found = replace(felt.observe(case, service, harmed), subject=harmed.kind.replace("-", " "))
+    is_slow = harmed.kind in ("slow-requests", "timed-out-requests")
+    if not case.harm.felt:  # users did not feel it, but it may fail the work of others
+        return replace(found, kind="new-errors" if harmed.episode.lasts and not is_slow else "note")
+    if not _covers(case, harmed):
+        return replace(found, kind="note")
+    if not _is_a_leaf(case, service):
+        return replace(found, kind="slow-service" if is_slow else "failing-service")
+    route = f" {min(found.routes)}" if len(found.routes) == 1 else ""
+    what = f"stopped answering{route} in time" if is_slow else f"fails{route}"
+    return replace(
+        found,
+        kind="slow-dependency" if is_slow else "failing-dependency",
+        subject=service,
+        title=(
+            f"The {service} service {what}: {harmed.episode.harmed:,} of its"
+            f" {harmed.episode.total:,} requests {felt.what_happened(harmed)}"
+        ),
+        next_step=f"Look into {service}, and give the calls to it a timeout and a fallback.",
+        strength=-math.inf,  # its own words, if it has any, say more
+        routes=frozenset(),  # they are its own, and not those that users ask for
+    )
+
+
+def _covers(case: Case, harmed: Harmed) -> bool:
+    harm, episode = case.harm, harmed.episode
+    shared = min(harm.end, episode.end + harm.lag) - max(harm.start, episode.start - harm.lag)
+    return bool(shared >= COVERS * (harm.end - harm.start))
+
+
+def _is_a_leaf(case: Case, service: str) -> bool:
+    """It is called on the side, calls nothing that is in trouble, and has no more to be read.
+
+    That the application which serves users' requests is slow would only restate the harm.
+    """
+    calls, role = case.incident.calls, case.incident.directory.role
+    into, out_of = calls[calls["callee"] == service], calls[calls["caller"] == service]
+    serves_users = into["basis"].isin(PASSED_ON).any() or "proxy" in map(role, into["caller"])
+    troubled = {each.service for each in case.troubles if each.surged}
+    troubled |= {name for name, harms in case.harm.harmed.items() if harms}
+    calls_trouble = out_of.loc[out_of["basis"] != BY_ROLE, "callee"].isin(troubled).any()
+    return not (serves_users or calls_trouble or case.incident.only(service=service).unread)
