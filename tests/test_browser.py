@@ -41,8 +41,17 @@ def test_a_demo_report_draws_offline_and_fits_a_phone(case, browser, demo):
         if "Share" in title
     ]
     page.locator(".cause summary").first.click()
-    assert page.locator(".cause pre").first.is_visible()
+    assert page.locator(".cause details pre").first.is_visible()
     assert not trouble and (demo / f"{case}.html").stat().st_size < 8e6
+
+
+@pytest.mark.parametrize("case", bundled.CASES)
+def test_the_cause_its_proof_and_the_next_step_fit_the_first_screen(case, browser, demo):
+    page, _ = opened(browser, demo / f"{case}.html", viewport={"width": 1280, "height": 900})
+    card = page.locator(".cause").first
+    box = card.bounding_box()
+    assert box["y"] + box["height"] <= 900
+    assert card.locator("pre").first.is_visible() and "Next step" in card.inner_text()
 
 
 def test_the_index_leads_to_each_report(browser, demo):

@@ -13,7 +13,6 @@ import pytest
 from postmortem import bundled, cli, report
 from postmortem.report import lab
 from tests import writing
-from tests.test_diagnosis import FAULTS
 
 POSTMORTEM = [sys.executable, "-m", "postmortem"]
 
@@ -83,7 +82,8 @@ def test_findings_as_text_keep_control_characters_from_the_terminal(folder, caps
 
 
 def test_our_own_output_is_never_evidence(folder, capsys):
-    path = folder(FAULTS["Flag fast_path set to on"])
+    events = [*writing.traffic(), *writing.failures(30, 60, "No price for the item")]
+    path = folder({"a.log": writing.log(events)})
     cli.run(["findings", str(path), "--json"])
     before = capsys.readouterr().out
     (path / "findings.json").write_text(before, "utf-8")

@@ -35,14 +35,14 @@ RENAMED = {
 }
 ANSWERS = {
     "spark-regression": [
-        "1 of 5 stages slowed: stage 3: repartition at BillingJob.java",
-        "beneath Settlement.settle, through ArrayList.removeAll → Usage.equals",
-        "“Compare beans by all their fields” ranks first",
+        "1 of 5 stages slowed. Spark stage 3: repartition at BillingJob.java",
+        "Settlement.settle takes .* in ArrayList.removeAll → Usage.equals",
+        "Set off by.* “Compare beans by all their fields”",
         r"the exponent is (1\.9|2\.0)",
     ],
     "slow-script": [
         r"divides into OpenSearch 93\.3%, PostgreSQL 6\.1% and all the rest 0\.6%",
-        r"Yes\. restore\.is_indexed .* 31,980 times",
+        r"restore\.is_indexed \(.*\| 31,980 \|",
         r"fixed-3-in-query \|.* of the time saved",
         "missing=80 where fixed-4-threads reports 100",
     ],
@@ -52,20 +52,24 @@ ANSWERS = {
             " takes.*↓.*holds a lock.*↓.*to broker error"
         ),
         r"(?s)What was ruled out.*\| GC pauses \|.*\| Host CPU",
-        "It is slow service, not load",
+        "Service slowed more than load rose",
     ],
 }
 ONE_FILE = {
     "spark-regression": (
         "incident/cpu.jfr.gz",
         "Settlement.settle scans a list",
-        "spark.eventLog.enabled",
+        "git bisect start",
     ),
-    "slow-script": ("incident/restore-1.prof.gz", "calls opensearchpy in a loop", "fixed-1-NAME"),
+    "slow-script": (
+        "incident/restore-1.prof.gz",
+        "calls opensearchpy in a loop",
+        "This step needs .*fixed-1-NAME",
+    ),
     "broker-timeouts": (
         "incident/broker/jstack-1.txt",
         "ProducerRegistry.onClose holds a lock",
-        "GC.heap_dump",
+        "This step needs .*GC.heap_dump",
     ),
 }
 each_case = pytest.mark.parametrize("case", bundled.CASES)
@@ -103,14 +107,14 @@ def test_with_every_name_changed_the_answers_follow(case, tmp_path, write):
 @each_case
 def test_the_fixed_phase_alone_is_blamed_for_nothing(case, tmp_path):
     text = rendered(sorted(pm.sample(case).glob("fixed*"))[-1], case, tmp_path)
-    assert "Nothing stands out." in text and "**Cause" not in text
+    assert "**Healthy.**" in text and "**Cause" not in text
 
 
 @each_case
 def test_one_file_alone_gives_what_it_can_and_says_what_to_capture(case, tmp_path):
     name, finding, capture = ONE_FILE[case]
     text = rendered(pm.sample(case) / name, case, tmp_path)
-    assert finding in text and re.search(f"This step needs .*{capture}", text)
+    assert finding in text and re.search(capture, text)
 
 
 def test_no_name_from_a_sample_is_in_the_library_or_a_workbooks_code():

@@ -1,7 +1,7 @@
 """Findings as cards and as lines, each opening on its proof, and the ledger of checks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import pandas as pd
 from markupsafe import Markup
@@ -20,8 +20,6 @@ from postmortem.views.blocks import (
 )
 from postmortem.views.stories import is_change, unexplained, untied_changes, untold
 
-_WIDEST_LINE = 300  # characters, in a quote that is shown unasked
-
 
 @dataclass
 class Quote(View):
@@ -36,19 +34,6 @@ class Quote(View):
     def markdown(self) -> str:
         source = markdown_text(f"{phrases.place(self.citation)}, {self.citation.note}:")
         return f"{source}\n\n{markdown_code(self.citation.quote)}"
-
-
-def excerpt(citation: Citation, subject: str, most: int) -> Citation:
-    """A few lines of a quote: the first, and before any other those that name the subject."""
-    lines = citation.quote.split("\n")
-    ranked = sorted(range(len(lines)), key=lambda n: n > 0 and subject not in lines[n])
-    kept = sorted(ranked[:most])
-    shown = [
-        ("… " if n and n - 1 not in kept else "") + wording.clip(lines[n].strip(), _WIDEST_LINE)
-        for n in kept
-        if lines[n] != "…"
-    ]
-    return replace(citation, quote="\n".join(shown))
 
 
 def _proof(finding: Finding) -> View:

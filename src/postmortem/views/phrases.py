@@ -2,11 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import datetime
 
 from postmortem import wording
 from postmortem.diagnosis.model import Citation, Diagnosis, Finding, Impact, Unread
 from postmortem.views.stories import Story
+
+MOST_CHANGES = 2
+WIDEST_LINE = 300  # characters, in an excerpt
 
 _WITHOUT_A_CAUSE = {
     "open": "There was harm, but this evidence does not show its cause.",
@@ -71,11 +75,12 @@ def set_off_by(story: Story) -> list[str]:
     return [_trigger(each, story.cause) for each in story.triggers]
 
 
-def untied(changes: list[Finding]) -> str:
-    if not changes:
-        return ""
-    where = wording.listing(f"{each.service or 'one'}{_at(each)}" for each in changes)
-    return f"{where}. Nothing read ties {'them' if changes[1:] else 'it'} to the harm."
+def untied(changes: list[Finding]) -> list[str]:
+    """The last few changes that merely came first."""
+    latest = sorted(changes, key=lambda each: each.onset or "")[-MOST_CHANGES:]
+    said = [f"{each.title}{_at(each)}." for each in latest]
+    them = "these" if said[1:] else "this"
+    return [*said, f"Only time ties {them} to the harm."] if said else []
 
 
 def _at(finding: Finding) -> str:
@@ -89,6 +94,17 @@ def _trigger(change: Finding, cause: Finding) -> str:
 
 def place(citation: Citation) -> str:
     return citation.file + (f":{citation.line}" if citation.line else "")
+
+
+def excerpt(citation: Citation, subject: str, most: int) -> Citation:
+    """A few lines of a quote: the first, then from where it names the subject."""
+    first, *rest = (line.strip() for line in citation.quote.split("\n"))
+    named = 0 if subject in first else next((n for n, e in enumerate(rest) if subject in e), 0)
+    kept = rest[named : named + most - 1]
+    if named and kept:
+        kept[0] = f"… {kept[0]}"
+    lines = (wording.clip(line, WIDEST_LINE) for line in [first, *kept])
+    return replace(citation, quote="\n".join(lines))
 
 
 def by_reason(unread: Iterable[Unread]) -> dict[str, list[str]]:

@@ -37,7 +37,7 @@ def harmed_requests(evidence: Evidence) -> View:
         return missing(evidence, "requests")
     if not harm.felt:
         count = wording.count(harm.requests[harm.entry]["count"].sum(), "request")
-        return Section(_chart(harm), Answer(f"The {count} at {harm.entry} show no harm."))
+        return Section(_chart(harm), Answer(f"The {count} that {harm.entry} logged show no harm."))
     tables = [each.set_apart_by().head(MOST_DIFFERENCES) for each in harm.felt]
     pairs = list(zip(harm.felt, tables, strict=True))
     table = pd.concat(table.assign(fate=_fate(each)) for each, table in pairs)

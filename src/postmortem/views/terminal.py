@@ -65,7 +65,7 @@ def _proved(label: str, style: str, finding: Finding) -> Lines:
     yield _line(0, (f"{phrases.heading(label, finding)}: ", style), (finding.title, ""))
     for citation in finding.evidence:
         yield _line(4, (phrases.place(citation), "cyan"), (f"  {citation.note}", "dim"))
-        for quoted in citation.quote.split("\n")[:QUOTED_LINES]:
+        for quoted in phrases.excerpt(citation, finding.subject, QUOTED_LINES).quote.splitlines():
             yield _line(8, (quoted, "dim"), wrap=False)
 
 

@@ -13,7 +13,7 @@ from postmortem.diagnosis.model import Diagnosis, Finding
 from postmortem.evidence.model import Evidence
 from postmortem.views import phrases
 from postmortem.views.blocks import Facts, Note, Section, Title, View, markdown_text
-from postmortem.views.findings import Card, excerpt
+from postmortem.views.findings import Card, Group, Line
 from postmortem.views.stories import (
     Story,
     is_of_requests,
@@ -61,15 +61,17 @@ def summary(evidence: Evidence, diagnosis: Diagnosis) -> View:
             "Not explained" if told else "Symptoms",
             _symptoms(unexplained(diagnosis), whole, MOST_SYMPTOMS),
         ),
-        ("Changes", "" if told[1:] else phrases.untied(untied_changes(diagnosis))),
     ]
     leads = diagnosis.with_ids(diagnosis.leads)
+    # Several causes fill the screen, and the timeline has the changes too.
+    changes = [] if told[1:] else phrases.untied(untied_changes(diagnosis))
     return Section(
         Title(evidence.title),
         Banner(diagnosis),
         Facts([fact for fact in facts if fact[1]]),
         *(_cause(story, whole, len(told)) for story in told),
-        *(_lead(lead, is_first=lead is leads[0]) for lead in leads),
+        _leads(*leads) if leads else None,
+        Facts(_listed("Changes", changes)) if changes else None,
         Note(_coverage(judged, diagnosis)),
     )
 
@@ -98,17 +100,18 @@ def _cause(story: Story, said: Finding | None, causes: int) -> Card:
         ("Next step", cause.next_step),
     ]
     cited = cause.evidence[: 2 if is_alone else 1]
-    excerpts = [
-        excerpt(each, cause.subject, max(QUOTED_LINES // causes // len(cited), 1)) for each in cited
-    ]
+    lines = max(QUOTED_LINES // max(causes, len(cited)), 1)
+    excerpts = [phrases.excerpt(each, cause.subject, lines) for each in cited]
     return Card(cause, facts=[fact for fact in facts if fact[1]], excerpts=excerpts)
 
 
-def _lead(lead: Finding, is_first: bool) -> Card:
-    if not is_first:
-        return Card(lead, "Another lead")
-    excerpts = [excerpt(each, lead.subject, QUOTED_LINES // 2) for each in lead.evidence[:1]]
-    return Card(lead, "Lead", [("To decide", lead.next_step)] if lead.next_step else [], excerpts)
+def _leads(first: Finding, *others: Finding) -> View:
+    facts = [("To decide", first.next_step)] if first.next_step else []
+    excerpts = [phrases.excerpt(each, first.subject, QUOTED_LINES // 2) for each in first.evidence]
+    return Section(
+        Card(first, "Lead", facts, excerpts[:1]),
+        Group("Other leads", list(map(Line, others))) if others else None,
+    )
 
 
 def _whole_impact(diagnosis: Diagnosis) -> Finding | None:
@@ -125,7 +128,7 @@ def _impact(evidence: Evidence, diagnosis: Diagnosis) -> str:
         return f"{whole.title}."
     counted = phrases.impact(diagnosis.impact) if diagnosis.impact else ""
     if not counted and (entry := harm_in(evidence).entry):
-        return f"The requests at {entry} show no harm."
+        return f"The requests that {entry} logged show no harm."
     return counted or " ".join(list(_against_the_baseline(evidence))[:2])
 
 

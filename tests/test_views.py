@@ -1,0 +1,225 @@
+"""What the views say of a diagnosis."""
+
+import random
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
+
+import postmortem as pm
+from postmortem import views
+from postmortem.diagnosis.model import Citation, Diagnosis, Finding, Impact, Link, Unread
+from postmortem.diagnosis.rules import RULES
+from postmortem.views import phrases
+from postmortem.views.outcomes import Check
+from postmortem.views.terminal import print_diagnosis
+from tests import writing
+
+ROUTES = ("/cart", "/search", "/pay")
+IMPACT = Impact("edge", "2026-03-04T09:15:30+00:00", "2026-03-04T09:15:50+00:00", 400, 100, 20)
+
+
+def access_log(status=lambda at, route: 200):
+    """A minute of requests, in the combined format with each one's time."""
+    rng, lines = random.Random(1), []
+    for n in range(1200):
+        at, route = n / 20, rng.choice(ROUTES)
+        time = writing.START + timedelta(seconds=at)
+        lines.append(
+            f'10.0.0.{rng.randint(1, 99)} - - [{time:%d/%b/%Y:%H:%M:%S} +0000] "GET {route}'
+            f' HTTP/1.1" {status(at, route)} 12 "-" "curl" rt=0.0{rng.randint(10, 19)}\n'
+        )
+    return "".join(lines)
+
+
+def paying_fails(status):
+    return access_log(lambda at, route: status if at >= 30 and route == "/pay" else 200)
+
+
+def finding(name, role="context", kind="note", service="web", to=(), **more):
+    return Finding(
+        **{
+            "id": name,
+            "role": role,
+            "confidence": "medium",
+            "subject": name,
+            "title": f"The {name}",
+            "evidence": (Citation(f"{name}.log", 7, "the first", f"line of the {name}"),),
+            "explains": (),
+            "next_step": f"Mend the {name}.",
+            "basis": "it rests on logs alone",
+            "kind": kind,
+            "service": service,
+            "links": tuple(Link(*each, "they are tied") for each in to),
+        }
+        | more
+    )
+
+
+def diagnosis(*findings, verdict="explained", unread=(), **more):
+    return Diagnosis(findings, (), (), unread, verdict=verdict, impact=IMPACT, **more)
+
+
+TWO_CAUSES = diagnosis(
+    finding("disk", "cause", "exhausted", "db", [("outage", "blame")], explains=("outage",)),
+    finding(
+        "limit",
+        "cause",
+        "rejected-by-setting",
+        "edge",
+        [("refusals", "route")],
+        explains=("refusals",),
+        onset="2026-03-04T09:15:30+00:00",
+    ),
+    finding("reload", kind="change", to=[("limit", "symbol")], onset="2026-03-04T09:15:29+00:00"),
+    finding("outage", "symptom", "failed-requests"),
+    finding("refusals", "symptom", "refused-requests", onset="2026-03-04T09:15:30+00:00"),
+    finding("deploy", kind="change", onset="2026-03-04T09:15:10+00:00"),
+)
+OPEN = diagnosis(
+    finding("outage", "symptom", "failed-requests"),
+    finding("trail", kind="trail-end", service="cache"),
+    verdict="open",
+    leads=("trail",),
+)
+
+
+@pytest.fixture
+def calm(folder):
+    return pm.load(folder({"nginx/access.log": access_log()}))
+
+
+@pytest.fixture(params=["report", "terminal"])
+def first_screen(request, calm, capsys):
+    def first_screen(found):
+        if request.param == "report":
+            return views.summary(calm, found).markdown()
+        print_diagnosis(found)
+        return capsys.readouterr().out
+
+    return first_screen
+
+
+def in_order(text, *parts):
+    rest = text
+    for part in parts:
+        assert part in rest, f"{part!r} is missing or out of order in:\n{text}"
+        rest = rest.partition(part)[2]
+    return True
+
+
+def panels(view):
+    return [each["text"] for each in view.parts()[0].layout["annotations"]]
+
+
+def test_every_cause_has_its_service_trigger_basis_step_and_proof(first_screen):
+    text = first_screen(TWO_CAUSES)
+    assert in_order(text, "Explained.", "2 separate causes", "100 failed (25%)", "20 were slow")
+    first, second = text.split("Cause in ")[1:]
+    assert first.startswith("db") and "Set off by" not in first and "refusals" not in first
+    assert all(part in first for part in ("outage", "logs alone", "Mend the", "line of the disk"))
+    assert in_order(second, "edge", "Set off by", "The reload at 09:15:29 UTC")
+
+
+def test_an_open_verdict_gives_the_harm_the_lead_and_the_capture(first_screen):
+    text = first_screen(OPEN)
+    assert in_order(text, "Open.", "100 failed", "Lead in cache", "To decide", "Mend the trail.")
+    assert "The outage" in text and "Cause" not in text
+
+
+def test_unread_files_are_counted_by_reason(first_screen):
+    unread = tuple(Unread(f"pod-{n}/file-{n}", "the file is empty") for n in range(300))
+    text = first_screen(replace(OPEN, unread=unread))
+    assert text.count("the file is empty") == 1 and "300" in text and "file-9" not in text
+
+
+def test_a_healthy_run_has_no_impact(calm, first_screen):
+    text = first_screen(pm.diagnose(calm))
+    assert "Healthy." in text and "Impact" not in text and "When" not in text
+
+
+def test_a_cause_of_low_confidence_is_only_the_likeliest():
+    found = diagnosis(finding("guess", "cause", confidence="low"))
+    assert phrases.verdict(found) == "The likeliest cause is in web."
+
+
+def test_an_excerpt_skips_to_the_line_that_names_the_subject():
+    citation = Citation("a.log", 1, "", "Failed\n  at a\n  at b\nFull: orders\n  at c\n  at d")
+    assert phrases.excerpt(citation, "orders", 3).quote == "Failed\n… Full: orders\nat c"
+
+
+def test_each_cause_has_a_chain_of_its_own():
+    text = str(views.chain(TWO_CAUSES))
+    assert in_order(text, "disk", "outage", "calls to another", "reload", "limit", "shared route")
+    assert text.count("The outage") == 1 and "deploy" not in text
+
+
+def test_findings_that_are_alike_are_folded_away():
+    errors = [finding(f"error-{n}", "symptom", "new-errors") for n in range(5)]
+    ids = tuple(each.id for each in errors)
+    cause = finding("disk", "cause", to=[(each, "time") for each in ids], explains=ids)
+    chain = views.chain(diagnosis(cause, *errors))
+    assert str(chain).count("The error") == 1 and chain.html().count("The error") == 5
+    assert "Timing is not proof." in str(chain)
+
+
+def test_only_what_is_in_no_chain_and_no_lead_stands_apart():
+    assert str(views.contributing(TWO_CAUSES)).splitlines()[1:] == ["[web] The deploy."]
+    assert "trail" not in str(views.contributing(OPEN))
+
+
+def test_the_timeline_reads_from_the_changes_to_the_harm(calm):
+    rows = views.timeline(calm, TWO_CAUSES).parts()[-1].rows
+    parts = [part for _, part, _ in rows]
+    assert parts == ["Change", "Trigger", "Cause", "Symptom", "Last seen", "Cause"]
+    assert rows[-1] == ("", "Cause", "The disk")
+
+
+@pytest.mark.parametrize("status", [500, 413])
+def test_harmed_requests_are_drawn_and_set_apart(status, folder):
+    view = views.harmed_requests(pm.load(folder({"nginx/access.log": paying_fails(status)})))
+    assert "100% have route /pay, against 0%" in str(view)
+    assert in_order("".join(panels(view)), "at nginx", "Failures", "Duration")
+    assert view.parts()[0].layout["shapes"][0]["x0"].startswith("2026-03-04 09:15:30")
+
+
+def test_requests_that_two_services_log_are_counted_once(folder):
+    log = paying_fails(500)
+    case = pm.load(folder({"nginx/access.log": log, "web/access.log": log}))
+    found = pm.diagnose(case)
+    assert f"{log.count(' 500 ')} of {found.impact.requests}" in str(views.summary(case, found))
+    traces = views.timeline(case, found).parts()[0].traces
+    assert {each["name"] for each in traces} == {"web"} and max(traces[0]["y"]) == 20
+
+
+def test_calm_requests_show_no_harm(calm):
+    assert "The 1,200 requests that nginx logged show no harm." in str(views.harmed_requests(calm))
+
+
+def test_every_check_that_a_view_shows_is_a_rules():
+    assert set(Check) <= {rule.check for rule in RULES}
+
+
+def test_a_view_repeats_what_the_diagnosis_found_or_ruled_out(folder):
+    case = pm.load(folder({"top.txt": writing.TOP}))
+    found, text = pm.diagnose(case), str(views.host(case))
+    (pegged,) = found.from_check(Check.PEGGED_THREAD)
+    (cleared,) = (each for each in found.ruled_out if each.check == Check.HOST)
+    assert pegged.title in text and cleared.because in text
+
+
+def test_capture_advice_suits_the_software():
+    script, broker = (pm.load(pm.sample(name)) for name in ("slow-script", "broker-timeouts"))
+    profile = script.only(run=script.incident.runs[0])
+    assert "py-spy" in str(views.hot_code(profile)) and "jcmd" not in str(views.hot_code(profile))
+    assert str(views.gc_pauses(script)).endswith("the evidence shows no JVM.")
+    assert "does not apply" in str(views.steps(broker))
+
+
+def test_a_findings_text_stays_text(calm):
+    planted = "<img src=x> [a](http://127.0.0.1:9)"
+    marked = [replace(each, title=planted, service=planted) for each in TWO_CAUSES.findings]
+    found = replace(TWO_CAUSES, findings=tuple(marked))
+    for view in (views.summary(calm, found), views.chain(found), views.contributing(found)):
+        assert "<img" not in view.html()
+        assert "<img" not in view.markdown().replace("\\<", "") and "[a](" not in view.markdown()
