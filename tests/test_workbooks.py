@@ -51,7 +51,8 @@ ANSWERS = {
             "(?s)ProducerRegistry.groupChannelTable holds.*↓.*ProducerRegistry.onClose"
             " takes.*↓.*holds a lock.*↓.*to broker error"
         ),
-        r"(?s)What was ruled out.*\| GC pauses \|.*\| Host CPU",
+        r"(?s)What was ruled out.*\| GC pauses \|",
+        r"(?s)What was ruled out.*\| Host CPU",
         "Service slowed more than load rose",
     ],
 }
@@ -59,7 +60,7 @@ ONE_FILE = {
     "spark-regression": (
         "incident/cpu.jfr.gz",
         "Settlement.settle scans a list",
-        "git bisect start",
+        "This step needs .*git log -p",
     ),
     "slow-script": (
         "incident/restore-1.prof.gz",

@@ -1,5 +1,7 @@
 """Whether the machine was short of anything."""
 
+import re
+
 from postmortem import wording
 from postmortem.analysis import host as host_analysis
 from postmortem.evidence.model import Evidence
@@ -14,10 +16,13 @@ def host(evidence: Evidence) -> View:
     """The host's totals beside its busiest threads, since one pegged thread hides in an average."""
     incident = evidence.incident
     busiest = host_analysis.busiest(incident.processes, incident.threads).head(6)
-    chart = charts.ranked(
-        "the busiest threads", busiest.set_index("name")[["cpu"]] * 100, "% of one core"
-    )
+    cores = busiest.set_index(busiest["name"].map(_without_folders))[["cpu"]]
+    chart = charts.ranked("the busiest threads", cores * 100, "% of one core")
     return Section(chart, outcomes(evidence, Check.HOST, Check.PEGGED_THREAD))
+
+
+def _without_folders(command: str) -> str:
+    return wording.clip(re.sub(r"(?<![^\s=])/\S*/", "", command), 36)
 
 
 @needs("sockets")

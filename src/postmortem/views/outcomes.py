@@ -48,7 +48,7 @@ def found_by(evidence: Evidence, check: Check) -> list[Finding]:
 
 def _outcome(diagnosis: Diagnosis, check: Check) -> Iterator[tuple[str, str]]:
     for finding in diagnosis.from_check(check):
-        yield finding.role.capitalize(), f"{finding.title}."
+        yield "Cause" if finding.role == "cause" else "Found", f"{finding.title}."
     for cleared in diagnosis.ruled_out:
         if cleared.check == check:
             yield "Ruled out", f"{check}: {cleared.because}."
