@@ -5,6 +5,7 @@ import marshal
 import random
 import struct
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 START = datetime(2026, 3, 4, 9, 15)
 
@@ -31,6 +32,85 @@ def traffic(seconds=60, rate=20, took=lambda at: 5, seed=1):
 
 def failures(start, stop, message, rate=10):
     return [(start + n / rate, "ERROR", message) for n in range(int((stop - start) * rate))]
+
+
+class Request(NamedTuple):
+    at: float
+    route: str
+    client: str
+    upstream: str
+    took_s: float
+    status: int = 200
+
+
+def visits(start=0, stop=60, rate=8, seed=1, **same):
+    """Healthy requests from many clients, to three routes and two replicas."""
+    rng = random.Random(seed)
+    return [
+        Request(
+            start + (number + rng.random()) / rate,
+            f"/{rng.choice(['cart', 'search', 'pay'])}/{rng.randint(1, 9999)}",
+            f"203.0.113.{rng.randint(1, 200)}",
+            f"api-{rng.randint(1, 2)}:8000",
+            rng.uniform(0.02, 0.03),
+        )._replace(**same)
+        for number in range(int((stop - start) * rate))
+    ]
+
+
+def harmed(requests, on="", since=30, until=60, **outcome):
+    """With another outcome for those whose route or upstream starts with `on`."""
+    return [
+        each._replace(**outcome)
+        if since <= each.at < until and (each.route.startswith(on) or each.upstream.startswith(on))
+        else each
+        for each in requests
+    ]
+
+
+def access(requests):
+    """The combined format, with the duration and the upstream."""
+    return "".join(
+        f"{each.client} - - [{START + timedelta(seconds=each.at):%d/%b/%Y:%H:%M:%S} +0000]"
+        f' "GET {each.route} HTTP/1.1" {each.status} 512 "-" "Mozilla/5.0" rt={each.took_s:.3f}'
+        + (f' upstream_addr="{each.upstream}"\n' if each.upstream else "\n")
+        for each in sorted(requests)
+    )
+
+
+def answered(requests):
+    """The events that an application logs for them."""
+    return [(r.at, "INFO", f"GET {r.route} {r.status} {1000 * r.took_s:.0f}ms") for r in requests]
+
+
+def chatter(*events):
+    """The log of a service that states no requests, and is otherwise well."""
+    return log([*((at, "INFO", f"Heartbeat {at} sent") for at in range(0, 61, 2)), *events])
+
+
+def postgres(*events):
+    """From (seconds, severity, message)."""
+    usual = [
+        (0, "LOG", "database system is ready to accept connections"),
+        *((at, "LOG", "checkpoint starting: time") for at in range(5, 60, 9)),
+    ]
+    return "".join(
+        f"{(START + timedelta(seconds=at)).isoformat(' ', 'milliseconds')} UTC [21] {level}:"
+        f"  {message}\n"
+        for at, level, message in sorted([*usual, *events])
+    )
+
+
+def shop(requests, *events):
+    """A proxy and the application behind it, which logs the same requests and these events."""
+    return {
+        "nginx/access.log": access(requests),
+        "api/api.log": log([*answered(requests), *events]),
+    }
+
+
+def under(folder, files):
+    return {f"{folder}/{name}": content for name, content in files.items()}
 
 
 def folded(weights):
@@ -232,6 +312,24 @@ def hprof(edges, roots=(0,)):
             24,
             *map(object_id, [*targets, None, None, None][:3]),
         )
+    return head + record(0x1C, body) + record(0x2C, b"")
+
+
+def hprof_of_a_list(size):
+    """`shop.Cache.items` holds a list that states this size, and in it a `shop.Receipt`."""
+
+    def record(tag, body):
+        return struct.pack(">BII", tag, 0, len(body)) + body
+
+    names = ["shop/Cache", "java/util/LinkedList", "shop/Receipt", "items", "size"]
+    head = b"JAVA PROFILE 1.0.2\0" + struct.pack(">IQ", 8, 1_772_615_700_000)
+    for number, name in enumerate(names, 1):
+        head += record(1, struct.pack(">Q", number) + name.encode())
+    body = struct.pack(">BQ", 0xFF, 0x901)
+    for kind, held in ((1, 0x902), (2, 0x903), (3, 0)):
+        head += record(2, struct.pack(">IQIQ", kind, kind, 0, kind))
+        body += struct.pack(">BQI6QIHHHQBQB", 0x20, kind, 0, *[0] * 6, 12, 0, 0, 2, 4, 2, 5, 10)
+        body += struct.pack(">BQIQIQI", 0x21, 0x900 + kind, 0, kind, 12, held, size)
     return head + record(0x1C, body) + record(0x2C, b"")
 
 

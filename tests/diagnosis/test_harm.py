@@ -1,0 +1,63 @@
+"""Who was harmed?"""
+
+import pandas as pd
+import pytest
+
+from tests.diagnosis import cases
+from tests.diagnosis.cases import CALM, FAILING, SLOW
+from tests.writing import START, access, failures, harmed, log, shop, traffic, under
+
+
+def seconds(time):
+    return (pd.Timestamp(time) - pd.Timestamp(START, tz="UTC")).total_seconds()
+
+
+def test_impact_is_measured_once_where_users_enter(diagnose):
+    impact = diagnose(cases.UNEXPLAINED).impact
+    failed = sum(each.status == 500 for each in FAILING)
+    assert (impact.service, impact.failed, impact.slow) == ("nginx", failed, 0)
+    assert impact == diagnose({"nginx/access.log": access(FAILING)}).impact
+    assert impact.requests == pytest.approx(sum(each.at >= 30 for each in FAILING), rel=0.1)
+
+
+def test_harm_that_passed_has_a_start_and_an_end(diagnose):
+    impact = diagnose(shop(harmed(CALM, since=20, until=40, status=500))).impact
+    assert [seconds(impact.start), seconds(impact.end)] == pytest.approx([20, 40], abs=1)
+
+
+def test_slow_requests_are_counted_apart_from_failed_ones(diagnose):
+    impact = diagnose(shop(SLOW) | cases.payments(SLOW)).impact
+    assert (impact.failed, impact.slow) == (0, sum(each.took_s == 3 for each in SLOW))
+
+
+def test_the_symptom_says_what_sets_the_harmed_requests_apart(diagnose):
+    assert "all of them with route /pay/*" in diagnose(cases.UNEXPLAINED).findings[0].title
+
+
+def test_a_gap_in_the_requests_is_harm(diagnose):
+    diagnosis = diagnose({"nginx/access.log": access(e for e in CALM if not 25 <= e.at < 45)})
+    assert [each.kind for each in diagnosis.with_role("symptom")] == ["missing-requests"]
+
+
+@pytest.mark.parametrize(("route", "verdict"), [("/pay/1", "open"), ("/wp-admin", "healthy")])
+def test_a_404_is_harm_only_for_what_was_served_before(route, verdict, diagnose):
+    files = {"nginx/access.log": access(harmed(CALM, "/pay", status=404, route=route))}
+    assert diagnose(files).verdict == verdict
+
+
+def test_failures_that_the_baseline_has_too_are_no_harm(diagnose):
+    always = {"nginx/access.log": access(harmed(CALM, "/pay", since=0, status=500))}
+    assert diagnose(always | under("baseline", always)).verdict == "healthy"
+    assert diagnose(always | {"baseline/nginx/access.log": access(CALM)}).verdict == "open"
+
+
+def test_slow_requests_are_found_though_they_are_logged_in_other_words(diagnose):
+    quick = [event for event in traffic() if event[0] < 40]
+    slow = failures(40, 60, "Over budget: GET /cart took 2000 ms")
+    assert diagnose({"a.log": log(quick + slow)}).impact.slow == len(slow)
+
+
+def test_a_log_from_the_middle_of_an_outage_is_not_cleared(diagnose):
+    diagnosis = diagnose({"a.log": log(failures(0, 60, "Refused"))})
+    assert diagnosis.verdict in ("open", "explained")
+    assert [each.subject for each in diagnosis.with_role("symptom")] == ["Refused"]

@@ -1,0 +1,84 @@
+"""Real logs keep their cause, whatever the services are called and whatever runs beside them."""
+
+import re
+from datetime import timedelta
+
+import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+
+from tests import recordings, writing
+from tests.recordings import ANSWERS
+
+# The names that a team chose. Those of products, such as postgres, are in the products' own words.
+CHOSEN = r"(?<![A-Za-z0-9])(?:api|payments|search|(?:apache|etcd)(?=-\d))(?![A-Za-z0-9])"
+NAMES = st.lists(
+    st.from_regex(r"[bdgkz][aou][lmr][aou][bdgkz]{1,2}", fullmatch=True),
+    min_size=5,
+    max_size=5,
+    unique=True,
+)
+# An example is a whole diagnosis, too slow to shrink.
+quick = settings(max_examples=4, phases=[Phase.generate])
+
+
+def outcome(diagnosis):
+    return diagnosis.verdict, [each.kind for each in diagnosis.with_role("cause")]
+
+
+@pytest.mark.parametrize("name", ANSWERS)
+def test_a_recording_keeps_its_cause(name, judge):
+    answer, (evidence, diagnosis) = ANSWERS[name], judge(recordings.files(name))
+    causes = diagnosis.with_role("cause")
+    assert diagnosis.verdict == ("healthy" if answer["healthy"] else "explained")
+    assert [each.id for each in causes] == ([] if answer["healthy"] else [answer["finding"]])
+    assert all(re.search("|".join(answer["culprit"]), e.title, re.IGNORECASE) for e in causes)
+    assert [each.id for each in diagnosis.findings if each.rows.of(evidence).empty] == []
+
+
+@quick
+@given(name=st.sampled_from(sorted(ANSWERS)), names=NAMES)
+def test_renaming_the_services_changes_no_verdict(name, names, diagnose):
+    files = recordings.files(name)
+    new = dict(zip(["api", "payments", "search", "apache", "etcd"], names, strict=True))
+
+    def renamed(text):
+        return re.sub(CHOSEN, lambda found: new[found[0]], text)
+
+    changed = {renamed(path): renamed(text) for path, text in files.items()}
+    assert changed.keys() != files.keys()
+    assert outcome(diagnose(changed)) == outcome(diagnose(files))
+
+
+def bystander(span, deployed_at, has_requests, seed):
+    """A service that runs as long as the others, with one deploy and an error every second."""
+    start, end = (time.tz_localize(None).to_pydatetime() for time in span)
+    first = (start - writing.START) / timedelta(seconds=1)
+    seconds = int((end - start).total_seconds())
+    events = [(first + n, "ERROR", f"No avatar for member {seed + n}") for n in range(seconds)]
+    events.append((first + deployed_at * seconds, "INFO", "Deployed gallery release 7.2"))
+    visits = writing.visits(first, first + seconds, 3, seed, route="/albums/7", upstream="")
+    requests = {"gallery/access.log": writing.access(visits)} if has_requests else {}
+    return {"gallery/gallery.log": writing.log(events), **requests}
+
+
+@quick
+@given(
+    name=st.sampled_from(sorted(ANSWERS)),
+    deployed_at=st.floats(0.1, 0.9),
+    has_requests=st.booleans(),
+    in_baseline=st.booleans(),
+    seed=st.integers(0, 999),
+)
+def test_an_unrelated_service_changes_no_verdict(
+    name, deployed_at, has_requests, in_baseline, seed, judge
+):
+    files = recordings.files(name)
+    evidence, diagnosis = judge(files)
+    added = bystander(evidence.incident.span, deployed_at, has_requests, seed)
+    if evidence.baseline.runs:
+        usual = bystander(evidence.baseline.span, 0.5, has_requests, seed + 1)
+        added = writing.under("incident", added) | writing.under(
+            "baseline", usual if in_baseline else {}
+        )
+    assert outcome(judge(files | added).diagnosis) == outcome(diagnosis)
