@@ -265,3 +265,36 @@ def test_littles_law_and_the_queue():
 def test_an_access_line_gives_its_status_and_duration(message, write):
     row = pm.load(write(writing.log([(0, "INFO", message)]))).activity.iloc[0]
     assert (row["status"], row["total_s"]) == ("5xx", 1.5)
+
+
+def test_differences_gives_the_shares_of_what_sets_rows_apart_most_telling_first():
+    harmed = pd.DataFrame({"zone": ["b"] * 100, "tenant": ["x"] * 60 + ["y"] * 40, "method": "GET"})
+    others = pd.DataFrame({"zone": ["a", "b"] * 200, "tenant": ["y"] * 400, "method": "GET"})
+    assert analysis.differences(harmed, others).drop(columns="score").to_numpy().tolist() == [
+        ["tenant", "x", 60, 0, 0.6, 0],
+        ["zone", "b", 100, 200, 1, 0.5],
+    ]
+
+
+def test_differences_weighs_a_row_by_its_count():
+    groups = [pd.DataFrame({"zone": ["a", "b"], "count": n}) for n in ([90, 10], [100, 300])]
+    rows = [each.loc[each.index.repeat(each["count"]), ["zone"]] for each in groups]
+    found = analysis.differences(*groups)
+    pd.testing.assert_frame_equal(found, analysis.differences(*rows))
+    assert list(found["harmed_share"]) == [0.9]
+
+
+def test_differences_splits_a_measurement_and_leaves_out_the_outcome_unless_asked():
+    harmed = pd.DataFrame({"bytes": np.linspace(500, 600, 50), "status": 500})
+    others = pd.DataFrame({"bytes": np.linspace(0, 100, 101), "status": 200})
+    assert list(analysis.differences(harmed, others)["value"]) == ["above 90"]
+    assert list(analysis.differences(harmed, others, ["status"])["value"]) == [500]
+    assert analysis.differences(harmed, others.head(0)).empty
+
+
+def test_differences_is_quiet_about_chance():
+    rng = np.random.default_rng(1)
+    rows = pd.DataFrame({f"of_{n}": rng.integers(n, size=600) for n in (2, 5, 40, 600)})
+    rows["size"] = rng.exponential(size=600)
+    splits = (rng.random(600) < share for share in (0.01, 0.05, 0.2, 0.5) * 10)
+    assert [len(analysis.differences(rows[s], rows[~s])) for s in splits] == [0] * 40

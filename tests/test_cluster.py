@@ -68,3 +68,18 @@ def test_a_worker_killed_midway_changes_nothing(client, evidence):
     )
     pd.testing.assert_frame_equal(remote.activity, local.activity)
     assert remote.activity["count"].sum() == len(local.logs)
+
+
+def test_requests_services_and_a_plugins_signature_give_the_local_findings(
+    client, folder, monkeypatch
+):
+    monkeypatch.setattr(summarising, "PART_BYTES", 20_001)
+    requests = writing.harmed(writing.visits(), "/pay", status=500)
+    path = folder(writing.shop(requests, *writing.failures(30, 60, "The till is jammed")))
+    jam = pm.Signature("jam", "stalled", "is jammed", "till", "The till of {service} is stuck")
+    remote, local = (
+        pm.load(path, client=each, plugins=[pm.Plugin(signatures=[jam])]) for each in (client, None)
+    )
+    assert pm.diagnose(remote) == pm.diagnose(local)
+    assert pm.diagnose(remote).cause.id == "stalled:api:till"
+    pd.testing.assert_frame_equal(remote.traffic, local.traffic)

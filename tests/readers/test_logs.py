@@ -323,12 +323,13 @@ CONTAINER_OUTPUT = [
 @pytest.mark.parametrize(
     "lines", [CONTAINER_OUTPUT, ['{"ts": "2026-03-04T09:15:07Z", "level": "warn", "msg": "Slow"}']]
 )
-def test_a_collectors_prefix_changes_nothing(prefix, lines, write):
+def test_a_collectors_prefix_changes_only_whose_an_event_is(prefix, lines, write):
     bare, prefixed = (
-        pm.read_logs(write("".join(f"{before}{line}\n" for line in lines))).drop(columns="context")
+        pm.read_logs(write("".join(f"{before}{line}\n" for line in lines)))
         for before in ("", prefix)
     )
-    pd.testing.assert_frame_equal(prefixed, bare)
+    whose = ["context", "service", "instance"]
+    pd.testing.assert_frame_equal(prefixed.drop(columns=whose), bare.drop(columns=whose))
 
 
 def test_interleaved_containers_keep_their_own_layouts_and_traces(write):
