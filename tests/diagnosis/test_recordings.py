@@ -4,7 +4,7 @@ import re
 from datetime import timedelta
 
 import pytest
-from hypothesis import Phase, given, settings
+from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
 from tests import recordings, writing
@@ -19,7 +19,7 @@ NAMES = st.lists(
     unique=True,
 )
 # An example is a whole diagnosis, too slow to shrink.
-quick = settings(max_examples=4, phases=[Phase.generate])
+quick = settings(max_examples=3, phases=[Phase.explicit, Phase.generate])
 
 
 def outcome(diagnosis):
@@ -70,6 +70,7 @@ def bystander(span, deployed_at, has_requests, seed):
     in_baseline=st.booleans(),
     seed=st.integers(0, 999),
 )
+@example(name="whitebeam", deployed_at=0.4, has_requests=False, in_baseline=False, seed=5)
 def test_an_unrelated_service_changes_no_verdict(
     name, deployed_at, has_requests, in_baseline, seed, judge
 ):

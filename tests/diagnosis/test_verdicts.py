@@ -1,6 +1,7 @@
 """What else would fit? The verdict, how sure it is, and what to capture next."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -100,6 +101,16 @@ def test_a_rule_that_fails_is_not_checked_and_the_others_go_on(mistake, judge):
     (outcome,) = (each for each in diagnosis.not_checked if each.check == "Broken")
     assert outcome.capture.startswith("the rule failed with")
     assert diagnosis.findings == usual.findings and diagnosis.cause
+
+
+def test_a_system_is_not_called_healthy_when_the_rules_on_its_errors_failed(judge):
+    evidence = judge({"a.log": chatter(*errors("Checkout failed"))}).evidence
+    rules = [
+        replace(rule, run=lambda case: 1 / 0) if rule.needs == "exemplars" else rule
+        for rule in evidence.plugin.rules
+    ]
+    broken = replace(evidence, plugin=replace(evidence.plugin, rules=rules))
+    assert pm.diagnose(broken).verdict == "unknown"
 
 
 def holds(whole, part):
