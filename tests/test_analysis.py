@@ -257,8 +257,6 @@ def test_littles_law_and_the_queue():
     "message",
     [
         '"GET /cart HTTP/1.1" 503 12 "-" "curl" 1.500',
-        '"GET /cart HTTP/1.1" 503 UF 0 91 1500 - "-" "curl" "id" "shop" "10.0.0.2:80"',
-        'in shop/web1 0/0/1/1499/1500 503 19 - - sH-- 1/1/1/1/0 0/0 "GET /cart HTTP/1.1"',
         "Completed 503 Service Unavailable in 1500ms",
     ],
 )

@@ -10,8 +10,9 @@ from pathlib import Path
 import pytest
 
 import postmortem as pm
+from postmortem import knowledge
 from postmortem.evidence import settings
-from postmortem.readers.tables import SCHEMAS
+from postmortem.tables import TABLES
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page.name: page.read_text("utf-8") for page in (ROOT / "docs").glob("*.md")}
@@ -49,15 +50,37 @@ def test_commands_run(page, tmp_path):
 
 
 @with_blocks("toml")
-def test_settings_examples_are_accepted(page, write):
+def test_toml_examples_are_accepted(page, write):
     for text in blocks(page, "toml"):
-        assert settings.read(write(text), {}).title == tomllib.loads(text)["title"]
+        stated = tomllib.loads(text)
+        if "signature" in stated:
+            (signature,) = knowledge.read(write(text)).signatures
+            assert "{" not in signature.spell(signature.examples[0], "web")[1]
+        else:
+            assert settings.read(write(text), {}).title == stated["title"]
+
+
+def test_the_plugin_package_works_once_installed(tmp_path, write):
+    module, _ = blocks("plugins.md", "python")
+    (published,) = blocks("plugins.md", "ini")
+    points = tomllib.loads(published)["project"]["entry-points"]["postmortem.plugins"]
+    write(module, "site/acme_postmortem.py")
+    write("Name: acme\nVersion: 1\n", "site/acme-1.dist-info/METADATA")
+    write(
+        f"[postmortem.plugins]\nacme = {points['acme']}\n", "site/acme-1.dist-info/entry_points.txt"
+    )
+    report = write("ACME\n2026-03-04T09:15:00Z outbox 1\n")
+    command = [sys.executable, "-m", "postmortem", "findings", report]
+    printed = subprocess.check_output(
+        command, env=os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    )
+    assert b"outbox is full" in printed and len(module.splitlines()) <= 20
 
 
 def test_every_table_is_listed_with_its_columns():
     listed = dict(re.findall(r"(?m)^\| `(\w+)` \| [^|]+ \| `([\w ]+)` \|$", PAGES["formats.md"]))
-    for table, columns in SCHEMAS.items():
-        assert [*listed[table].split(), "file", "line"] == list(columns)
+    for name, table in TABLES.items():
+        assert [*listed[name].split(), "file", "line"] == list(table.schema)
 
 
 def test_every_analysis_is_listed():

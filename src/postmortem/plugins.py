@@ -36,6 +36,10 @@ class Plugin:
     workbooks: Mapping[str, str | os.PathLike[str]] = field(default_factory=dict)
     products: Sequence["Product"] = ()
 
+    def __post_init__(self) -> None:
+        if not all(hasattr(each, "check") for each in self.rules):
+            raise InputError("a plug-in's rules must be decorated with @pm.rule")
+
     def __add__(self, later: "Plugin") -> "Plugin":
         """Both. Where they overlap, this one is asked first."""
         return Plugin(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from postmortem.analysis.series import Grid, Stretch, Values, busiest_stretch
+from postmortem.analysis.series import Grid, Stretch, Values, busiest_stretch, runs
 
 FEWEST = 5  # harmed requests; fewer cannot be told from bad luck
 RATIO = 3  # times their usual share
@@ -17,6 +17,7 @@ SLOW_RATIO, SLOW_S = 2.5, 0.005  # more traffic alone can double a duration; les
 WARM_UP_SHARE, WARM_UP_S = 0.25, 300  # trouble that opens a log and ends this soon is start-up
 LASTING_SHARE, LASTING_S = 0.12, 60  # of the log, or this long; anything shorter is a blip
 WAVE_SHARE = 0.05  # of the harmed requests; an earlier wave of fewer is a blip of its own
+MISSING_SHARE = 0.15  # of the usual requests still come
 GAVE_UP = 499  # nginx's status for a client that left
 _SLICES = 20
 
@@ -34,9 +35,9 @@ class Episode(NamedTuple):
 
 
 def is_failed(requests: pd.DataFrame) -> pd.Series:
-    """Answered 5xx, or never answered. A log that states no statuses has no failures."""
+    """Answered 5xx, or never answered."""
     status = requests["status"].astype(float)
-    return (status >= GAVE_UP) | (status == 0) | (status.isna() & (status.notna().mean() > 0.5))
+    return (status >= GAVE_UP) | (status == 0)
 
 
 def usual_durations(requests: pd.DataFrame, baseline: pd.DataFrame) -> pd.Series:
@@ -146,8 +147,7 @@ def _widened(rise: Stretch, hits: Values, totals: Values) -> tuple[int, int]:
 def _episode(
     requests: pd.DataFrame, marked: pd.Series, grid: Grid, places: tuple[int, int], share: float
 ) -> Episode:
-    within = requests["time"].between(*map(grid.time, places), inclusive="left")
-    start, end = requests["time"][within & marked].agg(["min", "max"])
+    start, end = _edges(requests[marked], grid, places)
     during, seconds = requests["time"].between(start, end), grid.size * grid.step_s
     lasted_s = (end - start).total_seconds()
     return Episode(
@@ -161,6 +161,42 @@ def _episode(
         ),
         lasts=lasted_s >= min(LASTING_SHARE * seconds, LASTING_S) or places[1] >= grid.size - 1,
     )
+
+
+def _edges(
+    marked: pd.DataFrame, grid: Grid, places: tuple[int, int]
+) -> tuple[pd.Timestamp, pd.Timestamp]:
+    """The first and last request of a stretch. A bucket may open with one of the chronic few."""
+    counts = grid.total(marked)
+    inside = counts[slice(*places)].mean()
+    outside = max((counts.sum() - counts[slice(*places)].sum()) / grid.size, 1e-3 * inside)
+    near = marked[marked["time"].between(grid.time(places[0] - 1), grid.time(places[1] + 1))]
+    steps = ((near["time"] - grid.start).dt.total_seconds() / grid.step_s).to_numpy()
+    # The log-likelihood that the higher rate holds from the start up to each request.
+    gain = near["count"].cumsum().to_numpy() * math.log(max(inside / outside, RATIO))
+    gain -= (inside - outside) * steps
+    if places == (0, grid.size):
+        return near["time"].iloc[0], near["time"].iloc[-1]
+    is_first, is_last = steps < places[0] + 1, steps >= places[1] - 1
+    first = int(np.where(is_first, gain, np.inf).argmin())
+    last = int(np.where(is_last, gain, -np.inf).argmax()) if is_last.any() else -1
+    return near["time"].iloc[first], near["time"].iloc[last]
+
+
+def gap(requests: pd.DataFrame) -> Episode | None:
+    """Requests that stop abruptly and come back. A log that ends may just have been copied."""
+    grid = grid_over(requests)
+    counts = grid.total(requests)
+    usual = np.quantile(counts, 0.6)
+    is_quiet = np.convolve(counts, np.ones(3) / 3, "same") <= MISSING_SHARE * usual
+    start, stop = max(runs(is_quiet), key=lambda run: run[1] - run[0], default=(0, 0))
+    due = round(usual * (stop - start))
+    is_long = stop - start >= LASTING_SHARE * grid.size and due >= 10 * FEWEST
+    # Traffic that ebbs for the night does so slowly.
+    if not (is_long and start and stop < grid.size and 2 * counts[:start][-6:].mean() >= usual):
+        return None
+    came = int(counts[start:stop].sum())
+    return Episode(grid.time(start), grid.time(stop), due, came, 0, has_onset=True, lasts=True)
 
 
 def over_time(requests: pd.DataFrame, most: int = 90) -> pd.DataFrame:

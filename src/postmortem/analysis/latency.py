@@ -43,7 +43,9 @@ def slowdowns(incident: pd.DataFrame, baseline: pd.DataFrame | None = None) -> p
     # A route's slow requests may be logged in other words than its quick ones.
     routes = timed[timed["route"].notna() & ~timed["route"].isin(row["route"] for row in found)]
     found += _slower(routes, ["service", "log", "route"], grids, baseline)
-    table = pd.DataFrame(found, columns=[*OPERATION_KEYS, *_WHEN, "mean_s", "mean_before_s"])
+    table = pd.DataFrame(
+        found, columns=["source", *OPERATION_KEYS, *_WHEN, "mean_s", "mean_before_s"]
+    )
     lost_s = (table["mean_s"] - table["mean_before_s"]) * table["count"]
     return table.loc[lost_s.sort_values(ascending=False, kind="stable").index]
 
@@ -57,6 +59,7 @@ def _slower(
         means = np.where(timed > 0, seconds / np.maximum(timed, 1), np.nan)
         row = key | {"onset": pd.NaT, "end": rows["time"].max(), "step_s": grid.step_s}
         row |= {"count": int(timed.sum()), "mean_s": _mean_s(rows)}
+        row |= {"source": rows["source"].iloc[0]}
         row |= (slow := _slow_stretch(means, timed, grid))
         earlier = None if baseline is None else counterpart(baseline, activity, key["service"])
         if earlier is not None and (usual := _usual_s(earlier, key, keys[2:])) is not None:

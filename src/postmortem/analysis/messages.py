@@ -4,11 +4,16 @@ import re
 
 import polars as pl
 
+_SETTING = (
+    r"(?:\bconfig(?:uration)?s?\b|\bsettings?\b|\bflags?\b|\bpolic(?:y|ies)\b|\bparameters?\b)"
+)
+_TAKES_EFFECT = r"(?:updat|load|push|appl|publish|receiv|\bnew\b|\bset\b|\bnow\b|->|→|=)"
 CHANGE = re.compile(
-    r"(?i)config(?:uration)?s?\b|setting|reload|deploy|roll(?:ed|ing)? ?(?:out|back)|upgrad|migrat"
-    r"|releas(?:e|ed) v?<|feature.?flag|\bflag\b|toggle|\b(?:en|dis)abl(?:ed|ing)|switch|resiz"
-    r"|fail(?:ed|ing)? ?over|\bscal(?:ed|ing)|rotat|\bappl(?:ied|ying)|\bchanged\b|\bset to\b"
-    r"|overrid|promoted|revok|restart|activat|polic(?:y|ies)"
+    rf"(?i){_SETTING}.{{0,60}}{_TAKES_EFFECT}|{_TAKES_EFFECT}.{{0,30}}{_SETTING}"
+    r"|reload|deploy|roll(?:ed|ing)? ?(?:out|back)(?! transaction)"
+    r"|upgrad|migrat|releas(?:e|ed) v?<|feature.?flag"
+    r"|toggle|\b(?:en|dis)abl(?:ed|ing)|\bswitch|resiz|fail(?:ed|ing)? ?over|\bscal(?:ed|ing)|rotat"
+    r"|\bappl(?:ied|ying)|\bchanged\b|\bset to\b|overrid|promoted|revok|restart|activat"
 )
 FAILURE = re.compile(
     r"(?i)error|exception|fail|timed? ?out|refus|reject|\bdrop|\bfull\b|exhaust|unavail|unreach"
@@ -25,13 +30,11 @@ _ROUTE = (
     rf'(?:{_METHOD} "?|(?:path|route|uri|url|endpoint)"?[=:] ?"?)'
     r'(?:https?://[^/ ]+)?(/[^ ?";,]{0,80})'
 )
-_HAPROXY_TIMERS = r" (?:-?[0-9]+/){4}\+?"
 _STATUS = (
     r'(?:(?:[sS]tatus(?:_?[cC]ode)?|response_code)"?[=: ]+"?|HTTP(?:/[0-9.]+"?)? '
-    rf"|{_METHOD} [^ ]+ (?:[-=]> |- |returned )?|{_HAPROXY_TIMERS}[0-9]+ )"
+    rf"|{_METHOD} [^ ]+ (?:[-=]> |- |returned )?)"
     r"([1-5])[0-9]{2}(?-u:\b)(?: ?[^m]|$)"
 )
-_RAILS_STATUS = r"Completed ([1-5])[0-9]{2} [A-Z][A-Za-z ]+ in [0-9]"
 _NUMBER = r"[0-9]+(?:\.[0-9]+)?"
 _UNITS_US = {
     "ns": 1e-3, "nanos": 1e-3, "us": 1, "µs": 1, "μs": 1, "micros": 1,
@@ -43,17 +46,12 @@ _TAKEN = (
     r"(?:duration|latency|elapsed|took|cost|(?:response|request|resp|exec)_?time|time_?taken"
     r"|(?-u:\b)(?:dur|rt))"
 )
-# In order of trust, each with the unit that its format implies: a named field, a number with a
-# unit, then the columns of nginx, HAProxy and Envoy.
-_DURATIONS = {
+# In order of trust: a named field, then any number with a unit.
+_DURATIONS = (
     rf'(?i){_TAKEN}(?:[_.]?(?P<named>{_UNIT}))?"?[=: ]+"?(?P<value>{_NUMBER})'
-    rf"(?: ?(?P<unit>{_UNIT})(?-u:\b))?": None,
-    rf"(?:^|[ (=:\[])(?P<value>{_NUMBER}) ?(?P<unit>{_UNIT})(?-u:\b)": None,
-    r'^"[A-Z]+ .*" [0-9]{3} .* (?P<value>[0-9]+\.[0-9]{3,6})$': "s",
-    rf"{_HAPROXY_TIMERS}(?P<value>[0-9]+) [0-9]{{3}} ": "ms",
-    r'^"[A-Z]+ [^"]*" [0-9]{1,3} [A-Z,-]+ (?:[^ ]+ [^ ]+ "[^"]*" )?'
-    r'[0-9]+ [0-9]+ (?P<value>[0-9]+) [0-9-]+ "': "ms",
-}
+    rf"(?: ?(?P<unit>{_UNIT})(?-u:\b))?",
+    rf"(?:^|[ (=:\[])(?P<value>{_NUMBER}) ?(?P<unit>{_UNIT})(?-u:\b)",
+)
 _EXCEPTION = (
     r"(?m)^(?:Caused by: )?(?:[\w$]+\.)*([\w$]*(?:Exception|Error|Timeout|Throwable))(?::|$)"
 )
@@ -66,11 +64,20 @@ _NAMED_ID = r"(?i)(?:id|job|task|message|msg|offset)[=: #\[-]+([a-z0-9_-]*[0-9][
 
 
 def describe(events: pl.DataFrame) -> dict[str, pl.Series]:
-    """For each event: its status class, route, duration in microseconds, and what was thrown."""
-    text = events["fields"].fill_null(events["message"])
+    """For each event: its status class, route, duration in microseconds, and what was thrown.
+
+    A request has the first three already, as `status`, `route` and `duration_s`.
+    """
+    text = events["fields"].fill_null(events["message"]).set(events["is_request"], None)
     route = text.str.extract(_ROUTE).str.replace_all(r"/[^/]*[0-9][^/]{2,}|/[0-9]+", "/*")
-    status = text.str.extract(_STATUS).fill_null(text.str.extract(_RAILS_STATUS)) + "xx"
-    return {"status": status, "route": route, "duration_us": _durations_us(text), **thrown(events)}
+    status = (events["status"] // 100).cast(pl.String).fill_null(text.str.extract(_STATUS))
+    took_us = (events["duration_s"] * 1e6).round().cast(pl.Int64, strict=False)
+    return {
+        "status": status + "xx",
+        "route": events["route"].fill_null(route),
+        "duration_us": took_us.fill_null(_durations_us(text)),
+        **thrown(events),
+    }
 
 
 def thrown(events: pl.DataFrame) -> dict[str, pl.Series]:
@@ -91,15 +98,12 @@ def delivered_id(messages: pl.Series) -> pl.Series:
 
 def _durations_us(texts: pl.Series) -> pl.Series:
     found = pl.Series([None] * len(texts), dtype=pl.Int64)
-    for pattern, implied in _DURATIONS.items():
+    for pattern in _DURATIONS:
         rows = (found.is_null() & texts.str.contains(pattern)).arg_true()
         if rows.is_empty():
             continue
         parts = texts.gather(rows).str.extract_groups(pattern).struct.unnest()
-        unit = pl.coalesce(
-            *(name for name in ("unit", "named") if name in parts.columns),
-            pl.lit(implied, pl.String),
-        )
+        unit = pl.coalesce(name for name in ("unit", "named") if name in parts.columns)
         # With no unit, a fraction is seconds by convention; a whole number could be anything.
         bare = pl.when(pl.col("value").str.contains(".", literal=True)).then(1e6)
         scale = unit.str.to_lowercase().replace_strict(

@@ -60,6 +60,12 @@ def covered_s(activity: pd.DataFrame) -> float:
     return float(sum((end - start).total_seconds() + width for start, end, width in spans))
 
 
+def runs(flags: Values) -> list[tuple[int, int]]:
+    """Where each run of true values starts and stops."""
+    edges = np.flatnonzero(np.diff(np.concatenate([[0], flags.astype(int), [0]])))
+    return list(zip(edges[::2].tolist(), edges[1::2].tolist(), strict=True))
+
+
 class Stretch(NamedTuple):
     start: int
     stop: int

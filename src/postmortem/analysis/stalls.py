@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from postmortem.analysis.latency import OPERATION_KEYS
-from postmortem.analysis.series import Grid, Values
+from postmortem.analysis.series import Grid, runs
 
 STALL_RATIO = 8  # times an operation's usual duration
 SHORTEST_STALL_S = 0.12  # a busy machine delays any request by less, now and then
@@ -31,7 +31,9 @@ def stalls(activity: pd.DataFrame) -> pd.DataFrame:
         if rows["timed"].sum() < STEADY_EVENTS:
             continue
         usual = (rows["total_s"] / rows["timed"]).quantile(0.3)
-        slow = rows[rows["slowest_s"] >= max(STALL_RATIO * usual, SHORTEST_STALL_S)]
+        # Among thousands of requests, one is always slow, and leaves their mean as it was.
+        is_felt = rows["total_s"] / rows["timed"] >= 2 * usual
+        slow = rows[is_felt & (rows["slowest_s"] >= max(STALL_RATIO * usual, SHORTEST_STALL_S))]
         for place, seconds, count in zip(
             grid.places(slow["time"]), slow["slowest_s"], slow["timed"], strict=True
         ):
@@ -41,24 +43,19 @@ def stalls(activity: pd.DataFrame) -> pd.DataFrame:
                 delayed[place] += count
                 longest[first] = max(longest[first], seconds)
     counts = grid.total(activity)
-    for start, stop in _runs(counts == 0):
+    for start, stop in runs(counts == 0):
         if (missing := (stop - start) * np.median(counts)) >= SILENT_EVENTS:
             held[start:stop], delayed[start] = True, missing
             longest[start] = max(longest[start], (stop - start) * grid.step_s)
     # One slow request is that request's own affair; a stall holds up several.
     periods = [
-        (a, b, longest[a:b].max()) for a, b in _runs(held) if delayed[a:b].sum() >= 3 and a > 0
+        (a, b, longest[a:b].max()) for a, b in runs(held) if delayed[a:b].sum() >= 3 and a > 0
     ]
     rows = [
         (grid.time(a - min(seconds / grid.step_s, 1)), grid.time(b), seconds)
         for a, b, seconds in periods
     ]
     return pd.DataFrame(rows, columns=["start", "end", "seconds"])
-
-
-def _runs(flags: Values) -> list[tuple[int, int]]:
-    edges = np.flatnonzero(np.diff(np.concatenate([[0], flags.astype(int), [0]])))
-    return list(zip(edges[::2].tolist(), edges[1::2].tolist(), strict=True))
 
 
 def coincidence(

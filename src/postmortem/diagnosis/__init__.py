@@ -6,16 +6,23 @@ from weakref import WeakKeyDictionary
 
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.engine import findings, harm
+from postmortem.diagnosis.engine.kinds import KINDS
 from postmortem.diagnosis.model import Diagnosis, NotChecked, RuledOut, Unread
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, Rule, Unchecked
+from postmortem.errors import InputError
 from postmortem.evidence.model import Evidence
+from postmortem.knowledge import Signature
 from postmortem.plugins import Source, given
 from postmortem.tables import declared
 
-_BESIDE_THE_POINT = "what it found only restates a symptom, or nothing ties it to any harm"
+_BESIDE_THE_POINT = "what it found says less than the findings do, or is tied to no harm"
 # Views ask for the diagnosis of the evidence that they are given, and must all get the same one.
 _MADE: WeakKeyDictionary[Evidence, Diagnosis] = WeakKeyDictionary()
 _HARM: WeakKeyDictionary[Evidence, harm.Harm] = WeakKeyDictionary()
+
+
+class _Broken(Unchecked):
+    """A rule raised. It might have found harm, so nothing can be called healthy."""
 
 
 def diagnose(evidence: Evidence, plugins: Iterable[Source] = ()) -> Diagnosis:
@@ -44,10 +51,12 @@ def harm_in(evidence: Evidence) -> harm.Harm:
 
 
 def _diagnose(evidence: Evidence, rules: Iterable[Rule]) -> Diagnosis:
+    _check_kinds(evidence.plugin.signatures)
     case = Case(evidence.incident, evidence.baseline, harm_in(evidence))
     outcomes = [(rule, _run(rule, case)) for rule in rules]
     observed = [each for _, outcome in outcomes if isinstance(outcome, list) for each in outcome]
     conclusion = findings.conclude(case, observed)
+    broke = any(isinstance(outcome, _Broken) for _, outcome in outcomes)
     shown = {each.check for each in conclusion.findings}
     return Diagnosis(
         conclusion.findings,
@@ -67,10 +76,16 @@ def _diagnose(evidence: Evidence, rules: Iterable[Rule]) -> Diagnosis:
             *_unmatched_packages(case),
         ),
         unread=tuple(Unread(*each) for each in evidence.unread.items()),
-        verdict=conclusion.verdict,
+        verdict="unknown" if conclusion.verdict == "healthy" and broke else conclusion.verdict,
         impact=conclusion.impact,
         leads=conclusion.leads,
     )
+
+
+def _check_kinds(signatures: Iterable[Signature]) -> None:
+    for each in signatures:
+        if each.kind not in KINDS:
+            raise InputError(f"signature {each.id}: {each.kind!r} is not in the table of kinds")
 
 
 def _run(rule: Rule, case: Case) -> Outcome:
@@ -80,13 +95,14 @@ def _run(rule: Rule, case: Case) -> Outcome:
         outcome = rule.run(case)
         if isinstance(outcome, Cleared | Unchecked):
             return outcome
-        return [_placed(each, rule, case.incident) for each in outcome]
+        return [_placed(each, rule, case) for each in outcome]
     except Exception as error:  # one rule's mistake must not cost the others' findings
-        return Unchecked(f"the rule failed with {error!r}")
+        return _Broken(f"the rule failed with {error!r}")
 
 
-def _placed(one: Observation, rule: Rule, incident: Evidence) -> Observation:
+def _placed(one: Observation, rule: Rule, case: Case) -> Observation:
     """With its rule's name, its file's service, and no times that cannot be set against others."""
+    incident = case.incident
     files = {citation.file for citation in one.evidence[:1]}
     place = next((r.place for r in incident.readings if r.file.name in files), None)
     service = one.service or (place.service if place else "")
@@ -96,6 +112,7 @@ def _placed(one: Observation, rule: Rule, incident: Evidence) -> Observation:
         check=rule.check,
         table=one.table or rule.needs,
         service=service,
+        routes=case.harm.users_routes(one.routes),
         instance=one.instance or (place.instance if place and is_own else ""),
     )
     is_apart = files.issubset(incident.apart) and len(incident.apart) < len(

@@ -10,6 +10,7 @@ from postmortem.analysis.patterns import WILDCARD
 from postmortem.symbols import python_frame
 
 _EXCERPT_LINES = 14
+_CONTEXT = 40  # characters that are quoted before a match
 _EXCEPTION = re.compile(
     r"(?m)^(?:Caused by: )?((?:[\w$]+\.)*[\w$]*(?:Exception|Error|Timeout|Throwable)\b.*)"
 )
@@ -37,7 +38,8 @@ def text_of(event: Any) -> str:
 
 def excerpt(event: Any) -> str:
     """The line, and as much of its trace as shows what was thrown and where."""
-    lines = event.detail.split("\n") if isinstance(event.detail, str) else []
+    is_below = isinstance(event.detail, str) and event.detail not in event.text
+    lines = event.detail.split("\n") if is_below else []
     if len(lines) >= _EXCERPT_LINES:
         thrown = exception_line(event)
         at = next((n for n, line in enumerate(lines) if thrown and line.endswith(thrown)), 0)
@@ -58,7 +60,8 @@ def readable(pattern: str) -> str:
 def exception_line(event: Any) -> str:
     """The innermost exception, without its package. Python prints it first, and Java last."""
     detail = event.detail if isinstance(event.detail, str) else ""
-    found = _AFTER_A_TRACEBACK.findall(detail)[:1] or _EXCEPTION.findall(detail)[-1:]
+    raised = [line for line in _AFTER_A_TRACEBACK.findall(detail) if not line.endswith(": ")]
+    found = raised[:1] or _EXCEPTION.findall(detail)[-1:]
     return re.sub(r"^(?:[a-z]\w*\.)+", "", found[0]) if found else ""
 
 
@@ -73,6 +76,15 @@ def own_words(event: Any) -> str:
         event.detail.partition("\n")[0] if pd.notna(event.error) and pd.notna(event.detail) else ""
     )
     return f"{message}: {reason}" if reason and reason not in message else message
+
+
+def matching_words(event: Any, pattern: str, most: int) -> str:
+    """The line that matches a signature, from a little before the match."""
+    lines = [own_words(event), *text_of(event).split("\n")]
+    line = next((each for each in lines if re.search(pattern, each)), lines[0]).strip()
+    if (found := re.search(pattern, line)) and found.end() > most and found.start() > _CONTEXT:
+        line = "…" + line[line.rfind(" ", 0, found.start() - _CONTEXT) + 1 :]
+    return wording.clip(line, most)
 
 
 def frames_in(event: Any) -> list[str]:

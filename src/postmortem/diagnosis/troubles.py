@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 import polars as pl
 
+from postmortem import wording
 from postmortem.analysis import failures
 from postmortem.analysis.messages import FAILURE
 from postmortem.diagnosis import events
@@ -18,6 +19,7 @@ from postmortem.knowledge import Signature
 from postmortem.readers.logs.requests import routes
 
 RARE = 3  # fewer lines than this are an event, and have no rate
+QUOTED = 140  # characters
 _GAPS = 4  # steady lines leave no gap before the first of them this many times their usual one
 _DELAY = re.compile(
     r"(?i)timed? ?out|deadline|\bslow|\bqueue|backlog|\blag|overload|too busy|throttl|\btook\b"
@@ -56,6 +58,13 @@ class Trouble:
     @property
     def count(self) -> int:
         return int(self.figures.count)
+
+    @property
+    def words(self) -> str:
+        """What a title quotes of it."""
+        if self.signature and self.names_a_mechanism:
+            return events.matching_words(self.event, self.signature.match, QUOTED)
+        return wording.clip(events.own_words(self.event), QUOTED)
 
     @property
     def is_rare(self) -> bool:

@@ -5,11 +5,13 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 import pandas as pd
 
 from postmortem.analysis.failures import is_failure
+from postmortem.analysis.traffic import OTHER
 from postmortem.evidence.directory import BENEATH_ALL, Directory
 
 BY_ROLE = "role"
 PASSED_ON = ("upstream", "routes")  # the bases of edges that carry users' own requests
 MIRRORED = 0.6  # of a service's requests are for routes that another one is asked for too
+MANY_CLIENTS = 10
 _CALLED = (("application",), ("store", "broker"))
 _ERRORS_READ = 200  # kinds of each service: its commonest name the same few callees
 
@@ -40,20 +42,23 @@ def edges(
 
 
 def outermost_first(directory: Directory, traffic: pd.DataFrame) -> list[str]:
-    """The services that log requests. Users come from many addresses; a caller has few."""
+    """The services that log requests. A caller's time includes that of its callees."""
+    by_service = dict(iter(traffic.groupby("service")))
+    inner = [rows for name, rows in by_service.items() if directory.role(name) != "proxy"]
+    are_timed = all(rows["duration_s"].count() for rows in inner)
 
-    def outwardness(service: str) -> tuple[bool, int, float, int]:
-        own = traffic[traffic["service"] == service]
-        routes = own["route"].dropna()
-        return (
-            directory.role(service) == "proxy",
-            min(own["client"].nunique() // 5, 1),
-            # A prefix is stripped on the way in, never added.
-            sum(_mirrors(traffic, other, service, directory) for other in directory.routes),
-            int(own["count"].sum()) if len(routes) else 0,
-        )
+    def outwardness(service: str) -> tuple[bool, bool, float]:
+        rows = by_service[service]
+        spent = rows["count"] * (rows["duration_s"] if are_timed else 1)
+        return directory.role(service) == "proxy", has_many_clients(rows), float(spent.sum())
 
-    return sorted(traffic["service"].unique(), key=outwardness, reverse=True)
+    return sorted(by_service, key=outwardness, reverse=True)
+
+
+def has_many_clients(requests: pd.DataFrame) -> bool:
+    """Users come from many addresses, and a service's callers from few."""
+    clients = requests["client"].dropna().unique()
+    return len(clients) >= MANY_CLIENTS or OTHER in clients
 
 
 def _mirrors(traffic: pd.DataFrame, inner: str, outer: str, directory: Directory) -> bool:

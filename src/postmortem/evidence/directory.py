@@ -46,10 +46,13 @@ class Address(NamedTuple):
 
 def addresses_in(text: str) -> Iterator[Address]:
     """Those that an error names as having been called."""
+    apart = re.search(r"\burl[:=] ?(/[^\s\"'?]*)", text)  # urllib3 gives the path on its own
     for found in _ADDRESS.finditer(_NOT_THE_CALLEE.sub("", text)):
         host, port = found["host"] or found["site"], found["port"]
         if not _NO_HOST.search(host):
-            yield Address(f"{host}:{port}" if port else host, found["path"] or "")
+            yield Address(
+                f"{host}:{port}" if port else host, found["path"] or (apart[1] if apart else "")
+            )
 
 
 @dataclass(frozen=True)

@@ -154,7 +154,9 @@ def _digest_chunk(chunk: bytes, part: Part, known: set[str]) -> Digest:
         if is_mixed or others.str.contains_any(list(hint)).any()
     }
     answered = requests_in(kept, part.units, options)
-    kept = kept.with_columns(is_request=pl.col("line").is_in(answered["line"].implode()))
+    stated = answered.select("line", "status", "route", "duration_s", is_request=True)
+    kept = kept.join(stated, "line", "left", maintain_order="left")
+    kept = kept.with_columns(pl.col("is_request").fill_null(False))
     return Digest(
         summaries=[_summary(kept, known, part)] if len(kept) else [],
         traffic=[traffic.summarise(answered)] if len(answered) else [],

@@ -8,6 +8,7 @@ import pandas as pd
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.engine.kinds import Standing
 from postmortem.diagnosis.observations import Observation
+from postmortem.evidence.calls import BY_ROLE
 from postmortem.evidence.directory import BENEATH_ALL
 
 _SAY_NOTHING_OF_TROUBLE = (Standing.CONTEXT, Standing.CHANGE)
@@ -19,6 +20,7 @@ class Trail:
 
     blames: dict[str, list[str]]  # by each of them, in the order that they were reached
     doubted: list[str]  # beyond its ends: nothing points at them, and nothing clears them
+    guessed: frozenset[tuple[str, str]] = frozenset()  # blame that rests on roles alone
 
     def __contains__(self, service: str) -> bool:
         return service in self.blames
@@ -29,6 +31,15 @@ class Trail:
         for each in found:
             found += [callee for callee in self.blames[each] if callee not in (*found, service)]
         return found
+
+    @property
+    def known(self) -> "Trail":
+        """Without the guesses."""
+        blames = {
+            service: [each for each in blamed if (service, each) not in self.guessed]
+            for service, blamed in self.blames.items()
+        }
+        return Trail(blames, self.doubted)
 
     def joins(self, one: str, other: str) -> bool:
         return one == other or one in self.below(other) or other in self.below(one)
@@ -62,7 +73,10 @@ def follow(case: Case, harm: Observation, observations: Sequence[Observation]) -
                 if (name in troubled or case.incident.directory.role(name)) and name != service
             ]
             pending += blames[service]
-    return Trail(blames, _doubted(case, blames))
+    by_role = case.incident.calls[case.incident.calls["basis"] == BY_ROLE]
+    guessed = set(zip(by_role["caller"], by_role["callee"], strict=True))
+    guessed -= {(each.service, each.blames) for each in signs}
+    return Trail(blames, _doubted(case, blames), frozenset(guessed))
 
 
 def _callees(case: Case, service: str) -> list[str]:

@@ -104,7 +104,8 @@ def _ranked(fitting: Observations, trail: Trail, observations: Observations) -> 
             if each.service in trail.below(one.service) and each.standing is not Standing.LEAD
         ]
         # A service that blames one with a fault of its own is its victim, whatever else ails it.
-        is_victim = any(e.is_mechanism and e.is_logged and not one.brings_about(e) for e in below)
+        blamed = (each for each in below if each.service in trail.known.below(one.service))
+        is_victim = any(e.is_mechanism and e.is_logged and not one.brings_about(e) for e in blamed)
         agreeing = ties.evidence_kinds(ties.mechanism(one, observations))
         support = len(agreeing) if KINDS[one.kind].priority > KINDS["own-words"].priority else 0
         return not is_victim, one.priority, not below, not one.tentative, support, one.strength
@@ -131,7 +132,7 @@ def _comes_of(one: Observation, other: Observation, trail: Trail) -> bool:
 def _fits_alike(case: Case, best: Observation, other: Observation, trail: Trail) -> bool:
     """Two mechanisms of one priority that began together, in services that blame neither."""
     is_as_good = best.is_mechanism and other.is_mechanism and best.priority == other.priority
-    are_apart = best.subject != other.subject and not trail.joins(best.service, other.service)
+    are_apart = best.subject != other.subject and not trail.known.joins(best.service, other.service)
     came_first = best.onset and other.onset and best.onset + case.harm.lag < other.onset
     return is_as_good and are_apart and not came_first
 

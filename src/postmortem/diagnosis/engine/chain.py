@@ -25,8 +25,10 @@ def members(story: Story, symptoms: Observations, observations: Observations) ->
         if each.standing not in (Standing.WORDS, Standing.POINTER)
         and (cause.brings_about(each) or each.stage is Stage.WAITING)
     ]
-    # A symptom that is the very line of the cause adds nothing, unless it is the only one.
-    felt = [each for each in symptoms if not ties.are_one_line(cause, each)] or symptoms
+    # A symptom that is the very line of the cause adds nothing, unless it is the only one logged.
+    logged = [each for each in symptoms if not each.is_of_requests]
+    logged = [each for each in logged if not ties.are_one_line(cause, each)] or logged[:1]
+    felt = [*(each for each in symptoms if each.is_of_requests), *logged]
     found = [*filter(None, [story.trigger]), *ties.mechanism(cause, observations), *effects, *felt]
     others = dict.fromkeys(each for each in found if each.id != cause.id)
     return [cause, *sorted(others, key=lambda each: each.stage)]

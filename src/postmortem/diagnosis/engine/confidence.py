@@ -21,6 +21,7 @@ def of_cause(story: Story, observations: Sequence[Observation]) -> tuple[Confide
         harm
         for harm in story.harms
         if any(harm.threads & each.threads or harm.symbols & each.symbols for each in group)
+        or ties.are_one_line(cause, harm)
     ]
     kinds = ties.evidence_kinds([*group, *agreeing])
     if cause.standing is Standing.PROOF:
@@ -31,7 +32,8 @@ def of_cause(story: Story, observations: Sequence[Observation]) -> tuple[Confide
         return _LEVELS[not cause.tentative], f"the change came first, and {story.tied_by}"
     level = _LEVELS[cause.is_mechanism + (len(kinds) > 1)]
     if len(kinds) > 1:
-        return level, f"{wording.listing(kinds, 6)} agree"
+        caveat = "" if cause.is_mechanism else ", though no known mechanism confirms it"
+        return level, f"{wording.listing(kinds, 6)} agree{caveat}"
     if cause.is_mechanism:
         return level, f"it rests on {kinds[0]} alone"
     if cause.standing is Standing.SUSPECT:

@@ -129,8 +129,10 @@ def _changes(stories: Sequence[Story], observations: Observations) -> list[Obser
         if each.standing is Standing.CHANGE and not each.tentative
         if each.onset and onsets and each.onset <= min(onsets)
     ]
+    told = {story.trigger.service for story in stories if story.trigger}
+    before = [each for each in before if each.service not in told]
     before.sort(key=attrgetter("onset"), reverse=True)
-    latest = _few(before, 1, lambda each: each.instance or each.service)[:MOST_CONTEXT]
+    latest = _few(before, 1, lambda each: each.service)[:MOST_CONTEXT]
     return [replace(each, next_step="") for each in reversed(latest)]
 
 

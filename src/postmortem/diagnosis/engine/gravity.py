@@ -21,6 +21,7 @@ def is_harm(case: Case, trouble: Trouble) -> bool:
     is_chronic = trouble.is_steady and trouble.count >= FEWEST_FAILURES
     return (
         (trouble.is_fault and not is_chronic)
+        or (trouble.figures.before == "nothing" and trouble.service == case.harm.entry)
         or _comes_with_the_harm(case, trouble)
         or _fails_unseen_by_users(case, trouble)
     )
@@ -31,7 +32,9 @@ def _stands_out(case: Case, trouble: Trouble) -> bool:
     if trouble.is_fault:
         return True
     if trouble.is_steady:
-        return trouble.figures.before == "nothing" and not any(t.surged for t in case.troubles)
+        # Where anything else can be compared with better times, that is the better guide.
+        is_all_there_is = not case.baseline.runs and not any(t.surged for t in case.troubles)
+        return trouble.figures.before == "nothing" and is_all_there_is
     is_known = trouble.names_a_mechanism and trouble.is_error
     return (
         trouble.is_new

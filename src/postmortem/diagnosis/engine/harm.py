@@ -1,17 +1,18 @@
 """Who was harmed? Failed, slow and missing requests, measured once, where users enter."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from postmortem.analysis import impact
 from postmortem.analysis.differences import differences
 from postmortem.analysis.impact import Episode
 from postmortem.diagnosis.model import Impact
-from postmortem.evidence.calls import BY_ROLE, outermost_first
+from postmortem.evidence.calls import BY_ROLE, has_many_clients, outermost_first
 from postmortem.evidence.model import Evidence
 
 FEWEST_REQUESTS = 30  # for a log to say whether users were harmed
@@ -19,17 +20,18 @@ FELT_S = 0.25  # a smaller delay is harm only if it is the rule on some route
 NOISE_SHARE = 0.15  # of the usual delay of the slow requests
 STUCK_S = 5  # a delay this long is harm however briefly it lasts
 REFUSED_SHARE = 0.2  # of a route's requests; clients' own mistakes are fewer
-MISSING_SHARE = 0.15  # of the usual rate still come
 JUST_BEFORE_SHARE, JUST_BEFORE_S = 0.12, 1800  # of the evidence's span, and at most this long
 _HOW_IT_ENDED = (
     r"termination|flags|details|code|error|^err\b|upstream_|cache|level"
     r"|^(?:file|log|source|path|trace_id|usual_s)$"
 )
+_PROBE = r"(?i)/(?:health\w*|read(?:y|yz|iness)|live(?:z|ness)|ping|metrics|jmx)(?:/\w+)?/?$"
 _TIMED_OUT = (0, 408, impact.GAVE_UP, 504)
 _UNSERVED = (429, 502, 503)  # the server was full, or was not there
 
 
-class Harmed(NamedTuple):
+@dataclass(frozen=True)
+class Harmed:
     kind: str
     episode: Episode
     rows: pd.DataFrame  # the harmed requests, with each one's `usual_s`
@@ -37,6 +39,10 @@ class Harmed(NamedTuple):
 
     def set_apart_by(self) -> pd.DataFrame:
         """Their `differences` from the others, leaving out fields that state the outcome."""
+        return self._differences
+
+    @cached_property
+    def _differences(self) -> pd.DataFrame:
         outcome = self.rows.filter(regex=_HOW_IT_ENDED).columns
         return differences(self.rows.drop(columns=outcome), self.others)
 
@@ -48,6 +54,11 @@ class Period(NamedTuple):
     @classmethod
     def of(cls, requests: pd.DataFrame, start: pd.Timestamp, end: pd.Timestamp) -> "Period":
         return cls(requests[requests["time"].between(start, end)], (end - start).total_seconds())
+
+    @classmethod
+    def until(cls, requests: pd.DataFrame, start: pd.Timestamp, stop: pd.Timestamp) -> "Period":
+        """Without `stop` itself, which in a log of whole seconds is a whole second."""
+        return cls.of(requests[requests["time"] < stop], start, stop)
 
     @property
     def rate(self) -> float:
@@ -69,19 +80,19 @@ class Harm:
     def felt(self) -> Sequence[Harmed]:
         return self.harmed.get(self.entry, ())
 
-    @property
+    @cached_property
     def start(self) -> pd.Timestamp:
         return min(each.episode.start for each in self.felt)
 
-    @property
+    @cached_property
     def end(self) -> pd.Timestamp:
         return max(each.episode.end for each in self.felt)
 
-    @property
+    @cached_property
     def has_onset(self) -> bool:
         return bool(self.felt) and min(self.felt, key=lambda e: e.episode.start).episode.has_onset
 
-    @property
+    @cached_property
     def lag(self) -> pd.Timedelta:
         """How far off the logged start may be, since a slow request is logged at one end."""
         waits = [
@@ -96,6 +107,13 @@ class Harm:
         times = pd.concat(each.rows["time"] for each in self.felt)
         return times.quantile(share) if len(times) else self.start
 
+    def users_routes(self, routes: frozenset[str]) -> frozenset[str]:
+        """Those that users ask for, perhaps under a prefix. An inner service has its own."""
+        if not self.entry:
+            return routes
+        asked = self.requests[self.entry]["route"].dropna().unique()
+        return frozenset(route for route in routes if any(each.endswith(route) for each in asked))
+
     def during(self, service: str) -> pd.DataFrame:
         return Period.of(self.requests[service], self.start, self.end).rows
 
@@ -106,7 +124,7 @@ class Harm:
             return Period.of(self.usual[service], times.min(), times.max())
         start = self.requests[self.entry]["time"].min()
         stop = self.start - min(self.lag, (self.start - start) / 2)
-        return Period.of(self.requests[service], start, stop)
+        return Period.until(self.requests[service], start, stop)
 
     def impact(self) -> Impact | None:
         if not self.felt:
@@ -139,37 +157,29 @@ def measure(incident: Evidence, baseline: Evidence) -> Harm:
 
 
 def _by_service(traffic: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """Where a server and its application both log a request, the fuller log stands for it."""
-    logs = traffic.groupby(["service", "instance", "log"])["count"].transform("sum")
-    keys = [traffic["service"], traffic["instance"]]
-    fullest = (
-        traffic["log"]
-        .where(logs == logs.groupby(keys).transform("max"))
-        .groupby(keys)
-        .transform("first")
-    )
-    in_fullest = traffic["log"] == fullest
-    covered = in_fullest.groupby([*keys, traffic["route"].fillna("")]).transform("any")
-    return {str(name): rows for name, rows in traffic[in_fullest | ~covered].groupby("service")}
+    """Users' requests, each once: where a server and its application both log a route, the fuller
+    log stands for it."""
+    traffic = traffic[~traffic["route"].str.contains(_PROBE, na=False)]
+    route = [traffic["service"], traffic["instance"], traffic["route"].fillna("")]
+    size = traffic.groupby(["service", "instance", "log"])["count"].transform("sum")
+    fullest = traffic["log"].where(size == size.groupby(route).transform("max"))
+    counted = traffic[traffic["log"] == fullest.groupby(route).transform("first")]
+    return {str(name): rows for name, rows in counted.groupby("service")}
 
 
 def _roots(incident: Evidence, requests: Mapping[str, pd.DataFrame]) -> list[str]:
-    """The services that users reach. Behind a proxy, only another proxy is a second way in."""
+    """The services that users reach. Beside a proxy, only another proxy is a second way in."""
     calls, role = incident.calls, incident.directory.role
-    callees = calls.loc[
-        calls["caller"].isin(list(requests)) & (calls["basis"] != BY_ROLE), "callee"
-    ]
+    is_firm = calls["caller"].isin(list(requests)) & (calls["basis"] != BY_ROLE)
     busy = [
         name
         for name in outermost_first(incident.directory, incident.traffic)
-        if requests[name]["count"].sum() >= FEWEST_REQUESTS
+        if name in requests and requests[name]["count"].sum() >= FEWEST_REQUESTS
+        if role(name) in ("proxy", "application")  # a store's HTTP port is for its operators
     ]
-    first, *others = [name for name in busy if name not in set(callees)] or busy or [""]
-    return (
-        [first, *(n for n in others if role(n) == "proxy" or role(first) != "proxy")]
-        if first
-        else []
-    )
+    roots = [name for name in busy if name not in set(calls["callee"][is_firm])] or busy
+    proxies = [name for name in roots if role(name) == "proxy"]
+    return proxies or [*roots[:1], *(n for n in roots[1:] if has_many_clients(requests[n]))]
 
 
 def _harms(rows: pd.DataFrame, baseline: pd.DataFrame) -> Iterator[Harmed]:
@@ -196,10 +206,10 @@ def _harms(rows: pd.DataFrame, baseline: pd.DataFrame) -> Iterator[Harmed]:
     slow, usually = slow & ~failed, impact.is_slow(baseline, baseline["usual_s"])
     if found(slow, usually):
         # Against delays of seconds, one of milliseconds is noise, and would blur the onset.
-        least_s = NOISE_SHARE * _delay_s(rows[slow]).quantile(0.75)
+        least_s = NOISE_SHARE * delay_s(rows[slow]).quantile(0.75)
         slow, usually = (
-            slow & (_delay_s(rows) >= least_s),
-            usually & (_delay_s(baseline) >= least_s),
+            slow & (delay_s(rows) >= least_s),
+            usually & (delay_s(baseline) >= least_s),
         )
     if episode := found(slow, usually):
         each = _harmed("slow-requests", rows, slow, episode)
@@ -208,7 +218,7 @@ def _harms(rows: pd.DataFrame, baseline: pd.DataFrame) -> Iterator[Harmed]:
 
 
 def _failing_throughout(rows: pd.DataFrame) -> Iterator[Harmed]:
-    rows, failed = rows.assign(usual_s=np.nan), impact.is_failed(rows)
+    rows, failed = rows.assign(usual_s=math.nan), impact.is_failed(rows)
     if episode := impact.failing_throughout(rows, failed):
         yield _failed(rows, failed, episode)
 
@@ -227,11 +237,13 @@ def _failed(rows: pd.DataFrame, failed: pd.Series, episode: Episode) -> Harmed:
     unserved = count[status.isin(_UNSERVED) & ~waited].sum()
     if 2 * (timed_out + unserved) <= episode.harmed:
         return each
-    return each._replace(kind="timed-out-requests" if timed_out > unserved else "unserved-requests")
+    return replace(each, kind="timed-out-requests" if timed_out > unserved else "unserved-requests")
 
 
 def _share_by_route(each: Harmed) -> pd.Series:
-    harmed, others = (rows.groupby(rows["route"].fillna(""))["count"].sum() for rows in each[2:])
+    harmed, others = (
+        rows.groupby(rows["route"].fillna(""))["count"].sum() for rows in (each.rows, each.others)
+    )
     harmed = harmed[harmed >= impact.FEWEST]
     return harmed / (harmed + others.reindex(harmed.index, fill_value=0))
 
@@ -243,44 +255,16 @@ def _were_served_before(each: Harmed, every: pd.DataFrame) -> bool:
     return bool(shares[shares.index.isin(served)].max() >= REFUSED_SHARE)
 
 
-def _delay_s(rows: pd.DataFrame) -> pd.Series:
+def delay_s(rows: pd.DataFrame) -> pd.Series:
     return rows["duration_s"] - rows["usual_s"]
 
 
 def _is_felt(each: Harmed) -> bool:
-    delay_s = _delay_s(each.rows).median()
-    is_general = _share_by_route(each).max() >= (0.1 if delay_s >= FELT_S else 0.5)
-    return bool(is_general and (each.episode.lasts or delay_s >= STUCK_S))
+    lost_s = delay_s(each.rows).median()
+    is_general = _share_by_route(each).max() >= (0.1 if lost_s >= FELT_S else 0.5)
+    return bool(is_general and (each.episode.lasts or lost_s >= STUCK_S))
 
 
 def _missing(rows: pd.DataFrame) -> Iterator[Harmed]:
-    """A gap with traffic on both sides. At its end, a log may simply have been copied."""
-    grid = impact.grid_over(rows)
-    counts = grid.total(rows)
-    usual = np.quantile(counts, 0.6)
-    quiet = np.convolve(counts, np.ones(3), "same") <= 3 * MISSING_SHARE * usual
-    edges = np.flatnonzero(np.diff(np.concatenate([[0], quiet, [0]]))).reshape(-1, 2)
-    for start, stop in sorted(edges, key=lambda edge: edge[0] - edge[1])[:1]:
-        is_long = stop - start >= impact.LASTING_SHARE * grid.size
-        if (
-            is_long
-            and start
-            and stop < grid.size
-            and usual * (stop - start) >= 50
-            and rows["run"].nunique() == 1
-        ):
-            before = counts[:start][-(stop - start) :].mean()
-            if (
-                counts[start - min(start, 5) : start].mean() >= 0.5 * usual
-                and before >= 0.5 * usual
-            ):
-                gap = Episode(
-                    grid.time(start),
-                    grid.time(stop),
-                    round(usual * (stop - start)),
-                    int(counts[start:stop].sum()),
-                    0,
-                    True,
-                    True,
-                )
-                yield Harmed("missing-requests", gap, rows.head(0), rows[rows["time"] < gap.start])
+    if rows["run"].nunique() == 1 and (gap := impact.gap(rows)):
+        yield Harmed("missing-requests", gap, rows.head(0), rows[rows["time"] < gap.start])

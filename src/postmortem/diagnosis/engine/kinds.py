@@ -125,7 +125,7 @@ KINDS = {
     "timeout":               Kind(_POINTER,   Stage.WAITING,   20, FAILURES | DELAYS),
     "bad-answer":            Kind(_POINTER,   Stage.WAITING,   20, FAILURES),
     "killed-worker":         Kind(_POINTER,   Stage.WAITING,   20, FAILURES | DELAYS),
-    "one-instance":          Kind(_SUSPECT,   Stage.BACKLOG,   18, FAILURES | DELAYS),
+    "one-instance":          Kind(_SUSPECT,   Stage.WAITING,   18, FAILURES | DELAYS),
     "stage-cost":            Kind(_WORDS,     Stage.BACKLOG,   10, DELAYS),
     "slow-statement":        Kind(_LEAD,      Stage.BLOCKING,   8, SLOWNESS),
     "more-calls":            Kind(_LEAD,      Stage.WORK,       7, DELAYS),

@@ -9,7 +9,6 @@ from postmortem.diagnosis.engine.kinds import Standing
 from postmortem.diagnosis.observations import Observation
 from postmortem.evidence.directory import BENEATH_ALL
 from postmortem.evidence.reading import UNKNOWN
-from postmortem.tables import TABLES
 
 MOST_ENDS, MOST_SIGNS = 3, 2
 
@@ -41,7 +40,7 @@ def _trail_end(case: Case, service: str, story: Story, signs: Sequence[Observati
     elif own:
         title = f"The trouble is in {service}, and nothing read there shows why"
     else:
-        title = f"{service} lies beyond the end of the trail, and nothing read there clears it"
+        title = f"{service} may be what is waited for, as nothing that was read shows its state"
     return Observation(
         kind="trail-end",
         subject=service,
@@ -55,24 +54,19 @@ def _trail_end(case: Case, service: str, story: Story, signs: Sequence[Observati
 
 
 def deciding_capture(case: Case, service: str) -> str:
-    """What would show where a service waits, in the terms of the software that it runs."""
-    directory, own = case.incident.directory, case.incident.only(service=service)
-    product = directory.product(service)
-    runtimes = [
-        directory.products[name] for name in sorted(own.software) if name in directory.products
-    ]
-    captures = [
-        each.capture
-        for each in (product, *runtimes)
-        if each and each.capture and (each is product or each.role == "runtime")
-    ]
-    command = next(iter(captures), "") or TABLES["threads"].capture(own.software)
-    step = (
-        f"While it lasts, run on {service}: {command}"
-        if command
-        else f"While it lasts, take three stack dumps of {service}, ten seconds apart"
-    )
+    """What would show where a service waits. It may be among the files that were not read."""
+    own = case.incident.only(service=service)
     unread = [name.rpartition("/")[2] for name, problem in own.unread.items() if problem == UNKNOWN]
-    return (
-        f"{step}. Not read, and worth opening: {wording.listing(unread)}." if unread else f"{step}."
-    )
+    command = _command(case, service, own.software)
+    step = f"run on {service}: {command}" if command else f"take three stack dumps of {service}"
+    if unread:
+        return f"Open what was not read ({wording.listing(unread, 6)}). Failing that, {step}."
+    return f"While it lasts, {step}."
+
+
+def _command(case: Case, service: str, software: set[str]) -> str:
+    """Its product's own, or else its runtime's."""
+    directory = case.incident.directory
+    known = (directory.products[name] for name in sorted(software) if name in directory.products)
+    runtimes = (each for each in known if each.role == "runtime")
+    return next((p.capture for p in (directory.product(service), *runtimes) if p and p.capture), "")

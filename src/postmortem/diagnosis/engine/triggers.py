@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from enum import IntEnum
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 from postmortem import wording
@@ -23,9 +23,10 @@ _PATHS = re.compile(r"/\S+")
 
 
 class Firmness(IntEnum):
-    HINT = 1
-    WORDS = 2
-    NAME = 3
+    INSTANCE = auto()
+    WORD = auto()
+    WORDS = auto()
+    NAME = auto()
 
 
 class _Tie(NamedTuple):
@@ -45,8 +46,9 @@ def with_trigger(case: Case, story: Story, observations: Observations) -> Story:
         return story
     tie, change, sign = max(tied, key=lambda each: each[0].firmness)
     cause = story.cause
-    is_weak = not cause or cause.standing in (Standing.WORDS, Standing.POINTER)
-    if is_weak or (cause and not cause.is_mechanism and tie.firmness > Firmness.HINT):
+    is_words = cause and cause.standing in (Standing.WORDS, Standing.POINTER)
+    least = Firmness.WORD if is_words else Firmness.WORDS
+    if not cause or (not cause.is_mechanism and tie.firmness >= least):
         return replace(story, cause=_as_cause(change, sign, tie), tied_by=tie.because)
     return replace(story, trigger=change, tied_by=tie.because)
 
@@ -76,9 +78,9 @@ def _tie(case: Case, story: Story, change: Observation, sign: Observation) -> _T
     fewest = 1 if is_near and is_own and _SETS_A_VALUE.search(change.quote) else 2
     if len(words) >= fewest and (is_near or is_own) and not change.tentative:
         quoted = wording.listing(f"“{word}”" for word in words[:2])
-        return _Tie(Firmness.WORDS if words[1:] else Firmness.HINT, f"both mention {quoted}")
-    if is_own and (alone := change.symbols & sign.symbols):
-        return _Tie(Firmness.HINT, f"the harm is on the changed instance, {min(alone)}, alone")
+        return _Tie(Firmness.WORDS if words[1:] else Firmness.WORD, f"both mention {quoted}")
+    if is_near and change.instance in sign.symbols and not change.tentative:
+        return _Tie(Firmness.INSTANCE, f"the harm is on that instance, {change.instance}, alone")
     return None
 
 
@@ -99,10 +101,11 @@ def _words(text: str) -> frozenset[str]:
 
 def _as_cause(change: Observation, sign: Observation, tie: _Tie) -> Observation:
     said = sign.title.partition(", logged as")[0]
+    least = Firmness.WORDS if _SETS_A_VALUE.search(change.quote) else Firmness.NAME
     return replace(
         change,
         title=f"{said}, after “{wording.clip(change.quote or change.subject, 150)}”",
         evidence=[*change.evidence, *sign.evidence[:1]],
-        tentative=change.tentative or tie.firmness is Firmness.HINT,
+        tentative=change.tentative or tie.firmness < least,
         symbols=change.symbols | sign.symbols,
     )

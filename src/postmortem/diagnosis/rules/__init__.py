@@ -3,17 +3,7 @@
 from dataclasses import replace
 
 from postmortem.diagnosis.case import for_each_service
-from postmortem.diagnosis.rules import (
-    collector,
-    cprofile,
-    cpu,
-    host,
-    locks,
-    memory,
-    pools,
-    spark,
-    workers,
-)
+from postmortem.diagnosis.rules import host, spark
 from postmortem.diagnosis.rules.logs import (
     changes,
     errors,
@@ -23,6 +13,15 @@ from postmortem.diagnosis.rules.logs import (
     redelivery,
     restarts,
     signatures,
+)
+from postmortem.diagnosis.rules.processes import (
+    collector,
+    cprofile,
+    cpu,
+    locks,
+    memory,
+    pools,
+    workers,
 )
 from postmortem.diagnosis.rules.traffic import demand, dependencies, felt, instances, retries
 

@@ -1,5 +1,7 @@
 """The rule on what changed before the trouble. Whether a change counts is the engine's to say."""
 
+import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,13 +19,14 @@ from postmortem.evidence.directory import BENEATH_ALL
 RARE = 4  # occurrences in the whole incident, for a line that announces nothing
 RARE_CHANGE_SHARE, RARE_CHANGE = 0.05, 60  # periodic reloads are common, and any may be the one
 START_UP_SHARE = 0.04  # of the log's span, in which every line is rare
+_RELEASE = re.compile(r"(?i)\b(?:version|release|build|revision)[\"=: ]+([\w.-]*\d[\w.-]*)")
 MOST_CHANGES = 200  # the latest are kept
 
 
 @rule("A change that is tied to the fault", needs="activity")
 def changes(case: Case) -> Outcome:
     logged = _unusual(case)
-    found = [_changed(case, event, logged) for event in logged.tail(MOST_CHANGES).itertuples()]
+    found = [_changed(case, event) for event in logged.tail(MOST_CHANGES).itertuples()]
     return found or Cleared("no log announces a deploy, a reload or a new setting")
 
 
@@ -35,7 +38,7 @@ def _unusual(case: Case) -> pd.DataFrame:
         logged["signature"].fillna("").map(lambda matched: not ids.isdisjoint(matched.split()))
     )
     is_worded = logged["pattern"].map(CHANGE.search).notna() & logged["signature"].isna()
-    announces = is_known | is_worded
+    announces = is_known | is_worded | logged["pattern"].map(STARTS.search).notna()
     times = logged["pattern"].map(activity.groupby("pattern")["count"].sum())
     most = max(RARE_CHANGE, RARE_CHANGE_SHARE * activity["count"].sum())
     age_s = (logged["time"] - logged["time"].min()).dt.total_seconds()
@@ -47,22 +50,26 @@ def _unusual(case: Case) -> pd.DataFrame:
     return logged.assign(announces=announces)[kept]
 
 
-def _changed(case: Case, event: Any, logged: pd.DataFrame) -> Observation:
+def _changed(case: Case, event: Any) -> Observation:
     message, directory = events.own_words(event), case.incident.directory
-    instances = set(logged["instance"][logged["pattern"] == event.pattern])
-    is_start = bool(STARTS.search(event.pattern))
-    is_supervisor = directory.role(event.service) in BENEATH_ALL
-    is_on_one = len(instances) == 1 and (event.announces or is_start) and not is_supervisor
-    return Observation(
+    found = Observation(
         kind="change",
         subject=wording.clip(message, 100),
-        title=f"{event.instance} logged “{wording.clip(message, 170)}”",
+        title=f"{event.instance.rpartition('/')[2]} logged “{wording.clip(message, 170)}”",
         evidence=[case.cite_event(event, "the change")],
         next_step="Undo it, or repeat it somewhere safe to be sure.",
-        service=(is_supervisor and directory.supervised(message)) or event.service,
+        service=event.service,
+        instance=event.instance,
         tentative=not event.announces,
-        symbols=frozenset(instances if is_on_one else ()),
-        quote="" if is_start or is_supervisor else message,  # a start recites its own name and port
+        quote=message,
         onset=event.time,
         where={"service": event.service, "pattern": event.pattern},
     )
+    # A start recites its own name and port, which tie it to nothing.
+    if directory.role(event.service) in BENEATH_ALL:
+        return replace(found, service=directory.supervised(message) or event.service, quote="")
+    if STARTS.search(event.pattern):
+        release = _RELEASE.search(event.text)
+        started = f"{event.instance} started" + (f", as {release[1]}" if release else "")
+        return replace(found, subject=started, title=started, quote="")
+    return found

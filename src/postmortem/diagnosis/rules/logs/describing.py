@@ -56,7 +56,7 @@ def observe(case: Case, trouble: Trouble, subject: str, title: str) -> Observati
         routes=trouble.routes,
         quote=f"{event.message}\n{events.own_words(event)}",
         onset=trouble.onset,
-        end=row.end + pd.Timedelta(seconds=row.step_s) if trouble.is_timed else None,
+        end=max(row.end, event.time) if trouble.is_timed else None,
         figures={"count": trouble.count},
         where={"pattern": event.pattern},
         table="" if trouble.is_timed else "untimed",

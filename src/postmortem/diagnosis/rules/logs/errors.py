@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from postmortem import wording
 from postmortem.analysis import failures, threads
-from postmortem.diagnosis import events
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.engine import gravity
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, rule
@@ -28,9 +27,8 @@ def errors(case: Case) -> Outcome:
 
 
 def _logged(case: Case, trouble: Trouble) -> Observation:
-    words = wording.clip(events.own_words(trouble.event), 130)
     times = "once" if trouble.count == 1 else f"{trouble.count:,} times"
-    title = f"{trouble.service} logged “{words}” {times}{_against(trouble)}"
+    title = f"{trouble.service} logged “{trouble.words}” {times}{_against(trouble)}"
     kind = "overload-errors" if trouble.speaks_of_delay else "new-errors"
     return replace(
         describing.observe(case, trouble, describing.subject_of(trouble), title),

@@ -34,16 +34,12 @@ def _read(case: Case, trouble: Trouble) -> Observation:
     return found
 
 
-def _words(trouble: Trouble) -> str:
-    return f"“{wording.clip(events.own_words(trouble.event), 150)}”"
-
-
 def _said(case: Case, trouble: Trouble) -> Observation:
     event, frames = trouble.event, describing.nearest_frames(case, trouble)
     who = describing.who(case, trouble).spelt
-    title = f"{who} reports {_words(trouble)}"
+    title = f"{who} reports “{trouble.words}”"
     if events.exception_line(event):
-        title = f"{who} fails with {_words(trouble)}"
+        title = f"{who} fails with “{trouble.words}”"
         title += f" in {' ← '.join(map(short, frames[:2]))}" if frames else ""
         if not event.message.startswith("Traceback"):
             title += f", logged as “{wording.clip(events.bare(event.message), 100)}”"
@@ -76,7 +72,7 @@ def _unreachable(case: Case, trouble: Trouble, found: Observation) -> Observatio
                 f"{who} calls {callee} at {address} and is refused, while {callee} goes on"
                 " answering"
             ),
-            next_step=f"Compare the address that it has for {callee} with one that works.",
+            next_step=f"Check the address that {found.instance or who} has for {callee}.",
             blames="",
         )
     last = (
@@ -88,7 +84,7 @@ def _unreachable(case: Case, trouble: Trouble, found: Observation) -> Observatio
     return replace(
         found,
         subject=callee,
-        title=f"{callee} is down or unreachable, and {who} reports {_words(trouble)}",
+        title=f"{callee} is down or unreachable, and {who} reports “{trouble.words}”",
         evidence=[*found.evidence, *last_words],
         next_step=f"Find out why {callee} stopped listening, from its last lines.",
         service=callee if own.readings else trouble.service,

@@ -1,6 +1,5 @@
 """The rule on messages by which a known failure names itself."""
 
-import re
 from dataclasses import replace
 
 from postmortem import wording
@@ -13,8 +12,6 @@ from postmortem.diagnosis.troubles import Trouble
 from postmortem.evidence.directory import BENEATH_ALL
 from postmortem.knowledge import Signature
 from postmortem.symbols import short
-
-_QUOTED, _CONTEXT = 130, 40  # characters in all, and before the match
 
 
 @rule("Known failures, such as a limit reached", needs="exemplars")
@@ -37,7 +34,7 @@ def _known(case: Case, trouble: Trouble, signature: Signature) -> Observation:
     ours = list(filter(case.code.owns, describing.nearest_frames(case, trouble)))
     title += f", in {short(ours[0])}" if ours else ""
     title += f", on {alone} alone" if alone else ""
-    found = describing.observe(case, trouble, subject, f"{title}: “{_quoted(trouble, signature)}”")
+    found = describing.observe(case, trouble, subject, f"{title}: “{trouble.words}”")
     return replace(
         found,
         kind=trouble.kind if gravity.is_harm(case, trouble) else "note",
@@ -58,13 +55,3 @@ def _is_passing(case: Case, trouble: Trouble) -> bool:
         t.service == trouble.service and gravity.is_harm(case, t) for t in repeated
     )
     return is_side_effect or not (trouble.is_error or trouble.is_new)
-
-
-def _quoted(trouble: Trouble, signature: Signature) -> str:
-    """The line that matches, from a little before the match."""
-    pattern, words = re.compile(signature.match), events.own_words(trouble.event)
-    lines = [words, *events.text_of(trouble.event).split("\n")]
-    line = next(filter(pattern.search, lines), words).strip()
-    if (found := pattern.search(line)) and found.end() > _QUOTED and found.start() > _CONTEXT:
-        line = "…" + line[line.rfind(" ", 0, found.start() - _CONTEXT) + 1 :]
-    return wording.clip(line, _QUOTED)

@@ -53,7 +53,9 @@ def _rise(harm: Harm, rows: pd.DataFrame, share_before: float) -> _Rise | None:
         return None
     # Requests that a stall held back are logged in a burst, which is no more than was due.
     since = harm.start - harm.lag if start > harm.reached(share_before) else start
-    return _Rise(start, Period.of(rows, grid.start, since).rate, Period.of(rows, since, stop).rate)
+    return _Rise(
+        start, Period.until(rows, grid.start, since).rate, Period.until(rows, since, stop).rate
+    )
 
 
 @rule("More traffic", needs="traffic")

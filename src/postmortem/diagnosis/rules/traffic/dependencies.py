@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from postmortem import wording
 from postmortem.diagnosis.case import Case
-from postmortem.diagnosis.engine.harm import Harmed
+from postmortem.diagnosis.engine.harm import Harmed, delay_s
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, Unchecked, rule
 from postmortem.diagnosis.rules.traffic import felt
 from postmortem.evidence.calls import BY_ROLE, PASSED_ON
 
+NESTED = 0.6  # of a service's delay, and of its harmed requests, are another's too
 COVERS = 0.5  # of the harm's duration; a callee that recovered sooner only set it off
 
 
@@ -41,10 +42,12 @@ def _behind(case: Case, service: str, harmed: Harmed) -> Observation:
         return replace(found, kind="new-errors" if harmed.episode.lasts and not is_slow else "note")
     if not _covers(case, harmed):
         return replace(found, kind="note")
+    if is_slow and (callee := _waited_for(case, service, harmed)):
+        return replace(found, kind="slow-service", blames=callee)
     if not _is_a_leaf(case, service):
         return replace(found, kind="slow-service" if is_slow else "failing-service")
     route = f" {min(found.routes)}" if len(found.routes) == 1 else ""
-    what = f"stopped answering{route} in time" if is_slow else f"fails{route}"
+    what = f"is slow to answer{route}" if is_slow else f"fails{route}"
     return replace(
         found,
         kind="slow-dependency" if is_slow else "failing-dependency",
@@ -55,7 +58,6 @@ def _behind(case: Case, service: str, harmed: Harmed) -> Observation:
         ),
         next_step=f"Look into {service}, and give the calls to it a timeout and a fallback.",
         strength=-math.inf,  # its own words, if it has any, say more
-        routes=frozenset(),  # they are its own, and not those that users ask for
     )
 
 
@@ -63,6 +65,21 @@ def _covers(case: Case, harmed: Harmed) -> bool:
     harm, episode = case.harm, harmed.episode
     shared = min(harm.end, episode.end + harm.lag) - max(harm.start, episode.start - harm.lag)
     return bool(shared >= COVERS * (harm.end - harm.start))
+
+
+def _waited_for(case: Case, service: str, harmed: Harmed) -> str:
+    """A service whose requests are shorter, but as many and as much delayed, lies within these."""
+    rows = harmed.rows
+    within = (
+        name
+        for name, harms in case.harm.harmed.items()
+        for other in harms
+        if name not in (service, case.harm.entry)
+        and other.rows["duration_s"].median() < rows["duration_s"].median()
+        and delay_s(other.rows).median() >= NESTED * delay_s(rows).median()
+        and other.episode.harmed >= NESTED * harmed.episode.harmed
+    )
+    return next(within, "")
 
 
 def _is_a_leaf(case: Case, service: str) -> bool:

@@ -8,7 +8,6 @@ from typing import Any
 import pandas as pd
 
 from postmortem import wording
-from postmortem.diagnosis import events
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, rule
 from postmortem.diagnosis.rules.traffic import demand, dependencies
@@ -91,13 +90,12 @@ def _amplified(case: Case, edge: Any) -> Iterator[Observation]:
 
 def _storm(case: Case, calls: Observation, callee: str, timeouts: list[Trouble]) -> Observation:
     caller, times = calls.service, wording.times(calls.figures["amplification"])
-    after = "".join(f" after “{wording.clip(events.own_words(t.event), 90)}”" for t in timeouts)
     return replace(
         calls,
         kind="retry-storm",
         title=(
-            f"A retry storm overloads {callee}: {caller} calls it again{after}, so that it gets"
-            f" {times} as many calls for each request as before"
+            f"A retry storm from {caller} overloads {callee}, which gets {times} as many calls for"
+            " each request as before"
         ),
         evidence=[
             *(case.cite_event(t.event, "the first timeout") for t in timeouts),

@@ -39,6 +39,7 @@ _TAKEN = {*COLUMNS, *"phase run source service instance file log count label rep
 _HAVE_A_ROLE = {key for keys in KEYS.values() for key in keys}
 _ABSENT = ["", "-", "<NOSRV>"]
 _ORIGIN = r"^[a-z]+://(?:[^/?]*@)?([^/?]*)/?"
+_SERVER = r"^(?:unix:|[a-zA-Z0-9_.-]+:[0-9]+(?:[, ]|$))"
 _ZONE_STEP_S = 900  # every time zone is a whole number of these from UTC
 
 
@@ -47,6 +48,12 @@ def of(values: pl.DataFrame, units: Mapping[str, str]) -> pl.DataFrame:
     values = values.with_columns(_or_null(pl.col(pl.String)))
     seconds = durations.read(values, units)
     roles = _roles(values).hstack(durations.by_column(seconds, len(values)))
+    either = pl.col("upstream_or_agent")
+    is_address = either.str.contains(_SERVER)
+    roles = roles.with_columns(
+        pl.col("upstream").fill_null(pl.when(is_address).then(either)),
+        pl.col("agent").fill_null(pl.when(~is_address).then(either)),
+    )
     timed = [duration.key for duration, found in seconds.items() if found.count()]
     fixed = roles.select(
         line=LINE,

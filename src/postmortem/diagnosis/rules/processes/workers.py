@@ -15,8 +15,8 @@ from postmortem.diagnosis.observations import (
     in_source,
     rule,
 )
-from postmortem.diagnosis.rules.pools import is_borrowing
-from postmortem.diagnosis.rules.thread_lines import (
+from postmortem.diagnosis.rules.processes.pools import is_borrowing
+from postmortem.diagnosis.rules.processes.thread_lines import (
     ON_NETWORK,
     ON_TASK,
     QUEUE,

@@ -16,7 +16,7 @@ from postmortem.diagnosis.observations import (
     Unchecked,
     rule,
 )
-from postmortem.diagnosis.rules.cpu import GAIN, GROWTH, HOT_SHARE
+from postmortem.diagnosis.rules.processes.cpu import GAIN, GROWTH, HOT_SHARE
 from postmortem.symbols import short
 
 MANY_CALLS = 200

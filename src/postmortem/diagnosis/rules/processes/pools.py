@@ -16,7 +16,13 @@ from postmortem.diagnosis.observations import (
     in_source,
     rule,
 )
-from postmortem.diagnosis.rules.thread_lines import QUEUE, WORKS, activity_of, cite_thread, our_path
+from postmortem.diagnosis.rules.processes.thread_lines import (
+    QUEUE,
+    WORKS,
+    activity_of,
+    cite_thread,
+    our_path,
+)
 from postmortem.symbols import canonical, enclosing_class, short
 
 _SIZE = r"(?i)pool.{0,120}?\b(?:active|busy|size)[=: ]+([0-9]{1,4})\b"

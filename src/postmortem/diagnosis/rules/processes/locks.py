@@ -14,7 +14,7 @@ from postmortem.diagnosis.observations import (
     in_source,
     rule,
 )
-from postmortem.diagnosis.rules.thread_lines import (
+from postmortem.diagnosis.rules.processes.thread_lines import (
     QUEUE,
     WORKS,
     activity_of,

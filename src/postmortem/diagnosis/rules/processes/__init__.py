@@ -1,0 +1,1 @@
+"""Rules on one process: its profiles, its threads and its heap."""
