@@ -23,8 +23,8 @@ _PATHS = re.compile(r"/\S+")
 
 
 class Firmness(IntEnum):
-    INSTANCE = auto()
-    WORD = auto()
+    TURN = auto()  # the harmed instance had just had its turn in a rollout
+    HINT = auto()
     WORDS = auto()
     NAME = auto()
 
@@ -47,7 +47,7 @@ def with_trigger(case: Case, story: Story, observations: Observations) -> Story:
     tie, change, sign = max(tied, key=lambda each: each[0].firmness)
     cause = story.cause
     is_words = cause and cause.standing in (Standing.WORDS, Standing.POINTER)
-    least = Firmness.WORD if is_words else Firmness.WORDS
+    least = Firmness.HINT if is_words else Firmness.WORDS
     if not cause or (not cause.is_mechanism and tie.firmness >= least):
         return replace(story, cause=_as_cause(change, sign, tie), tied_by=tie.because)
     return replace(story, trigger=change, tied_by=tie.because)
@@ -78,9 +78,11 @@ def _tie(case: Case, story: Story, change: Observation, sign: Observation) -> _T
     fewest = 1 if is_near and is_own and _SETS_A_VALUE.search(change.quote) else 2
     if len(words) >= fewest and (is_near or is_own) and not change.tentative:
         quoted = wording.listing(f"“{word}”" for word in words[:2])
-        return _Tie(Firmness.WORDS if words[1:] else Firmness.WORD, f"both mention {quoted}")
+        return _Tie(Firmness.WORDS if words[1:] else Firmness.HINT, f"both mention {quoted}")
+    if is_own and change.symbols & sign.symbols:
+        return _Tie(Firmness.HINT, f"only {change.instance} was changed, and only it is harmed")
     if is_near and change.instance in sign.symbols and not change.tentative:
-        return _Tie(Firmness.INSTANCE, f"the harm is on that instance, {change.instance}, alone")
+        return _Tie(Firmness.TURN, f"the harm is on that instance, {change.instance}, alone")
     return None
 
 

@@ -47,7 +47,8 @@ def _unusual(case: Case) -> pd.DataFrame:
     is_loud_change = announces & logged["level"].eq("WARN") & logged["error"].isna()
     is_victim = logged["is_request"] | (is_failure(logged) & ~is_loud_change)
     kept = (times <= np.where(announces, most, RARE)) & (is_known | ~is_routine) & ~is_victim
-    return logged.assign(announces=announces)[kept]
+    spread = logged.groupby(["service", "pattern"])["instance"].transform("nunique")
+    return logged.assign(announces=announces, is_on_one=spread == 1)[kept]
 
 
 def _changed(case: Case, event: Any) -> Observation:
@@ -61,13 +62,15 @@ def _changed(case: Case, event: Any) -> Observation:
         service=event.service,
         instance=event.instance,
         tentative=not event.announces,
+        symbols=frozenset([event.instance] if event.is_on_one and event.announces else ()),
         quote=message,
         onset=event.time,
         where={"service": event.service, "pattern": event.pattern},
     )
     # A start recites its own name and port, which tie it to nothing.
     if directory.role(event.service) in BENEATH_ALL:
-        return replace(found, service=directory.supervised(message) or event.service, quote="")
+        service = directory.supervised(message) or event.service
+        return replace(found, service=service, symbols=frozenset(), quote="")
     if STARTS.search(event.pattern):
         release = _RELEASE.search(event.text)
         started = f"{event.instance} started" + (f", as {release[1]}" if release else "")
