@@ -3,11 +3,22 @@
 import argparse
 import os
 import platform
+import subprocess
+import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.incidents import score
+from benchmarks import scoring
 from benchmarks.speed import flame, heap, logs, report, scale
+from benchmarks.speed.measuring import Row
+
+
+def small_programs(folder: Path) -> Iterator[Row]:
+    record = [sys.executable, "-m", "benchmarks.incidents.record", str(folder)]
+    subprocess.run(record, check=True, stdout=sys.stderr)
+    yield Row("Incidents of small programs", "", "", scoring.score(folder), "")
+
 
 BENCHMARKS = {
     "logs": logs.log4j,
@@ -17,7 +28,7 @@ BENCHMARKS = {
     "heap": heap.retained_sizes,
     "report": report.samples,
     "scale": scale.tenfold,
-    "incidents": score.recorded_afresh,
+    "incidents": small_programs,
 }
 
 

@@ -50,12 +50,24 @@ def test_renaming_the_services_changes_no_verdict(name, names, diagnose):
     assert outcome(diagnose(changed)) == outcome(diagnose(files))
 
 
+CHRONIC = (
+    "No avatar",
+    "Read timed out at img.example:443",
+    "Connection refused by img.example:443",
+    "java.net.UnknownHostException: img.example",
+    "Too many open files",
+)
+
+
 def bystander(span, deployed_at, has_requests, seed):
     """A service that runs as long as the others, with one deploy and an error every second."""
     start, end = (time.tz_localize(None).to_pydatetime() for time in span)
     first = (start - writing.START) / timedelta(seconds=1)
     seconds = int((end - start).total_seconds())
-    events = [(first + n, "ERROR", f"No avatar for member {seed + n}") for n in range(seconds)]
+    events = [
+        (first + n, "ERROR", f"{CHRONIC[seed % len(CHRONIC)]} for member {n}")
+        for n in range(seconds)
+    ]
     events.append((first + deployed_at * seconds, "INFO", "Deployed gallery release 7.2"))
     visits = writing.visits(first, first + seconds, 3, seed, route="/albums/7", upstream="")
     requests = {"gallery/access.log": writing.access(visits)} if has_requests else {}
@@ -70,6 +82,7 @@ def bystander(span, deployed_at, has_requests, seed):
     in_baseline=st.booleans(),
     seed=st.integers(0, 999),
 )
+@example(name="hazel", deployed_at=0.4, has_requests=True, in_baseline=True, seed=4)
 @example(name="whitebeam", deployed_at=0.4, has_requests=False, in_baseline=False, seed=5)
 def test_an_unrelated_service_changes_no_verdict(
     name, deployed_at, has_requests, in_baseline, seed, judge
@@ -78,7 +91,7 @@ def test_an_unrelated_service_changes_no_verdict(
     evidence, diagnosis = judge(files)
     added = bystander(evidence.incident.span, deployed_at, has_requests, seed)
     if evidence.baseline.runs:
-        usual = bystander(evidence.baseline.span, 0.5, has_requests, seed + 1)
+        usual = bystander(evidence.baseline.span, 0.5, has_requests, seed + len(CHRONIC))
         added = writing.under("incident", added) | writing.under(
             "baseline", usual if in_baseline else {}
         )

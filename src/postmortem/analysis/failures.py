@@ -14,14 +14,14 @@ FEWEST_FAILURES = 8  # fewer cannot be told from bad luck
 SURGE_RATIO = 3  # chronic errors vary by less than this between healthy periods
 SURGE_SCORE = 12  # a log-likelihood ratio set high because every stretch of the log is tried
 FAILING_SHARE = 0.1  # of requests answered 5xx: failing, even with nothing to compare with
-ERRING_SHARE = 0.25  # and of all lines, for one error
+ERRING_SHARE = 0.15  # and of all lines, for one error
 CALM_SHARE, CALM_S = 0.05, 300  # must come before an onset, or it is the process warming up
 _OPENING = 40  # characters; what follows an error's own words is often its parameters
 _ENDING = 50
 _KEYS = ["level", "status", "error", "frame", "signature"]
 _COLUMNS = [
     *("service", "kind", "source", "log", "pattern", *_KEYS, "is_request", "count", "first", "end"),
-    *("onset", "step_s", "before", "seen", "rate", "rate_before"),
+    *("onset", "step_s", "before", "seen", "share", "rate", "rate_before"),
 ]
 
 Row = dict[str, Any]
@@ -123,6 +123,7 @@ def _judged(rows: pd.DataFrame, logs: _Logs, baseline: _Logs | None, whole: pd.D
     count = int(rows["count"].sum())
     row: Row = rows.iloc[0].to_dict() | {
         "count": count,
+        "share": count / logs.lines,
         "first": rows["time"].min(),
         "end": rows["time"].max(),
         "onset": pd.NaT,
@@ -131,7 +132,8 @@ def _judged(rows: pd.DataFrame, logs: _Logs, baseline: _Logs | None, whole: pd.D
         "seen": baseline.times_logged(rows.iloc[0]) if baseline else np.nan,
     }
     if count < FEWEST_FAILURES:
-        return row
+        says_little_else = not baseline and not logs.ordinary and count > 1
+        return row | ({"before": "nothing"} if says_little_else and _is_failing(row, logs) else {})
     row |= _within_the_log(rows, logs) or _after_silence(rows, logs, whole)
     if baseline:
         row |= _against_baseline(row, logs, baseline)

@@ -12,14 +12,23 @@ FEWEST = 5  # harmed requests; fewer cannot be told from bad luck
 RATIO = 3  # times their usual share
 SCORE = 8  # a log-likelihood ratio, set high because every stretch of the log is tried
 SCORE_IF_NEW = 6.5  # where there is no such request outside the stretch
-FAILING_SHARE = 0.1  # of requests: failing, even with nothing to compare with
+CALM_REQUESTS = 20  # must come first, for trouble to have begun within the log
 SLOW_RATIO, SLOW_S = 2.5, 0.005  # more traffic alone can double a duration; less is rounding
-WARM_UP_SHARE, WARM_UP_S = 0.25, 300  # trouble that opens a log and ends this soon is start-up
+WARM_UP_SHARE = 0.25  # of the log, at most, is start-up
 LASTING_SHARE, LASTING_S = 0.12, 60  # of the log, or this long; anything shorter is a blip
 WAVE_SHARE = 0.05  # of the harmed requests; an earlier wave of fewer is a blip of its own
 MISSING_SHARE = 0.15  # of the usual requests still come
 GAVE_UP = 499  # nginx's status for a client that left
 _SLICES = 20
+
+
+class Share(NamedTuple):
+    marked: float
+    total: float
+
+    @classmethod
+    def of(cls, requests: pd.DataFrame, marked: pd.Series) -> "Share":
+        return cls(requests["count"][marked].sum(), requests["count"].sum())
 
 
 class Episode(NamedTuple):
@@ -29,7 +38,6 @@ class Episode(NamedTuple):
     end: pd.Timestamp
     harmed: int
     total: int  # requests of every kind meanwhile
-    usual_share: float  # NaN with nothing to compare with
     has_onset: bool  # it began within the log
     lasts: bool
 
@@ -70,42 +78,46 @@ def _medians_by_slice(requests: pd.DataFrame) -> pd.Series:
     )
 
 
-def is_slow(requests: pd.DataFrame, usual_s: pd.Series) -> pd.Series:
+def is_slow(requests: pd.DataFrame) -> pd.Series:
+    usual_s = requests["usual_s"]
     return requests["duration_s"] >= np.maximum(SLOW_RATIO * usual_s, usual_s + SLOW_S)
 
 
-def grid_over(requests: pd.DataFrame) -> Grid:
+def grid_over(requests: pd.DataFrame, most: int = 300) -> Grid:
     whole_seconds = not requests["time"].dt.microsecond.any()
-    return Grid.over(requests.assign(bucket_s=1 if whole_seconds else 0.1), 300)
+    return Grid.over(requests.assign(bucket_s=1 if whole_seconds else 0.1), most)
 
 
-def episode(requests: pd.DataFrame, marked: pd.Series, usual: tuple[int, int]) -> Episode | None:
-    """When the `marked` requests were unusually common. `usual` is the baseline's, of its total."""
+def episode(
+    requests: pd.DataFrame, marked: pd.Series, usual: Share, warm_up_s: float
+) -> Episode | None:
+    """When the `marked` requests were commoner than in the rest of the log, or than `usual`."""
     if requests["count"][marked].sum() < FEWEST:
         return None
     grid = grid_over(requests)
     hits, totals = grid.total(requests[marked]), grid.total(requests)
     rise = _rise(hits, totals)
-    if rise and _is_warm_up(rise, grid):
-        hits[: rise.stop] = totals[: rise.stop] = 0
+    warm = min(WARM_UP_SHARE * grid.size, warm_up_s / grid.step_s)
+    if rise and rise.stop <= warm and not totals[: rise.start].sum() >= CALM_REQUESTS:
+        hits, totals = (np.where(np.arange(grid.size) < rise.stop, 0, n) for n in (hits, totals))
         rise = _rise(hits, totals)
-    if rise and _exceeds(rise.inside, usual):
-        start, stop = _widened(rise, hits, totals)
-        calm = np.s_[:start] if totals[:start].sum() >= 4 * FEWEST else np.s_[stop:]
-        share = hits[calm].sum() / totals[calm].sum() if totals[calm].any() else math.nan
-    elif _is_raised_throughout(hits.sum(), totals.sum(), usual):
-        start, stop, share = 0, grid.size, usual[0] / usual[1]
-    else:
-        return None
-    return _episode(requests, marked, grid, (start, stop), share)
+    if rise and rise.inside * usual.total >= RATIO * usual.marked:
+        return _episode(requests, marked, grid, _widened(rise, hits, totals))
+    if _exceeds(Share(hits.sum(), totals.sum()), usual):
+        return _episode(requests, marked, grid, (0, grid.size))
+    return None
 
 
-def failing_throughout(requests: pd.DataFrame, marked: pd.Series) -> Episode | None:
-    """Too many to be chronic, as in a log that was saved in the middle of an outage."""
-    if requests["count"][marked].sum() < max(FEWEST, FAILING_SHARE * requests["count"].sum()):
+def throughout(requests: pd.DataFrame, marked: pd.Series) -> Episode | None:
+    """The whole log, if the `marked` requests are at least half as common at both of its ends."""
+    whole, fifth = Share.of(requests, marked), len(requests) // 5 + 1
+    ends = (Share.of(requests[part], marked[part]) for part in (np.s_[:fifth], np.s_[-fifth:]))
+    if whole.marked < FEWEST or any(
+        2 * e.marked / e.total < whole.marked / whole.total for e in ends
+    ):
         return None
     grid = grid_over(requests)
-    return _episode(requests, marked, grid, (0, grid.size), math.nan)
+    return _episode(requests, marked, grid, (0, grid.size))
 
 
 def _rise(hits: Values, totals: Values) -> Stretch | None:
@@ -115,25 +127,19 @@ def _rise(hits: Values, totals: Values) -> Stretch | None:
     return rise if rise.score >= (SCORE if rise.outside else SCORE_IF_NEW) else None
 
 
-def _is_warm_up(rise: Stretch, grid: Grid) -> bool:
-    is_early = rise.stop <= min(WARM_UP_SHARE * grid.size, WARM_UP_S / grid.step_s)
-    return is_early and rise.start <= 0.05 * grid.size
-
-
-def _exceeds(share: float, usual: tuple[int, int]) -> bool:
-    return bool(share * usual[1] >= RATIO * usual[0])
-
-
-def _is_raised_throughout(hits: float, total: float, usual: tuple[int, int]) -> bool:
-    expected = (usual[0] + 1) * total / max(usual[1], 1)
-    is_more = usual[1] and hits >= RATIO * expected
-    return bool(is_more and hits * math.log(hits / expected) - hits + expected >= SCORE)
+def _exceeds(now: Share, usual: Share) -> bool:
+    expected = (usual.marked + 1) * now.total / max(usual.total, 1)
+    if not usual.total or now.marked < RATIO * expected:
+        return False
+    return now.marked * math.log(now.marked / expected) - now.marked + expected >= SCORE
 
 
 def _widened(rise: Stretch, hits: Values, totals: Values) -> tuple[int, int]:
     """The likeliest stretch is the worst of it, and trouble may come in waves."""
     start, stop = rise.start, rise.stop
-    while (earlier := _rise(hits[:start], totals[:start])) and earlier.start > 0.05 * len(hits):
+    while (earlier := _rise(hits[:start], totals[:start])) and totals[
+        : earlier.start
+    ].sum() >= CALM_REQUESTS:
         wave = hits[earlier.start : earlier.stop].sum()
         if RATIO * earlier.inside < rise.inside or wave < WAVE_SHARE * hits.sum():
             break
@@ -145,21 +151,18 @@ def _widened(rise: Stretch, hits: Values, totals: Values) -> tuple[int, int]:
 
 
 def _episode(
-    requests: pd.DataFrame, marked: pd.Series, grid: Grid, places: tuple[int, int], share: float
+    requests: pd.DataFrame, marked: pd.Series, grid: Grid, places: tuple[int, int]
 ) -> Episode:
     start, end = _edges(requests[marked], grid, places)
-    during, seconds = requests["time"].between(start, end), grid.size * grid.step_s
-    lasted_s = (end - start).total_seconds()
+    during, count = requests["time"].between(start, end), requests["count"]
+    long_s = min(LASTING_SHARE * grid.size * grid.step_s, LASTING_S)
     return Episode(
         start,
         end,
-        int(requests["count"][during & marked].sum()),
-        int(requests["count"][during].sum()),
-        share,
-        has_onset=bool(
-            requests["count"][requests["time"] < start].sum() >= 4 * FEWEST and places[0]
-        ),
-        lasts=lasted_s >= min(LASTING_SHARE * seconds, LASTING_S) or places[1] >= grid.size - 1,
+        harmed=int(count[during & marked].sum()),
+        total=int(count[during].sum()),
+        has_onset=bool(places[0] and count[requests["time"] < start].sum() >= CALM_REQUESTS),
+        lasts=(end - start).total_seconds() >= long_s or places[1] >= grid.size - 1,
     )
 
 
@@ -185,18 +188,22 @@ def _edges(
 
 def gap(requests: pd.DataFrame) -> Episode | None:
     """Requests that stop abruptly and come back. A log that ends may just have been copied."""
-    grid = grid_over(requests)
+    grid = grid_over(requests, int(np.clip(requests["count"].sum() / 10, 20, 3000)))
     counts = grid.total(requests)
     usual = np.quantile(counts, 0.6)
-    is_quiet = np.convolve(counts, np.ones(3) / 3, "same") <= MISSING_SHARE * usual
-    start, stop = max(runs(is_quiet), key=lambda run: run[1] - run[0], default=(0, 0))
-    due = round(usual * (stop - start))
-    is_long = stop - start >= LASTING_SHARE * grid.size and due >= 10 * FEWEST
+    start, stop = max(runs(counts <= MISSING_SHARE * usual), key=np.ptp, default=(0, 0))
+    due, long_s = (
+        round(usual * (stop - start)),
+        min(LASTING_SHARE * grid.size * grid.step_s, LASTING_S),
+    )
+    is_long = (stop - start) * grid.step_s >= long_s and due >= 10 * FEWEST
+    if not (is_long and start and stop < grid.size):
+        return None
     # Traffic that ebbs for the night does so slowly.
-    if not (is_long and start and stop < grid.size and 2 * counts[:start][-6:].mean() >= usual):
+    if 2 * min(counts[:start][-6:].mean(), counts[stop:][:6].mean()) < usual:
         return None
     came = int(counts[start:stop].sum())
-    return Episode(grid.time(start), grid.time(stop), due, came, 0, has_onset=True, lasts=True)
+    return Episode(grid.time(start), grid.time(stop), due, came, has_onset=True, lasts=True)
 
 
 def over_time(requests: pd.DataFrame, most: int = 90) -> pd.DataFrame:

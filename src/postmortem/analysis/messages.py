@@ -58,6 +58,7 @@ _EXCEPTION = (
 _ERROR_FIELD = r' err(?:or)?="((?:[^"\\]|\\.)+)"'
 _INNERMOST_REASON = r"^(?:.*: )?(.{1,60})"  # Go and Rust put each wrapper's words in front
 _PYTHON_RAISER = r'File "[^"]*?([^"/]+", line [0-9]+, in [^\n]+)\n(?:    [^\n]*\n)*[A-Za-z]'
+_OPENING_WORDS = r"(?:Exception|Error): ((?:[A-Za-z]+ ){1,3})"
 _FIRST_FRAME = r"(?m)^\s+at ([^\n]{1,200})"
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _NAMED_ID = r"(?i)(?:id|job|task|message|msg|offset)[=: #\[-]+([a-z0-9_-]*[0-9][a-z0-9_-]*)"
@@ -81,7 +82,7 @@ def describe(events: pl.DataFrame) -> dict[str, pl.Series]:
 
 
 def thrown(events: pl.DataFrame) -> dict[str, pl.Series]:
-    """The root `error` and the `frame` that raised it, which tell apart failures logged alike."""
+    """What tells apart failures logged alike: the root `error`, and its `frame` and first words."""
     detail = events["detail"]
     exception = detail.str.extract_all(_EXCEPTION).list.last().str.extract(_EXCEPTION)
     stated = events["message"].str.extract(_ERROR_FIELD)
@@ -89,7 +90,8 @@ def thrown(events: pl.DataFrame) -> dict[str, pl.Series]:
         stated = stated.fill_null(detail.set(events["fields"].is_null(), None))
     reason = stated.str.extract(_INNERMOST_REASON).str.replace_all(r"[^ ]*[0-9][^ ]*", "*")
     frame = detail.str.extract(_PYTHON_RAISER).fill_null(detail.str.extract(_FIRST_FRAME))
-    return {"error": exception.fill_null(reason), "frame": frame}
+    said = detail.str.extract(_OPENING_WORDS).fill_null("")
+    return {"error": exception.fill_null(reason), "frame": frame + " " + said}
 
 
 def delivered_id(messages: pl.Series) -> pl.Series:

@@ -51,6 +51,8 @@ class Observation:
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
             raise ValueError(f"{self.kind!r} is no kind of observation; see the table of kinds")
+        if any(time and time.tzinfo is None for time in (self.onset, self.end)):
+            raise ValueError("an observation's onset and end need a time zone")
 
     @property
     def id(self) -> str:

@@ -115,6 +115,9 @@ class Trouble:
 def find(incident: Evidence, baseline: Evidence) -> list[Trouble]:
     """The commonest first."""
     table = failures.failures(incident.activity, baseline.activity)
+    # A log that is empty in the baseline lacks every error.
+    is_compared = table["service"].isin(baseline.services.index)
+    table["seen"] = table["seen"].mask(is_compared & table["seen"].isna(), 0)
     is_usual = table["before"].isna() & (table["seen"] > 0)
     is_only_a_request = table["is_request"].astype(bool) & table["error"].isna()
     logged = incident.exemplars

@@ -2,8 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from postmortem.evidence.places import log_name
 from postmortem.evidence.reading import Reading
@@ -29,6 +31,11 @@ _COPY = re.compile(
     rf"|-{_POD_HASH}{{5}}$|(?:[-_.]|(?<=[A-Za-z]{{2}}))\d+$"
 )
 _NO_NAME = frozenset("app main container server java python python3 node ruby sh bash".split())
+
+
+class Name(NamedTuple):
+    service: str
+    instance: str
 
 
 def is_machine(name: str) -> bool:
@@ -72,16 +79,20 @@ def _stated(reading: Reading) -> set[str]:
     return {name for pair in pairs if (name := stated_service(*pair))}
 
 
-def _by_folder(path: Sequence[str], files: Sequence[Reading]) -> list[tuple[str, str]] | None:
+def _by_folder(path: Sequence[str], files: Sequence[Reading]) -> list[Name] | None:
     """A folder is one service, unless it is a machine's and holds the logs of several."""
     named = [folder for folder in path if not is_machine(folder)]
-    servers = {r.product.name for r in files if r.layout and r.product}
-    stems = {_stem(reading) for reading in files if reading.layout and reading.product}
-    if not named or (len(servers) > 1 and len(stems - {""}) > 1):
+    logs = [reading for reading in files if reading.layout and reading.product]
+    has_several = len({log.product for log in logs}) > 1 and len(set(map(_stem, logs)) - {""}) > 1
+    if not named or has_several:
         return None
-    stated = set().union(*map(_stated, files))
-    service = stated.pop() if len(stated) == 1 else service_of(named[-1])
-    return [(service, "/".join(path))] * len(files)
+    service = _only(set().union(*map(_stated, files))) or service_of(named[-1])
+    return [Name(service, "/".join(path))] * len(files)
+
+
+def _only(names: Iterable[str]) -> str | None:
+    first, *others = set(names) or [None]
+    return None if others else first
 
 
 def _stem(reading: Reading) -> str:
@@ -89,41 +100,40 @@ def _stem(reading: Reading) -> str:
     return re.sub(r"([-_. ])[-_. ]+", r"\1", stem).strip("-_. ")
 
 
-def _by_file(path: Sequence[str], files: Sequence[Reading]) -> list[tuple[str, str]]:
+def _by_file(path: Sequence[str], files: Sequence[Reading]) -> list[Name]:
     """Logs go by their names. Other files join the log they are named after, or the only one."""
-    logs = {r: _log_name(r, path) for r in files if r.layout and (_stem(r) or _stated(r))}
-    # access.log says nothing of its server, but the error.log beside it does.
-    if server := next((r.product for r in files if r.layout and r not in logs and r.product), None):
-        logs |= {r: (server.name, server.name) for r in files if r.layout and r not in logs}
-    applications = {
-        names for r, names in logs.items() if not r.product or r.product.role == "application"
-    }
-    only = {service for service, _ in applications}
-    service = only.pop() if len(only) == 1 else _machine_name(path)
-    unnamed = applications.pop() if len(applications) == 1 else (service, service)
-
-    def names(reading: Reading) -> tuple[str, str]:
-        service, instance = logs.get(reading) or _named_after(reading, logs) or unnamed
-        return service, "/".join(dict.fromkeys([*path, instance]))
-
-    return list(map(names, files))
+    logs = _logs_by_name([reading for reading in files if reading.layout])
+    applications = [
+        name for log, name in logs.items() if not log.product or log.product.role == "application"
+    ]
+    service = _only(name.service for name in applications) or _machine_name(path)
+    unnamed = Name(service, _only(name.instance for name in applications) or service)
+    names = (logs.get(each) or _named_after(each, logs) or unnamed for each in files)
+    return [Name(n.service, "/".join(dict.fromkeys([*path, n.instance]))) for n in names]
 
 
-def _log_name(reading: Reading, path: Sequence[str]) -> tuple[str, str]:
-    stem, stated = _stem(reading), _stated(reading)
-    service = stated.pop() if len(stated) == 1 else service_of(stem) or _machine_name(path)
-    return service, stem or service
+def _logs_by_name(logs: Sequence[Reading]) -> dict[Reading, Name]:
+    """`access.log` says nothing of its server, but the `error.log` beside it does."""
+    services = {log: _only(_stated(log)) or service_of(_stem(log)) for log in logs}
+    server = next((log.product.name for log in logs if log.product and not services[log]), "")
+    names = {log: service or server for log, service in services.items()}
+    return {log: Name(service, _stem(log) or service) for log, service in names.items() if service}
 
 
 def _machine_name(path: Sequence[str]) -> str:
-    return re.sub(r"[-_.].*|\d.*", "", path[-1]) or UNNAMED if path else UNNAMED
+    """`host` for `host-3`."""
+    word = re.match("[A-Za-z]+", path[-1]) if path else None
+    return word[0] if word else UNNAMED
 
 
-def _named_after(reading: Reading, logs: dict[Reading, tuple[str, str]]) -> tuple[str, str] | None:
-    name = PurePosixPath(reading.file.name).name
-    for part in (1, 0):
-        for names in logs.values():
-            if re.search(rf"(?<![a-z0-9]){re.escape(names[part])}(?![a-z0-9])", name):
-                return names
-    same = (names for log, names in logs.items() if log.product and log.product == reading.product)
-    return next(same, None)
+def _named_after(reading: Reading, logs: Mapping[Reading, Name]) -> Name | None:
+    def holds(name: str) -> bool:
+        file_name = PurePosixPath(reading.file.name).name
+        return bool(re.search(rf"(?<![a-z0-9]){re.escape(name)}(?![a-z0-9])", file_name))
+
+    by_instance = (name for name in logs.values() if holds(name.instance))
+    by_service = (name for name in logs.values() if holds(name.service))
+    by_product = (
+        name for log, name in logs.items() if log.product and log.product == reading.product
+    )
+    return next(chain(by_instance, by_service, by_product), None)

@@ -166,10 +166,8 @@ class Inapplicable(View):
         return Markup('<p class="missing">{}</p>').format(self.text())
 
     def text(self) -> str:
-        return (
-            f"This step does not apply: it needs {self.what}, and the evidence shows no"
-            f" {self.software}."
-        )
+        absent = f"the evidence shows no {self.software}"
+        return f"This step needs {self.what}, and does not apply: {absent}."
 
 
 @dataclass

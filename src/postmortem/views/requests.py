@@ -6,8 +6,9 @@ import pandas as pd
 
 from postmortem import wording
 from postmortem.analysis import over_time
+from postmortem.analysis.harms import Harmed
 from postmortem.diagnosis import harm_in
-from postmortem.diagnosis.engine.harm import Harm, Harmed
+from postmortem.diagnosis.engine.harm import Harm
 from postmortem.evidence.model import Evidence
 from postmortem.views import charts
 from postmortem.views.blocks import Answer, Column, Section, Table, View
@@ -38,7 +39,7 @@ def harmed_requests(evidence: Evidence) -> View:
     if not harm.felt:
         count = wording.count(harm.requests[harm.entry]["count"].sum(), "request")
         return Section(_chart(harm), Answer(f"The {count} that {harm.entry} logged show no harm."))
-    tables = [each.set_apart_by().head(MOST_DIFFERENCES) for each in harm.felt]
+    tables = [each.set_apart_by.head(MOST_DIFFERENCES) for each in harm.felt]
     pairs = list(zip(harm.felt, tables, strict=True))
     table = pd.concat(table.assign(fate=_fate(each)) for each, table in pairs)
     return Section(

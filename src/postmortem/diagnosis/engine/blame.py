@@ -47,6 +47,8 @@ class Trail:
 
 def is_meanwhile(case: Case, one: Observation, harm: Observation) -> bool:
     """It was not over well before the harm, and did not begin after it. Snapshots always are."""
+    if case.baseline.runs and not case.harm.entry:
+        return True  # the whole of a failed run is the incident
     slack = case.harm.just_before + case.harm.lag
     is_over = one.end is not None and harm.onset is not None and one.end + slack < harm.onset
     is_later = one.onset is not None and harm.end is not None and one.onset - slack > harm.end

@@ -2,47 +2,67 @@
 
 import re
 
+import pandas as pd
+
 from postmortem.analysis import impact
-from postmortem.analysis.failures import FEWEST_FAILURES
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.troubles import Trouble
 from postmortem.evidence.calls import BY_ROLE
 
 # Lines for each harmed request; fewer cannot account for them. A hundred requests are enough.
 ERRORS_A_REQUEST, WARNINGS_A_REQUEST, ENOUGH_REQUESTS = 0.1, 0.5, 100
-_HARMLESS = re.compile(r"(?i)deprecat|will be removed|not recommended|consider |experimental")
+GLARING_SHARE = 1 / 3  # of a service's lines are one error, which no one would leave as it is
+_ADVICE = re.compile(r"(?i)deprecat|will be removed|not recommended|experimental")
+_DYING = re.compile(r"(?i)\bexit|abnormal|shutting down|fatal|abort|terminat|crash")
 
 
 def is_harm(case: Case, trouble: Trouble) -> bool:
-    if _HARMLESS.search(trouble.event.pattern) and not (trouble.is_error or trouble.signature):
+    if _ADVICE.search(trouble.event.pattern) and not trouble.speaks_of_failing:
         return False
     if not case.harm.entry:
         return _stands_out(case, trouble)
-    is_chronic = trouble.is_steady and trouble.count >= FEWEST_FAILURES
-    return (
-        (trouble.is_fault and not is_chronic)
-        or (trouble.figures.before == "nothing" and trouble.service == case.harm.entry)
-        or _comes_with_the_harm(case, trouble)
-        or _fails_unseen_by_users(case, trouble)
-    )
+    if case.harm.felt and _comes_with_the_harm(case, trouble):
+        return True
+    if trouble.is_steady:
+        return _is_too_bad_to_be_chronic(case, trouble) and not case.harm.has_onset
+    return _fails_unseen_by_users(case, trouble) or (trouble.is_fault and not case.harm.felt)
+
+
+def is_glaring(trouble: Trouble) -> bool:
+    return bool(trouble.is_error and trouble.figures.share >= GLARING_SHARE)
+
+
+def _is_too_bad_to_be_chronic(case: Case, trouble: Trouble) -> bool:
+    """A log saved in mid-outage has no onset. Nor has a bystander's, so it must be on the way."""
+    if case.baseline.runs or any(each.surged for each in case.troubles):
+        return False  # whatever can be compared with better times is the better guide
+    if not case.harm.entry:
+        return trouble.is_fault or trouble.figures.before == "nothing"
+    at_fault = trouble.blames if trouble.is_fault and trouble.blames else trouble.service
+    return _is_called(case, at_fault) and (trouble.is_fault or is_glaring(trouble))
+
+
+def _is_called(case: Case, service: str) -> bool:
+    """It is the entry, or more than a guess says that another service calls it."""
+    calls = case.incident.calls
+    return service in (case.harm.entry, *calls.loc[calls["basis"] != BY_ROLE, "callee"])
 
 
 def _stands_out(case: Case, trouble: Trouble) -> bool:
     """With only logs to go by, whatever the baseline lacks is worth naming."""
-    if trouble.is_fault:
-        return True
     if trouble.is_steady:
-        # Where anything else can be compared with better times, that is the better guide.
-        is_all_there_is = not case.baseline.runs and not any(t.surged for t in case.troubles)
-        return trouble.figures.before == "nothing" and is_all_there_is
-    is_known = trouble.names_a_mechanism and trouble.is_error
+        return _is_too_bad_to_be_chronic(case, trouble)
+    if trouble.is_fault or trouble.is_new or not trouble.is_timed:
+        return True
+    if not trouble.is_error:
+        return trouble.surged and trouble.speaks_of_failing
     return (
-        trouble.is_new
-        or (trouble.surged and trouble.speaks_of_failing)
-        or (is_known and (not trouble.is_rare or _ends_its_log(case, trouble)))
-        or (trouble.is_error and _opens_a_surge(case, trouble))
-        or trouble.event.level == "FATAL"
-        or not trouble.is_timed
+        trouble.surged
+        or trouble.figures.before == "nothing"
+        or (bool(case.baseline.runs) and pd.isna(trouble.figures.seen))  # a node that is new
+        or (trouble.names_a_mechanism and not trouble.is_rare)
+        or _is_a_last_word(case, trouble)
+        or _opens_a_surge(case, trouble)
     )
 
 
@@ -57,8 +77,8 @@ def _opens_a_surge(case: Case, trouble: Trouble) -> bool:
 def _comes_with_the_harm(case: Case, trouble: Trouble) -> bool:
     """It begins with the harmed requests, and is as common as they are or comes right before."""
     harm = case.harm
-    if not harm.felt or not trouble.is_timed:
-        return bool(harm.felt)
+    if not trouble.is_timed:
+        return True
     share = ERRORS_A_REQUEST if trouble.is_error or trouble.signature else WARNINGS_A_REQUEST
     harmed = min(ENOUGH_REQUESTS, *(each.episode.harmed for each in harm.felt))
     is_common = not trouble.is_rare and trouble.count >= share * harmed
@@ -75,14 +95,12 @@ def _comes_with_the_harm(case: Case, trouble: Trouble) -> bool:
 
 def _opens_the_harm(case: Case, trouble: Trouble) -> bool:
     """In a large system some error always comes just before, so a lone one needs more than that."""
-    harm, calls = case.harm, case.incident.calls
     assert trouble.onset
-    gap = abs(harm.start - trouble.onset) - harm.lag
+    gap = abs(case.harm.start - trouble.onset) - case.harm.lag
     if trouble.names_a_mechanism:
-        return bool(gap <= harm.just_before)
-    is_called = trouble.service in (harm.entry, *calls.loc[calls["basis"] != BY_ROLE, "callee"])
-    is_last_word = trouble.event.level == "FATAL" or _ends_its_log(case, trouble)
-    return trouble.is_error and gap <= harm.just_before / 4 and (is_called or is_last_word)
+        return bool(gap <= case.harm.just_before)
+    is_placed = _is_called(case, trouble.service) or _is_a_last_word(case, trouble)
+    return trouble.is_error and is_placed and gap <= case.harm.just_before / 4
 
 
 def _fails_unseen_by_users(case: Case, trouble: Trouble) -> bool:
@@ -100,7 +118,33 @@ def _lasts(case: Case, trouble: Trouble) -> bool:
     return bool(lasted_s >= min(impact.LASTING_SHARE * case.incident.covered_s, impact.LASTING_S))
 
 
-def _ends_its_log(case: Case, trouble: Trouble) -> bool:
-    activity = case.incident.activity
-    last = activity.loc[activity["instance"] == trouble.event.instance, "time"].max()
-    return bool(last - trouble.figures.end <= case.harm.just_before / 4)
+def _is_a_last_word(case: Case, trouble: Trouble) -> bool:
+    """It is fatal; or its log ends with it, and it reads like an end."""
+    activity, event = case.incident.activity, trouble.event
+    last = activity.loc[activity["instance"] == event.instance, "time"].max()
+    ends_it = last - trouble.figures.end <= case.harm.just_before / 4
+    reads_so = trouble.names_a_mechanism or _DYING.search(event.pattern)
+    return bool(event.level == "FATAL" or (ends_it and reads_so))
+
+
+def is_outweighed(case: Case, trouble: Trouble) -> bool:
+    """A line or two of a known failure, beside errors that account for the harm far better."""
+    if not trouble.is_rare or not trouble.onset:
+        return False
+    return any(
+        is_harm(case, other) and _outweighs(case, other, trouble)
+        for other in case.troubles
+        if other is not trouble and other.is_error and other.onset
+    )
+
+
+def _outweighs(case: Case, other: Trouble, rare: Trouble) -> bool:
+    assert other.onset and rare.onset
+    if other.names_a_mechanism:  # as a lack of descriptors also fails a name lookup
+        return not other.is_rare and not rare.is_fault and other.service == rare.service
+    if other.kind != "own-words":
+        return False
+    lead = other.onset - rare.onset  # what a fault brings about follows at once
+    if case.harm.felt:
+        return not other.is_rare and (abs(lead) > 3 * case.harm.lag or not rare.is_error)
+    return not rare.is_fault and (lead < -case.harm.lag or not rare.is_error)

@@ -1,50 +1,23 @@
 """Who was harmed? Failed, slow and missing requests, measured once, where users enter."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import pandas as pd
 
-from postmortem.analysis import impact
-from postmortem.analysis.differences import differences
-from postmortem.analysis.impact import Episode
+from postmortem.analysis.harms import Harmed, from_the_start, harms
 from postmortem.diagnosis.model import Impact
 from postmortem.evidence.calls import BY_ROLE, has_many_clients, outermost_first
 from postmortem.evidence.model import Evidence
 
-FEWEST_REQUESTS = 30  # for a log to say whether users were harmed
-FELT_S = 0.25  # a smaller delay is harm only if it is the rule on some route
-NOISE_SHARE = 0.15  # of the usual delay of the slow requests
-STUCK_S = 5  # a delay this long is harm however briefly it lasts
-REFUSED_SHARE = 0.2  # of a route's requests; clients' own mistakes are fewer
+FEWEST_REQUESTS = 20  # for a log to say whether users were harmed
 JUST_BEFORE_SHARE, JUST_BEFORE_S = 0.12, 1800  # of the evidence's span, and at most this long
-_HOW_IT_ENDED = (
-    r"termination|flags|details|code|error|^err\b|upstream_|cache|level"
-    r"|^(?:file|log|source|path|trace_id|usual_s)$"
+_PROBE = (
+    r"(?i)^(?:/actuator|/api|/-|/q)?/(?:health(?:z|y|check)?|read(?:y|yz|iness)|live(?:z|ness))"
+    r"(?:/(?:live|read)\w*)?/?$|^(?:/actuator)?/(?:ping|metrics|prometheus|jmx)$"
 )
-_PROBE = r"(?i)/(?:health\w*|read(?:y|yz|iness)|live(?:z|ness)|ping|metrics|jmx)(?:/\w+)?/?$"
-_TIMED_OUT = (0, 408, impact.GAVE_UP, 504)
-_UNSERVED = (429, 502, 503)  # the server was full, or was not there
-
-
-@dataclass(frozen=True)
-class Harmed:
-    kind: str
-    episode: Episode
-    rows: pd.DataFrame  # the harmed requests, with each one's `usual_s`
-    others: pd.DataFrame  # those that were not, meanwhile
-
-    def set_apart_by(self) -> pd.DataFrame:
-        """Their `differences` from the others, leaving out fields that state the outcome."""
-        return self._differences
-
-    @cached_property
-    def _differences(self) -> pd.DataFrame:
-        outcome = self.rows.filter(regex=_HOW_IT_ENDED).columns
-        return differences(self.rows.drop(columns=outcome), self.others)
 
 
 class Period(NamedTuple):
@@ -148,12 +121,25 @@ def measure(incident: Evidence, baseline: Evidence) -> Harm:
         before = dict(zip(requests, before.values(), strict=True))
     usual = {name: before.get(name, incident.traffic.head(0)) for name in requests}
     roots = _roots(incident, requests)
-    harmed = {name: list(_harms(rows, usual[name])) for name, rows in requests.items()}
+    harmed = {name: list(harms(rows, usual[name])) for name, rows in requests.items()}
     entry = next((name for name in roots if harmed[name]), roots[0] if roots else "")
-    if entry and not harmed[entry] and usual[entry].empty:
-        harmed[entry] = list(_failing_throughout(requests[entry]))
+    # A busier service that is well says that this one's failures are its own, and chronic.
+    is_main = entry and (incident.directory.role(entry) == "proxy" or _is_busiest(entry, requests))
+    if is_main and usual[entry].empty and (found := from_the_start(requests[entry])):
+        harmed[entry] = [found]
     reach_s = min(JUST_BEFORE_SHARE * incident.covered_s, JUST_BEFORE_S)
     return Harm(requests, usual, harmed, entry, pd.Timedelta(seconds=max(reach_s, 1)))
+
+
+def _is_busiest(service: str, requests: Mapping[str, pd.DataFrame]) -> bool:
+    """Among those with as varied clients: a callee may get several calls for each request."""
+    counts = {name: rows["count"].sum() for name, rows in requests.items()}
+    alike = [
+        name
+        for name in counts
+        if has_many_clients(requests[name]) >= has_many_clients(requests[service])
+    ]
+    return bool(counts[service] >= max(counts[name] for name in alike))
 
 
 def _by_service(traffic: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -180,91 +166,3 @@ def _roots(incident: Evidence, requests: Mapping[str, pd.DataFrame]) -> list[str
     roots = [name for name in busy if name not in set(calls["callee"][is_firm])] or busy
     proxies = [name for name in roots if role(name) == "proxy"]
     return proxies or [*roots[:1], *(n for n in roots[1:] if has_many_clients(requests[n]))]
-
-
-def _harms(rows: pd.DataFrame, baseline: pd.DataFrame) -> Iterator[Harmed]:
-    rows = rows.assign(usual_s=impact.usual_durations(rows, baseline))
-    baseline = baseline.assign(usual_s=impact.usual_durations(baseline, baseline))
-    failed, slow = impact.is_failed(rows), impact.is_slow(rows, rows["usual_s"])
-
-    def found(marked: pd.Series, usually: pd.Series) -> Episode | None:
-        usual = baseline["count"][usually].sum(), baseline["count"].sum()
-        return impact.episode(rows, marked, usual)
-
-    if episode := found(failed, impact.is_failed(baseline)):
-        yield _failed(rows, failed, episode)
-    for status in sorted(rows["status"][rows["status"].between(400, impact.GAVE_UP - 1)].unique()):
-        refused, usually = ((each["status"] == status).fillna(False) for each in (rows, baseline))
-        if (episode := found(refused, usually)) and episode.lasts:
-            each = _harmed(
-                "unserved-requests" if status in _UNSERVED else "refused-requests",
-                rows,
-                refused,
-                episode,
-            )
-            yield from [each] if _were_served_before(each, pd.concat([rows, baseline])) else []
-    slow, usually = slow & ~failed, impact.is_slow(baseline, baseline["usual_s"])
-    if found(slow, usually):
-        # Against delays of seconds, one of milliseconds is noise, and would blur the onset.
-        least_s = NOISE_SHARE * delay_s(rows[slow]).quantile(0.75)
-        slow, usually = (
-            slow & (delay_s(rows) >= least_s),
-            usually & (delay_s(baseline) >= least_s),
-        )
-    if episode := found(slow, usually):
-        each = _harmed("slow-requests", rows, slow, episode)
-        yield from [each] if _is_felt(each) else []
-    yield from _missing(rows)
-
-
-def _failing_throughout(rows: pd.DataFrame) -> Iterator[Harmed]:
-    rows, failed = rows.assign(usual_s=math.nan), impact.is_failed(rows)
-    if episode := impact.failing_throughout(rows, failed):
-        yield _failed(rows, failed, episode)
-
-
-def _harmed(kind: str, rows: pd.DataFrame, marked: pd.Series, episode: Episode) -> Harmed:
-    during = rows["time"].between(episode.start, episode.end)
-    return Harmed(kind, episode, rows[during & marked], rows[during & ~marked])
-
-
-def _failed(rows: pd.DataFrame, failed: pd.Series, episode: Episode) -> Harmed:
-    """A request that fails after a long wait, or that a proxy gave up on, points at slowness."""
-    each = _harmed("failed-requests", rows, failed, episode)
-    status, count = each.rows["status"].fillna(0), each.rows["count"]
-    waited = each.rows["duration_s"] >= each.rows["usual_s"].fillna(0) + 2 * FELT_S
-    timed_out = count[status.isin(_TIMED_OUT) | waited].sum()
-    unserved = count[status.isin(_UNSERVED) & ~waited].sum()
-    if 2 * (timed_out + unserved) <= episode.harmed:
-        return each
-    return replace(each, kind="timed-out-requests" if timed_out > unserved else "unserved-requests")
-
-
-def _share_by_route(each: Harmed) -> pd.Series:
-    harmed, others = (
-        rows.groupby(rows["route"].fillna(""))["count"].sum() for rows in (each.rows, each.others)
-    )
-    harmed = harmed[harmed >= impact.FEWEST]
-    return harmed / (harmed + others.reindex(harmed.index, fill_value=0))
-
-
-def _were_served_before(each: Harmed, every: pd.DataFrame) -> bool:
-    """A scanner asks for what never existed, and harms nobody."""
-    served = every.loc[every["status"] < 400, "route"]
-    shares = _share_by_route(each)
-    return bool(shares[shares.index.isin(served)].max() >= REFUSED_SHARE)
-
-
-def delay_s(rows: pd.DataFrame) -> pd.Series:
-    return rows["duration_s"] - rows["usual_s"]
-
-
-def _is_felt(each: Harmed) -> bool:
-    lost_s = delay_s(each.rows).median()
-    is_general = _share_by_route(each).max() >= (0.1 if lost_s >= FELT_S else 0.5)
-    return bool(is_general and (each.episode.lasts or lost_s >= STUCK_S))
-
-
-def _missing(rows: pd.DataFrame) -> Iterator[Harmed]:
-    if rows["run"].nunique() == 1 and (gap := impact.gap(rows)):
-        yield Harmed("missing-requests", gap, rows.head(0), rows[rows["time"] < gap.start])

@@ -73,6 +73,6 @@ def _changed(case: Case, event: Any) -> Observation:
         return replace(found, service=service, symbols=frozenset(), quote="")
     if STARTS.search(event.pattern):
         release = _RELEASE.search(event.text)
-        started = f"{event.instance} started" + (f", as {release[1]}" if release else "")
+        started = f"{event.instance} started" + (f" release {release[1]}" if release else "")
         return replace(found, subject=started, title=started, quote="")
     return found

@@ -17,6 +17,8 @@ from postmortem.symbols import short
 @rule("A service's own words", needs="exemplars")
 def own_words(case: Case) -> Outcome:
     said = [t for t in case.troubles if not t.names_a_mechanism and gravity.is_harm(case, t)]
+    # With no onset and no harmed requests, a common error is worth a look, but may be chronic.
+    said = [t for t in said if case.harm.felt or not t.is_steady or gravity.is_glaring(t)]
     return [_read(case, each) for each in said] or Cleared("no service reports a new failure")
 
 

@@ -35,23 +35,13 @@ def _known(case: Case, trouble: Trouble, signature: Signature) -> Observation:
     title += f", in {short(ours[0])}" if ours else ""
     title += f", on {alone} alone" if alone else ""
     found = describing.observe(case, trouble, subject, f"{title}: “{trouble.words}”")
+    counts = gravity.is_harm(case, trouble) and not gravity.is_outweighed(case, trouble)
     return replace(
         found,
-        kind=trouble.kind if gravity.is_harm(case, trouble) else "note",
+        kind=trouble.kind if counts else "note",
         next_step=signature.next_step,
         service=service,
         instance=found.instance if is_own else "",
-        tentative=_is_passing(case, trouble),
+        tentative=trouble.is_rare and not (trouble.is_error or trouble.is_fault or trouble.is_new),
         blames="",
     )
-
-
-def _is_passing(case: Case, trouble: Trouble) -> bool:
-    """A line or two: a mere warning, or a side effect of a failure that the service repeats."""
-    if not trouble.is_rare or trouble.is_fault:
-        return False
-    repeated = (each for each in case.troubles if each.names_a_mechanism and not each.is_rare)
-    is_side_effect = any(
-        t.service == trouble.service and gravity.is_harm(case, t) for t in repeated
-    )
-    return is_side_effect or not (trouble.is_error or trouble.is_new)

@@ -4,8 +4,8 @@ import math
 from dataclasses import replace
 
 from postmortem import wording
+from postmortem.analysis.harms import Harmed
 from postmortem.diagnosis.case import Case
-from postmortem.diagnosis.engine.harm import Harmed, delay_s
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, Unchecked, rule
 from postmortem.diagnosis.rules.traffic import felt
 from postmortem.evidence.calls import BY_ROLE, PASSED_ON
@@ -76,7 +76,7 @@ def _waited_for(case: Case, service: str, harmed: Harmed) -> str:
         for other in harms
         if name not in (service, case.harm.entry)
         and other.rows["duration_s"].median() < rows["duration_s"].median()
-        and delay_s(other.rows).median() >= NESTED * delay_s(rows).median()
+        and other.delay_s >= NESTED * harmed.delay_s
         and other.episode.harmed >= NESTED * harmed.episode.harmed
     )
     return next(within, "")

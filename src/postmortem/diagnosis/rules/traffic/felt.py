@@ -7,8 +7,9 @@ import pandas as pd
 
 from postmortem import wording
 from postmortem.analysis import impact
+from postmortem.analysis.harms import Harmed
 from postmortem.diagnosis.case import Case
-from postmortem.diagnosis.engine.harm import FEWEST_REQUESTS, Harmed
+from postmortem.diagnosis.engine.harm import FEWEST_REQUESTS
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, Unchecked, rule
 
 MOST_OF_THEM, MINORITY = 0.9, 0.6  # of the harmed requests have a value, and of the others at most
@@ -69,8 +70,9 @@ def observe(case: Case, service: str, harmed: Harmed) -> Observation:
 def what_happened(harmed: Harmed) -> str:
     rows = harmed.rows
     if harmed.kind == "slow-requests":
-        took, usual = (wording.duration(rows[name].median()) for name in ("duration_s", "usual_s"))
-        return f"were slow, at {took} against a usual {usual}"
+        took, usual = (rows[name].dropna().median() for name in ("duration_s", "usual_s"))
+        against = f" against a usual {wording.duration(usual)}" if pd.notna(usual) else ""
+        return f"were slow, at {wording.duration(took)}{against}"
     statuses = _common(rows, rows["status"].fillna(0))
     if statuses == [0]:
         return "were never answered"
@@ -79,7 +81,7 @@ def what_happened(harmed: Harmed) -> str:
 
 def mostly(harmed: Harmed) -> pd.DataFrame:
     """The values that nearly all of the harmed requests have, and few of the others."""
-    table = harmed.set_apart_by()
+    table = harmed.set_apart_by
     return table[(table["harmed_share"] >= MOST_OF_THEM) & (table["others_share"] <= MINORITY)]
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
+from postmortem.analysis.harms import Harmed
 from postmortem.diagnosis.case import Case
-from postmortem.diagnosis.engine.harm import Harmed
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, rule
 from postmortem.diagnosis.rules.traffic import felt
 
