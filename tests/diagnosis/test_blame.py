@@ -4,7 +4,18 @@ import pytest
 
 from tests.diagnosis import cases
 from tests.diagnosis.cases import CALM, FAILING, FULL_DISK, NO_SPACE, TIMED_OUT, errors
-from tests.writing import access, chatter, failures, harmed, log, postgres, shop, traffic, under
+from tests.writing import (
+    access,
+    chatter,
+    failures,
+    harmed,
+    log,
+    postgres,
+    shop,
+    thread,
+    traffic,
+    under,
+)
 
 LISTENING = (0, "INFO", "Listening on port 7100")
 FULL = errors("write failed: No space left on device")
@@ -119,3 +130,19 @@ def test_two_unrelated_faults_are_two_causes_each_with_its_own_symptoms(diagnose
     }
     assert explained.keys() == {"own-words", "credentials"}
     assert explained["own-words"] - {"api"} == {"nginx"} and explained["credentials"] == {"mailer"}
+
+
+def behind_an_owner_in(*frames, state, others=()):
+    owner = thread("timer", state, *frames, "shop.Rates.reload", "- locked <0x1> (a shop.Rates)")
+    return cases.dumps(*[[owner, *cases.workers(8, "BLOCKED", cases.WAITER), *others]] * 2)
+
+
+def test_a_lock_whose_owner_waits_for_an_empty_pool_yields_to_the_pool(diagnose):
+    borrowers = cases.workers(6, "WAITING", cases.BORROWER, "orders")
+    files = behind_an_owner_in(*cases.BORROWER[:3], state="WAITING", others=borrowers)
+    assert [each.kind for each in diagnose(files).with_role("cause")] == ["pool-leak"]
+
+
+def test_a_lock_whose_owner_waits_for_a_database_is_not_blamed_outright(diagnose):
+    query = "sun.nio.ch.Net.poll", "org.postgresql.jdbc.PgStatement.execute"
+    assert diagnose(behind_an_owner_in(*query, state="RUNNABLE")).cause is None

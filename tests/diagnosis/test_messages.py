@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.diagnosis import cases
 from tests.writing import chatter, log, traffic
 
 CHECK = "Known failures, such as a limit reached"
@@ -45,6 +46,34 @@ def test_a_signature_is_found_in_output_that_states_no_time(judge):
     cause = diagnosis.cause
     assert (cause.kind, cause.service) == ("out-of-memory", "api") and len(cause.rows.of(evidence))
     assert (cause.evidence[0].file, cause.evidence[0].line) == ("api/stderr.txt", 2)
+
+
+def test_a_table_of_counters_describes_failures_that_never_happened(diagnose):
+    counters = (
+        "MAIN.sess_conn           812        13.53 Sessions accepted\n"
+        "MAIN.sess_fail_emfile      0         0.00 Session accept failures: too many open files\n"
+    )
+    assert diagnose(cases.UNEXPLAINED | {"api/counters.txt": counters}).verdict == "open"
+
+
+def test_a_worker_that_keeps_dying_on_stderr_is_harm_though_no_request_failed(diagnose):
+    dying = (
+        "Waiting for messages\nTraceback (most recent call last):\n"
+        '  File "/srv/worker.py", line 18, in book\n    day = parse(day)\nValueError: no such day'
+    )
+    files = {
+        "baseline/worker/worker.log": chatter(),
+        "worker/worker.log": chatter(*((at, "INFO", dying) for at in range(30, 60))),
+    }
+    cause = diagnose(cases.HEALTHY | files).cause
+    assert cause.service == "worker" and "no such day" in cause.title
+
+
+def test_a_full_queue_is_no_cause_where_its_workers_are_killed_for_being_stuck(diagnose):
+    full = cases.errors('uWSGI listen queue of socket ":8000" (fd: 3) full !!! (101/100)')
+    killed = cases.errors("HARAKIRI ON WORKER 1 (pid: 100, try: 1)")
+    assert diagnose(cases.shop(cases.TIMED_OUT, *full)).cause.kind == "limit-reached"
+    assert diagnose(cases.shop(cases.TIMED_OUT, *full, *killed)).verdict == "open"
 
 
 def test_one_line_of_an_outright_fault_is_a_cause_though_no_request_failed(diagnose):

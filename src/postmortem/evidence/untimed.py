@@ -21,10 +21,16 @@ _ALARM = (
 )
 # Settings and status pages are full of timeouts and changes, and those report no failure.
 _PASSED_OVER = ("timeout", "unreachable", "change", "routine")
+# Columns, cells, `name = value`, an exposition of metrics, or a block of configuration.
+_LISTED = (
+    r"\S(?: {2,}|\t+)\S.*(?: {2,}|\t+)\S| \| |^\s*[\w.-]+ ?[=:] ?\S*$|^# (?:HELP|TYPE) |[;{}]$"
+)
 _KEYS = ["pattern", "error", "frame", "signature"]
 
 
 def in_file(file: File, signatures: Sequence[Signature]) -> pl.DataFrame:
+    if _is_a_listing(split_lines(file.head_text.encode())["text"]):
+        return pl.DataFrame()
     found: list[pl.DataFrame] = []
     before = 0
     for block in file.blocks():
@@ -32,6 +38,12 @@ def in_file(file: File, signatures: Sequence[Signature]) -> pl.DataFrame:
         found = [merge([*found, in_lines(lines, file.options, signatures)])]
         before += len(lines)
     return found[0] if found else pl.DataFrame()
+
+
+def _is_a_listing(lines: pl.Series) -> bool:
+    """A table of counters or settings describes failures that may never have happened."""
+    written = lines.filter(lines.str.strip_chars() != "")
+    return bool(2 * written.str.contains(_LISTED).sum() > len(written))
 
 
 def in_lines(

@@ -109,7 +109,9 @@ def _fails_unseen_by_users(case: Case, trouble: Trouble) -> bool:
         return False
     if trouble.kind == "killed-worker" or trouble.names_a_mechanism:
         return trouble.surged or trouble.is_new or trouble.kind == "killed-worker"
-    is_grave = trouble.is_error or (trouble.speaks_of_delay and bool(trouble.blames))
+    # A trace on stderr takes the level of whatever line it follows.
+    is_uncaught = trouble.event.level == "INFO" and pd.notna(trouble.event.frame) and trouble.is_new
+    is_grave = trouble.is_error or is_uncaught or (trouble.speaks_of_delay and bool(trouble.blames))
     return is_grave and trouble.figures.before in ("baseline", "earlier")
 
 
@@ -129,6 +131,9 @@ def _is_a_last_word(case: Case, trouble: Trouble) -> bool:
 
 def is_outweighed(case: Case, trouble: Trouble) -> bool:
     """A line or two of a known failure, beside errors that account for the harm far better."""
+    if not trouble.is_timed and not trouble.is_fault:
+        timed = (each for each in case.troubles if each.is_timed and each.is_error)
+        return any(each.kind == "own-words" and is_harm(case, each) for each in timed)
     if not trouble.is_rare or not trouble.onset:
         return False
     return any(

@@ -42,6 +42,12 @@ def _known(case: Case, trouble: Trouble, signature: Signature) -> Observation:
         next_step=signature.next_step,
         service=service,
         instance=found.instance if is_own else "",
-        tentative=trouble.is_rare and not (trouble.is_error or trouble.is_fault or trouble.is_new),
+        tentative=_is_slight(trouble),
         blames="",
     )
+
+
+def _is_slight(trouble: Trouble) -> bool:
+    """A warning or two; or a line with no time, which may be from any day."""
+    is_stray = trouble.is_rare and not (trouble.is_error or trouble.is_new)
+    return not trouble.is_fault and (is_stray or not trouble.is_timed)

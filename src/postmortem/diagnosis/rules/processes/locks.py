@@ -14,7 +14,9 @@ from postmortem.diagnosis.observations import (
     in_source,
     rule,
 )
+from postmortem.diagnosis.rules.processes.pools import is_borrowing
 from postmortem.diagnosis.rules.processes.thread_lines import (
+    ON_NETWORK,
     QUEUE,
     WORKS,
     activity_of,
@@ -124,11 +126,21 @@ def convoy(case: Case) -> Outcome:
             e.holder == worst.holder and 2 * len(e.waiters) >= len(worst.waiters) for e in usual
         )
         seen = f" ({min(len(same), total)} of {total} dumps)" if total > 1 else ""
-        found.append(_contended(case, worst, seen, is_fault=lasts and not is_usual))
+        is_fault = lasts and not is_usual and not _is_held_up(case, worst.owner)
+        found.append(_contended(case, worst, seen, is_fault))
     most = max((len(each.waiters) for each in convoys), default=0)
     return found or Cleared(
         f"at most {wording.count(most, 'thread')} waited for any one lock, deadlocks aside"
     )
+
+
+def _is_held_up(case: Case, owner: pd.Series) -> bool:
+    """It waits for a pool or a database, which is quick on any other day."""
+    directory, stack = case.incident.directory, owner["stack"]
+    awaited = directory.product(directory.named_in("", owner["service"], " ".join(stack)))
+    is_querying = activity_of(stack) == ON_NETWORK and bool(awaited and awaited.role == "store")
+    active = threads.with_activity(case.incident.threads.loc[[owner.name]], case.code)
+    return is_querying or is_borrowing(active.iloc[0])
 
 
 def _contended(case: Case, convoy: _Convoy, seen: str, is_fault: bool) -> Observation:
