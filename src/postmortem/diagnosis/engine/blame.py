@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import pandas as pd
 
@@ -32,7 +33,7 @@ class Trail:
             found += [callee for callee in self.blames[each] if callee not in (*found, service)]
         return found
 
-    @property
+    @cached_property
     def known(self) -> "Trail":
         """Without the guesses."""
         blames = {

@@ -35,6 +35,7 @@ def _trail_end(case: Case, service: str, story: Story, signs: Sequence[Observati
     pointers = [each for each in signs if each.blames == service]
     own = [each for each in signs if each.service == service]
     callers = [name for name, blamed in story.trail.blames.items() if service in blamed]
+    shown = next(iter([*pointers, *own]), story.harms[0])
     if callers:
         title = f"The trail leads from {callers[0]} to {service}, and nothing read there shows why"
     elif own:
@@ -45,11 +46,11 @@ def _trail_end(case: Case, service: str, story: Story, signs: Sequence[Observati
         kind="trail-end",
         subject=service,
         title=title,
-        evidence=next(iter([*pointers, *own]), story.harms[0]).evidence[:1],
+        evidence=shown.evidence[:1],
         next_step=deciding_capture(case, service),
         service=service,
         check="Where the trail ends",
-        table=next(iter([*pointers, *own]), story.harms[0]).table,
+        table=shown.table,
     )
 
 
