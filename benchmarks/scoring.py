@@ -7,16 +7,21 @@ decoy. It is open when no cause is named. A healthy run is quiet when none is.
 import json
 import re
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import postmortem as pm
 
 HEADLINE = 300  # characters: a finding names one thing, and does not list candidates
 
 
-def outcome(cause: pm.Finding | None, answer: dict[str, Any]) -> str:
+class Named(NamedTuple):
+    subject: str
+    title: str
+
+
+def outcome(cause: pm.Finding | Named | None, answer: dict[str, Any]) -> str:
     if answer["healthy"]:
         return "false alarm" if cause else "quiet"
     if not cause:
@@ -30,13 +35,32 @@ def outcome(cause: pm.Finding | None, answer: dict[str, Any]) -> str:
     return "right" if names(headline, "culprit") and not is_decoy else "wrong"
 
 
+def first_new_error(case: pm.Evidence) -> Named | None:
+    """The peer: quote the first error, or else warning, that the baseline lacks."""
+    logged = case.incident.exemplars
+    new = logged[~logged["pattern"].isin(case.baseline.activity["pattern"])]
+    for levels in (["ERROR", "FATAL"], ["WARN"]):
+        for event in new[new["level"].isin(levels)].itertuples():
+            return Named(event.service, event.message)
+    return None
+
+
 def score(folder: Path) -> str:
-    outcomes: Counter[str] = Counter()
+    outcomes: dict[str, Counter[str]] = defaultdict(Counter)
     for name, answer in json.loads((folder / "answers.json").read_text()).items():
-        cause = pm.diagnose(pm.load(folder / name)).cause
-        outcomes[result := outcome(cause, answer)] += 1
+        case = pm.load(folder / name)
+        cause = pm.diagnose(case).cause
+        outcomes["all"][result := outcome(cause, answer)] += 1
         said = f" ({cause.confidence}) {cause.title}" if cause else ""
+        if case.baseline.has("activity"):
+            outcomes["those with a baseline"][result] += 1
+            outcomes["the peer on those"][peer := outcome(first_new_error(case), answer)] += 1
+            said += f" [peer: {peer}]"
         print(f"{name}: {result}{said}", file=sys.stderr)
+    return "; ".join(f"{cases}: {_tally(counts)}" for cases, counts in outcomes.items())
+
+
+def _tally(outcomes: Counter[str]) -> str:
     return ", ".join(f"{count} {result}" for result, count in outcomes.most_common())
 
 

@@ -11,7 +11,7 @@ from scipy import stats
 
 import postmortem as pm
 from postmortem import analysis, symbols
-from postmortem.analysis.call_tree import call_tree
+from postmortem.analysis.processes.call_tree import call_tree
 from tests import writing
 
 

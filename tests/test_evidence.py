@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import postmortem as pm
-from postmortem.analysis import summary
+from postmortem.analysis.logs import summary
 from postmortem.evidence import summarising
 from tests import writing
 

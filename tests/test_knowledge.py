@@ -8,7 +8,7 @@ import pytest
 
 import postmortem as pm
 from postmortem import knowledge
-from postmortem.analysis.signatures import signatures_of
+from postmortem.analysis.logs.signatures import signatures_of
 from postmortem.diagnosis.engine.kinds import KINDS
 from tests import recordings
 

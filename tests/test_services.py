@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import postmortem as pm
-from postmortem.analysis import traffic
+from postmortem.analysis.requests import traffic
 from postmortem.evidence import summarising
 from tests import writing
 from tests.writing import access, harmed, shop, visits

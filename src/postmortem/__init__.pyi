@@ -1,6 +1,6 @@
 from . import analysis, views
-from .analysis.patterns import log_patterns
-from .analysis.threads import deadlocks
+from .analysis.logs.patterns import log_patterns
+from .analysis.processes.threads import deadlocks
 from .bundled import sample
 from .diagnosis import diagnose
 from .diagnosis.model import Diagnosis, Finding
@@ -29,7 +29,7 @@ from .readers import (
 )
 from .readers.formats import Format
 from .readers.logs import log_fields
-from .views.flame import flamegraph
+from .views.widgets.flame import flamegraph
 
 __all__ = [
     "Cleared",

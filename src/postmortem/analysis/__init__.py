@@ -1,18 +1,9 @@
 """DataFrame to DataFrame: pure functions that a notebook can call."""
 
-from postmortem.analysis.calls import (
-    backend_shares,
-    charges,
-    is_threaded,
-    round_trips,
-    sampled_backend_shares,
-)
-from postmortem.analysis.commits import rank_commits
 from postmortem.analysis.differences import differences
-from postmortem.analysis.failures import surges
-from postmortem.analysis.impact import over_time
-from postmortem.analysis.latency import slowdowns
-from postmortem.analysis.memory import gc_summary, heap_growth
+from postmortem.analysis.logs.failures import surges
+from postmortem.analysis.logs.latency import slowdowns
+from postmortem.analysis.logs.patterns import log_patterns
 from postmortem.analysis.metrics import level_shifts
 from postmortem.analysis.models import (
     amdahl,
@@ -24,16 +15,25 @@ from postmortem.analysis.models import (
     scaling_fit,
     unnoticed_by_counts,
 )
-from postmortem.analysis.patterns import log_patterns
-from postmortem.analysis.profiles import (
+from postmortem.analysis.processes.calls import (
+    backend_shares,
+    charges,
+    is_threaded,
+    round_trips,
+    sampled_backend_shares,
+)
+from postmortem.analysis.processes.commits import rank_commits
+from postmortem.analysis.processes.memory import gc_summary, heap_growth
+from postmortem.analysis.processes.profiles import (
     charged,
     compare_profiles,
     frame_times,
     one_profile,
     regressions,
 )
+from postmortem.analysis.processes.threads import blockers, deadlocks, pools, stuck_threads
+from postmortem.analysis.requests.impact import over_time
 from postmortem.analysis.spark import match_stages, settings_diff, skew, stage_changes, stage_totals
-from postmortem.analysis.threads import blockers, deadlocks, pools, stuck_threads
 
 __all__ = [
     "amdahl",

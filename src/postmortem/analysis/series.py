@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from postmortem.analysis.summary import BUCKETS_S
+from postmortem.analysis.logs.summary import BUCKETS_S
 
 Values = NDArray[Any]
 

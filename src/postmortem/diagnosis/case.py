@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from postmortem import wording
-from postmortem.analysis import latency
+from postmortem.analysis.logs import latency
 from postmortem.diagnosis import events, troubles
 from postmortem.diagnosis.engine.harm import Harm
 from postmortem.diagnosis.model import Citation

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from postmortem import wording
-from postmortem.analysis.patterns import WILDCARD
+from postmortem.analysis.logs.patterns import WILDCARD
 from postmortem.symbols import python_frame
 
 _EXCERPT_LINES = 14

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from postmortem import wording
-from postmortem.analysis import calls, failures, latency, memory, threads
+from postmortem.analysis.logs import failures, latency
+from postmortem.analysis.processes import calls, memory, threads
 from postmortem.analysis.series import covered_s
 from postmortem.diagnosis import diagnose
 from postmortem.diagnosis.model import Diagnosis

@@ -9,8 +9,8 @@ import pandas as pd
 import polars as pl
 
 from postmortem import wording
-from postmortem.analysis import failures
-from postmortem.analysis.messages import FAILURE
+from postmortem.analysis.logs import failures
+from postmortem.analysis.logs.messages import FAILURE
 from postmortem.diagnosis import events
 from postmortem.diagnosis.engine.kinds import KINDS
 from postmortem.evidence.directory import BENEATH_ALL
@@ -93,6 +93,11 @@ class Trouble:
         if pd.isna(self.event.level):
             return bool(self.signature or pd.notna(self.event.error))
         return self.event.level in ("ERROR", "FATAL")
+
+    @property
+    def may_be_uncaught(self) -> bool:
+        """A trace on stderr looks like one that was logged with the routine line before it."""
+        return bool(self.event.level == "INFO" and pd.notna(self.event.frame))
 
     @property
     def is_fault(self) -> bool:

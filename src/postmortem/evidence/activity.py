@@ -7,16 +7,16 @@ from functools import partial
 import pandas as pd
 import polars as pl
 
-from postmortem.analysis import summary
-from postmortem.analysis.summary import KEYS, Summary
+from postmortem.analysis.logs import summary
+from postmortem.analysis.logs.summary import KEYS, Summary
 from postmortem.evidence.naming import stated_service
 from postmortem.evidence.places import Place, log_name
 from postmortem.evidence.reading import Reading
 from postmortem.evidence.summarising import requests_in, within
 from postmortem.readers import logs
-from postmortem.readers.clocks import TIME
 from postmortem.readers.logs import requests
 from postmortem.readers.logs.dialect import HEADS
+from postmortem.readers.times.clocks import TIME
 
 _ORIGIN = dict.fromkeys([*Place._fields, "log", "file"], pl.String())
 _KIND = {**_ORIGIN, **dict.fromkeys(KEYS, pl.String()), "is_request": pl.Boolean(), "time": TIME}

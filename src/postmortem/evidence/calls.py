@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import pandas as pd
 
-from postmortem.analysis.failures import is_failure
-from postmortem.analysis.traffic import OTHER
+from postmortem.analysis.logs.failures import is_failure
+from postmortem.analysis.requests.traffic import OTHER
 from postmortem.evidence.directory import BENEATH_ALL, Directory
 
 BY_ROLE = "role"

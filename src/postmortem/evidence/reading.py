@@ -19,10 +19,11 @@ from postmortem.evidence.progress import Progress
 from postmortem.evidence.summarising import Digest, Part, Sought, Window
 from postmortem.knowledge import Product
 from postmortem.plugins import Plugin
-from postmortem.readers import formats, logs, zones
+from postmortem.readers import formats, logs
 from postmortem.readers.files import File
 from postmortem.readers.logs import requests
 from postmortem.readers.logs.layout import Layout
+from postmortem.readers.times import zones
 
 OWN_OUTPUT = "our own output"
 EMPTY = "the file is empty"

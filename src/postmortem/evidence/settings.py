@@ -13,8 +13,8 @@ from typing import Any
 from postmortem import masking
 from postmortem.errors import InputError
 from postmortem.readers import checked
-from postmortem.readers.clocks import read_times
 from postmortem.readers.files import File, Options
+from postmortem.readers.times.clocks import read_times
 
 FILE_NAME = "incident.toml"
 

@@ -10,8 +10,9 @@ from typing import Any
 import polars as pl
 
 from postmortem import masking
-from postmortem.analysis import patterns, summary, traffic
-from postmortem.analysis.summary import Summary
+from postmortem.analysis.logs import patterns, summary
+from postmortem.analysis.logs.summary import Summary
+from postmortem.analysis.requests import traffic
 from postmortem.errors import InputError
 from postmortem.evidence import untimed
 from postmortem.knowledge import Signature

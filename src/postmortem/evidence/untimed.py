@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import polars as pl
 
 from postmortem import masking
-from postmortem.analysis import messages, summary
-from postmortem.analysis.patterns import shapes_of
-from postmortem.analysis.signatures import searched_text, signatures_of
+from postmortem.analysis.logs import messages, summary
+from postmortem.analysis.logs.patterns import shapes_of
+from postmortem.analysis.logs.signatures import searched_text, signatures_of
 from postmortem.knowledge import Signature
 from postmortem.readers.files import File, Options
 from postmortem.readers.logs.collectors import CONTINUATION

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from postmortem.errors import EvidenceWarning, InputError
-from postmortem.readers import formats, logs, tables, zones
+from postmortem.readers import formats, logs, tables
 from postmortem.readers.files import File, Options
 from postmortem.readers.paths import Source, expand
 from postmortem.readers.stacks.tally import PROFILES
+from postmortem.readers.times import zones
 
 
 class HeapDump(NamedTuple):

@@ -7,9 +7,9 @@ class or a path but no function; `git log -p --function-context` always shows on
 import re
 from pathlib import PurePosixPath
 
-from postmortem.readers.clocks import read_times
 from postmortem.readers.files import File
 from postmortem.readers.tables import Row, Tables
+from postmortem.readers.times.clocks import read_times
 
 _COMMIT = re.compile(r"(?:commit|From) ([0-9a-f]{7,64})\b")
 _CLASS = re.compile(r"^[\w\s@]*?\b(?:class|interface|enum|record|object|trait)\s+([A-Z]\w*)")

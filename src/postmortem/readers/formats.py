@@ -7,20 +7,10 @@ from dataclasses import dataclass
 import pandas as pd
 
 from postmortem.errors import InputError
-from postmortem.readers import (
-    changes,
-    cprofile,
-    gc,
-    histogram,
-    hprof,
-    metrics,
-    prometheus,
-    sockets,
-    spark,
-    threads,
-    top,
-)
+from postmortem.readers import changes, cprofile, metrics, prometheus, spark, threads
 from postmortem.readers.files import File
+from postmortem.readers.hosts import sockets, top
+from postmortem.readers.memory import gc, histogram, hprof
 from postmortem.readers.stacks import async_html, collapsed, jfr, perf, pprof, speedscope, svg
 from postmortem.readers.tables import Tables, conform
 

@@ -7,11 +7,11 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from postmortem.readers.clocks import read_times
 from postmortem.readers.files import File
 from postmortem.readers.quantities import decimal
-from postmortem.readers.stamps import COARSE_STAMPS, STAMPS
 from postmortem.readers.tables import Tables
+from postmortem.readers.times.clocks import read_times
+from postmortem.readers.times.stamps import COARSE_STAMPS, STAMPS
 
 _VALUE = re.compile(
     r"(?P<sign>[-+−]?)(?P<digits>\d[\d.,'\u00a0\u202f ]*(?<! )|[.,]\d+)(?P<exponent>[eE][-+]?\d+)?"

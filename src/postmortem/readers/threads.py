@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from postmortem.readers.clocks import read_times
 from postmortem.readers.files import File
 from postmortem.readers.logs.layout import bare_lines
 from postmortem.readers.quantities import DECIMAL, decimal
 from postmortem.readers.tables import Row, Tables
+from postmortem.readers.times.clocks import read_times
 
 _IDENTIFIED = (
     r"(?:(?:daemon |#\d+ |\[\d+\] |virtual )*(?:os_)?prio="

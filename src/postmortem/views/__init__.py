@@ -6,29 +6,29 @@ from typing import Any
 from postmortem.diagnosis.model import Diagnosis, Finding
 from postmortem.evidence.model import Evidence
 from postmortem.views.blocks import Answer, Note, Section, Table, View
-from postmortem.views.complexity import pairwise_what_if, scaling
-from postmortem.views.explorer import LogExplorer
 from postmortem.views.findings import Card, cards, contributing, not_checked, ruled_out
-from postmortem.views.flame import flamegraph
 from postmortem.views.logs import patterns
 from postmortem.views.machine import host, sockets
-from postmortem.views.memory import gc_pauses, heap_growth, heap_holders
 from postmortem.views.narrative.actions import actions
 from postmortem.views.narrative.appendix import appendix, inventory
 from postmortem.views.narrative.chain import chain
 from postmortem.views.narrative.fix import fix
 from postmortem.views.narrative.summary import summary
 from postmortem.views.narrative.timeline import timeline
-from postmortem.views.profiles import all_profiles, commits, hot_code, ranked_commits
-from postmortem.views.queues import load_or_service, queue_what_if
-from postmortem.views.remedies import blind_spot_what_if, memory_what_if, remedies_what_if
+from postmortem.views.processes.memory import gc_pauses, heap_growth, heap_holders
+from postmortem.views.processes.profiles import all_profiles, commits, hot_code, ranked_commits
+from postmortem.views.processes.threads import waits
 from postmortem.views.requests import harmed_requests
-from postmortem.views.script import backends, round_trips
 from postmortem.views.sections import Slider, WhatIf, needs
 from postmortem.views.series import metric_series
-from postmortem.views.spark import stages, usual_suspects
-from postmortem.views.threads import waits
-from postmortem.views.variants import shortcut, steps
+from postmortem.views.studies.complexity import pairwise_what_if, scaling
+from postmortem.views.studies.queues import load_or_service, queue_what_if
+from postmortem.views.studies.remedies import blind_spot_what_if, memory_what_if, remedies_what_if
+from postmortem.views.studies.script import backends, round_trips
+from postmortem.views.studies.spark import stages, usual_suspects
+from postmortem.views.studies.variants import shortcut, steps
+from postmortem.views.widgets.explorer import LogExplorer
+from postmortem.views.widgets.flame import flamegraph
 
 __all__ = [
     "Answer",

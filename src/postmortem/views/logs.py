@@ -3,7 +3,7 @@
 import pandas as pd
 
 from postmortem import wording
-from postmortem.analysis import failures as failing_lines
+from postmortem.analysis.logs import failures as failing_lines
 from postmortem.diagnosis import diagnose
 from postmortem.evidence.model import Evidence
 from postmortem.views.blocks import Answer, Column, Section, Table, View

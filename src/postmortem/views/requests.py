@@ -6,7 +6,7 @@ import pandas as pd
 
 from postmortem import wording
 from postmortem.analysis import over_time
-from postmortem.analysis.harms import Harmed
+from postmortem.analysis.requests.harms import Harmed
 from postmortem.diagnosis import harm_in
 from postmortem.diagnosis.engine.harm import Harm
 from postmortem.evidence.model import Evidence

@@ -125,8 +125,8 @@ def _is_an_answer(case: Case, one: Observation, trail: Trail, fitting: Observati
 
 
 def _comes_of(one: Observation, other: Observation, trail: Trail) -> bool:
-    if (one.kind, other.kind) == ("limit-reached", "killed-worker"):
-        return one.service == other.service  # the queue is full because its workers are stuck
+    if other.kind in KINDS[one.kind].yields_to:
+        return one.service == other.service
     is_deeper = other.service in trail.below(one.service)
     return other.brings_about(one) and (is_deeper or other.priority > one.priority)
 

@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from postmortem.analysis import impact
+from postmortem.analysis.requests import impact
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.troubles import Trouble
 from postmortem.evidence.calls import BY_ROLE
@@ -109,9 +109,8 @@ def _fails_unseen_by_users(case: Case, trouble: Trouble) -> bool:
         return False
     if trouble.kind == "killed-worker" or trouble.names_a_mechanism:
         return trouble.surged or trouble.is_new or trouble.kind == "killed-worker"
-    # A trace on stderr takes the level of whatever line it follows.
-    is_uncaught = trouble.event.level == "INFO" and pd.notna(trouble.event.frame) and trouble.is_new
-    is_grave = trouble.is_error or is_uncaught or (trouble.speaks_of_delay and bool(trouble.blames))
+    is_waiting = trouble.speaks_of_delay and bool(trouble.blames)
+    is_grave = trouble.is_error or is_waiting or (trouble.is_new and trouble.may_be_uncaught)
     return is_grave and trouble.figures.before in ("baseline", "earlier")
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from postmortem.analysis.harms import Harmed, from_the_start, harms
+from postmortem.analysis.requests.harms import Harmed, from_the_start, harms
 from postmortem.diagnosis.model import Impact
 from postmortem.evidence.calls import BY_ROLE, has_many_clients, outermost_first
 from postmortem.evidence.model import Evidence

@@ -35,6 +35,7 @@ class Kind(NamedTuple):
     stage: Stage
     priority: int = 0  # the more exactly a kind names a mechanism, the higher it stands
     brings_about: frozenset[str] = frozenset()
+    yields_to: frozenset[str] = frozenset()  # lesser kinds that explain it, in the same service
 
     @property
     def is_fault(self) -> bool:
@@ -61,6 +62,7 @@ ANYTHING = FAILURES | SLOWNESS
 _ERRORS = FAILURES - {"timed-out-requests"}  # an error ends a request, and keeps none waiting
 _GROWTH = SLOWNESS | _kinds("out-of-memory small-heap gc-pressure restarts")
 _DEMAND = SLOWNESS | _kinds("gc-pressure host")
+_STUCK = _kinds("killed-worker")  # a queue is full because its workers are stuck
 
 TENTATIVE = 42  # the highest priority of what was seen too briefly to be sure of
 
@@ -102,7 +104,7 @@ KINDS = {
     "skew":                  Kind(_FAULT,     Stage.STATE,     59, SLOWNESS),
     "spark-settings":        Kind(_SUSPECT,   Stage.CHANGE,    58, ANYTHING),
     "rejected-by-setting":   Kind(_MECHANISM, Stage.BLOCKING,  56, FAILURES),
-    "limit-reached":         Kind(_MECHANISM, Stage.BACKLOG,   55, FAILURES | DELAYS),
+    "limit-reached":         Kind(_MECHANISM, Stage.BACKLOG,   55, FAILURES | DELAYS, _STUCK),
     "busy-pool":             Kind(_SUSPECT,   Stage.BACKLOG,   48, DELAYS),
     "spinning-thread":       Kind(_FAULT,     Stage.WORK,      46, DELAYS),
     "failed-stage":          Kind(_FAULT,     Stage.BLOCKING,  45, ANYTHING),

@@ -7,7 +7,8 @@ from typing import Any
 import pandas as pd
 
 from postmortem import wording
-from postmortem.analysis import host, metrics, threads
+from postmortem.analysis import host, metrics
+from postmortem.analysis.processes import threads
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.observations import (
     Cleared,

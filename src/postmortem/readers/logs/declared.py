@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import polars as pl
 
 from postmortem.masking import check_pattern
-from postmortem.readers.clocks import Clock, clock_of
 from postmortem.readers.files import File
 from postmortem.readers.logs.dialect import heads
-from postmortem.readers.stamps import Stamp, for_polars
+from postmortem.readers.times.clocks import Clock, clock_of
+from postmortem.readers.times.stamps import Stamp, for_polars
 
 _CONVERSION = re.compile(r"%[-.\d]*([a-zA-Z]+)((?:\{[^}]*\})*)")
 _ROLES = {

@@ -4,8 +4,8 @@ from typing import Protocol
 
 import polars as pl
 
-from postmortem.readers.clocks import TIME, Clock
 from postmortem.readers.logs import levels
+from postmortem.readers.times.clocks import TIME, Clock
 
 HEADS = pl.Schema(
     {

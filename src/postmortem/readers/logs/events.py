@@ -11,7 +11,6 @@ import polars as pl
 
 from postmortem import masking
 from postmortem.readers import limits
-from postmortem.readers.clocks import Clock
 from postmortem.readers.files import BLOCK_BYTES, File, Options
 from postmortem.readers.logs import collectors
 from postmortem.readers.logs.collectors import CONTINUATION
@@ -19,6 +18,7 @@ from postmortem.readers.logs.dialect import HEADS, Dialect, heads
 from postmortem.readers.logs.layout import Layout
 from postmortem.readers.logs.levels import UPPER_WORD
 from postmortem.readers.texts import split_lines
+from postmortem.readers.times.clocks import Clock
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -9,12 +9,12 @@ from itertools import islice
 
 import polars as pl
 
-from postmortem.readers.clocks import Clock, clock_of
 from postmortem.readers.files import File
 from postmortem.readers.logs import collectors, declared, structured, text, wrappers
 from postmortem.readers.logs.collectors import CONTINUATION
 from postmortem.readers.logs.dialect import Dialect
 from postmortem.readers.texts import split_lines
+from postmortem.readers.times.clocks import Clock, clock_of
 
 _SAMPLE_LINES = 600
 _MOST_DIALECTS = 3  # a process's standard output often mixes its own log with a library's

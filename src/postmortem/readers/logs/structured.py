@@ -11,10 +11,10 @@ import polars as pl
 
 from postmortem.errors import InputError
 from postmortem.readers import limits
-from postmortem.readers.clocks import Clock, clock_of
 from postmortem.readers.files import File
 from postmortem.readers.logs.dialect import heads
 from postmortem.readers.texts import TOO_DEEP, nests_too_deep
+from postmortem.readers.times.clocks import Clock, clock_of
 
 Key = tuple[str, ...]  # a path through nested objects
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from postmortem.readers.clocks import Clock
 from postmortem.readers.files import File
 from postmortem.readers.logs import header
 from postmortem.readers.logs.dialect import heads
-from postmortem.readers.stamps import FURTHEST_INTO_A_LINE, commonest, for_polars
+from postmortem.readers.times.clocks import Clock
+from postmortem.readers.times.stamps import FURTHEST_INTO_A_LINE, commonest, for_polars
 
 # Openings too tight for the general inference: none, a bracket, klog's letter, a syslog priority.
 _OPENINGS = (r" {0,3}", r"\[ *", r"(?P<level>[IWEF])", r"<(?P<priority>[0-9]{1,3})>(?:1 )?")

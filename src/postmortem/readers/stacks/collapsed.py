@@ -10,9 +10,9 @@ import polars as pl
 from postmortem.readers import limits
 from postmortem.readers.files import File
 from postmortem.readers.stacks.tally import profile_named, profile_of
-from postmortem.readers.stamps import commonest
 from postmortem.readers.tables import Tables
 from postmortem.readers.texts import split_lines
+from postmortem.readers.times.stamps import commonest
 
 _METRICS_SCRAPE = re.compile(r"(?m)^# (?:HELP|TYPE) \w")  # its lines end in numbers too
 _COUNT = re.compile(r"\d+(?:[.,]\d+)?(?:[eE]\+?\d\d?)?")

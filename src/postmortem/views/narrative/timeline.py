@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 import pandas as pd
 
 from postmortem import wording
-from postmortem.analysis import failures, latency, over_time
-from postmortem.analysis.memory import own_pauses
+from postmortem.analysis import over_time
+from postmortem.analysis.logs import failures, latency
+from postmortem.analysis.processes.memory import own_pauses
 from postmortem.analysis.series import Grid
 from postmortem.diagnosis import harm_in
 from postmortem.diagnosis.model import Diagnosis, Finding

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from postmortem import wording
-from postmortem.analysis.failures import is_failure
-from postmortem.analysis.messages import CHANGE
+from postmortem.analysis.logs.failures import is_failure
+from postmortem.analysis.logs.messages import CHANGE
 from postmortem.diagnosis import events
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, rule

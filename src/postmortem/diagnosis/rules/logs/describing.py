@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from postmortem.analysis import impact
+from postmortem.analysis.requests import impact
 from postmortem.diagnosis import events
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.engine.kinds import KINDS, Stage

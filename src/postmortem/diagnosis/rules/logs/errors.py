@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from postmortem import wording
-from postmortem.analysis import failures, threads
+from postmortem.analysis.logs import failures
+from postmortem.analysis.processes import threads
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.engine import gravity
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, rule

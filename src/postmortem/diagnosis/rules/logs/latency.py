@@ -3,7 +3,7 @@
 import pandas as pd
 
 from postmortem import wording
-from postmortem.analysis import latency
+from postmortem.analysis.logs import latency
 from postmortem.diagnosis import events
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, Unchecked, rule

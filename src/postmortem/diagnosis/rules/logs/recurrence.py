@@ -5,7 +5,8 @@ from dataclasses import replace
 import pandas as pd
 
 from postmortem import wording
-from postmortem.analysis import failures, memory, stalls
+from postmortem.analysis.logs import failures, stalls
+from postmortem.analysis.processes import memory
 from postmortem.analysis.series import covered_s
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.events import readable

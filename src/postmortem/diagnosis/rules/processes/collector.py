@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from postmortem import wording
-from postmortem.analysis import memory
+from postmortem.analysis.processes import memory
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.model import Citation
 from postmortem.diagnosis.observations import (

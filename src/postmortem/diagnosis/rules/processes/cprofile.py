@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from postmortem import wording
-from postmortem.analysis import calls, profiles
+from postmortem.analysis.processes import calls, profiles
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.model import Citation
 from postmortem.diagnosis.observations import (

@@ -7,7 +7,8 @@ from dataclasses import replace
 import pandas as pd
 
 from postmortem import wording
-from postmortem.analysis import commits, latency, memory, profiles
+from postmortem.analysis.logs import latency
+from postmortem.analysis.processes import commits, memory, profiles
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.observations import (
     Cleared,

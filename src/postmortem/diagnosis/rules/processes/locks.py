@@ -5,7 +5,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from postmortem import wording
-from postmortem.analysis import threads
+from postmortem.analysis.processes import threads
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.observations import (
     Cleared,
@@ -129,9 +129,8 @@ def convoy(case: Case) -> Outcome:
         is_fault = lasts and not is_usual and not _is_held_up(case, worst.owner)
         found.append(_contended(case, worst, seen, is_fault))
     most = max((len(each.waiters) for each in convoys), default=0)
-    return found or Cleared(
-        f"at most {wording.count(most, 'thread')} waited for any one lock, deadlocks aside"
-    )
+    waited = f"at most {wording.count(most, 'thread')}" if most else "no thread"
+    return found or Cleared(f"{waited} waited for any one lock, deadlocks aside")
 
 
 def _is_held_up(case: Case, owner: pd.Series) -> bool:

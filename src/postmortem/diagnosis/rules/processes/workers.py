@@ -5,7 +5,7 @@ import re
 import pandas as pd
 
 from postmortem import wording
-from postmortem.analysis import threads
+from postmortem.analysis.processes import threads
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.observations import (
     Cleared,

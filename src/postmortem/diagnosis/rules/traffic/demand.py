@@ -1,18 +1,19 @@
 """Rules on demand: more traffic from everyone, or a flood from one client."""
 
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 import pandas as pd
 
 from postmortem import wording
 from postmortem.analysis.differences import differences
-from postmortem.analysis.impact import grid_over
+from postmortem.analysis.requests.impact import grid_over
+from postmortem.analysis.requests.traffic import OTHER
 from postmortem.analysis.series import busiest_stretch
-from postmortem.analysis.traffic import OTHER
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.engine.harm import Harm, Period
-from postmortem.diagnosis.observations import Cleared, Observation, Outcome, Unchecked, rule
+from postmortem.diagnosis.observations import Check, Cleared, Observation, Outcome, Unchecked, rule
 from postmortem.diagnosis.rules.traffic import felt
 
 SURGE = 1.8  # times the calm rate; systems are built to absorb less
@@ -58,15 +59,24 @@ def _rise(harm: Harm, rows: pd.DataFrame, share_before: float) -> _Rise | None:
     )
 
 
+def _against_the_calm(compare: Callable[[Case, Period, Period], Outcome]) -> Check:
+    """Gives it the entry's requests before the harm and during it."""
+
+    def check(case: Case) -> Outcome:
+        harm = case.harm
+        if not harm.felt:
+            return felt.UNHARMED
+        calm = harm.calm(harm.entry)
+        during = Period.of(harm.requests[harm.entry], harm.start, harm.end)
+        return NO_CALM if calm.rows.empty else compare(case, calm, during)
+
+    return check
+
+
 @rule("More traffic", needs="traffic")
-def traffic(case: Case) -> Outcome:
-    harm = case.harm
-    if not harm.felt:
-        return felt.UNHARMED
-    calm, rows = harm.calm(harm.entry), harm.requests[harm.entry]
-    if calm.rows.empty:
-        return NO_CALM
-    during = Period.of(rows, harm.start, harm.end)
+@_against_the_calm
+def traffic(case: Case, calm: Period, during: Period) -> Outcome:
+    harm, rows = case.harm, case.harm.requests[case.harm.entry]
     overall = _overall(calm, during)
     rise = _rise(harm, rows, BEFORE_A_SURGE) if harm.has_onset else overall
     if not rise or not rise.now > SURGE * rise.before > 0:
@@ -91,14 +101,9 @@ def traffic(case: Case) -> Outcome:
 
 
 @rule("One client's demand", needs="traffic")
-def one_client(case: Case) -> Outcome:
-    harm = case.harm
-    if not harm.felt:
-        return felt.UNHARMED
-    calm, rows = harm.calm(harm.entry), harm.requests[harm.entry]
-    if calm.rows.empty:
-        return NO_CALM
-    during = Period.of(rows, harm.start, harm.end)
+@_against_the_calm
+def one_client(case: Case, calm: Period, during: Period) -> Outcome:
+    harm, rows = case.harm, case.harm.requests[case.harm.entry]
     grown = differences(
         during.rows,
         calm.rows,

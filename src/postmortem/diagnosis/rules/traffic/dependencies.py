@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from postmortem import wording
-from postmortem.analysis.harms import Harmed
+from postmortem.analysis.requests.harms import Harmed
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, Unchecked, rule
 from postmortem.diagnosis.rules.traffic import felt

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from postmortem import wording
-from postmortem.analysis import impact
-from postmortem.analysis.harms import Harmed
+from postmortem.analysis.requests import impact
+from postmortem.analysis.requests.harms import Harmed
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.engine.harm import FEWEST_REQUESTS
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, Unchecked, rule

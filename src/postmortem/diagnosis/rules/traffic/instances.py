@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from postmortem.analysis.harms import Harmed
+from postmortem.analysis.requests.harms import Harmed
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, rule
 from postmortem.diagnosis.rules.traffic import felt

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 
 import polars as pl
 
-from postmortem.readers import clocks
 from postmortem.readers.logs.requests import durations
 from postmortem.readers.logs.requests.catalogue import (
     AMBIGUOUS,
@@ -17,6 +16,7 @@ from postmortem.readers.logs.requests.catalogue import (
 )
 from postmortem.readers.logs.requests.distinct import once_each
 from postmortem.readers.logs.requests.statements import KNOWN, LINE, TIME
+from postmortem.readers.times import clocks
 
 COLUMNS = pl.Schema(
     {

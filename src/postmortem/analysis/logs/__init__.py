@@ -1,0 +1,1 @@
+"""Analyses of log events, and of their summary."""

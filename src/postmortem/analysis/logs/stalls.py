@@ -1,0 +1,78 @@
+"""Stalls that recur, and the event that recurs with them."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from postmortem.analysis.logs.latency import OPERATION_KEYS
+from postmortem.analysis.series import Grid, runs
+
+STALL_RATIO = 8  # times an operation's usual duration
+SHORTEST_STALL_S = 0.12  # a busy machine delays any request by less, now and then
+FEWEST_STALLS = 3
+STEADY_EVENTS = 40  # an operation needs this many to have a usual duration
+SILENT_EVENTS = 20  # a silence counts once this many events should have come
+_SLACK_S = 0.05
+
+
+class Coincidence(NamedTuple):
+    stalls_met: int
+    chance: float  # of meeting that many stalls by accident
+    offset_s: float  # from a stall's start to the event, on average
+
+
+def stalls(activity: pd.DataFrame) -> pd.DataFrame:
+    """Periods in which requests were held up, or in which a steady log fell silent."""
+    grid = Grid.over(activity, 720)
+    held, delayed, longest = np.zeros(grid.size, bool), np.zeros(grid.size), np.zeros(grid.size)
+    for _, rows in activity[activity["timed"] > 0].groupby(OPERATION_KEYS, dropna=False):
+        if rows["timed"].sum() < STEADY_EVENTS:
+            continue
+        usual = (rows["total_s"] / rows["timed"]).quantile(0.3)
+        # Among thousands of requests, one is always slow, and leaves their mean as it was.
+        is_felt = rows["total_s"] / rows["timed"] >= 2 * usual
+        slow = rows[is_felt & (rows["slowest_s"] >= max(STALL_RATIO * usual, SHORTEST_STALL_S))]
+        for place, seconds, count in zip(
+            grid.places(slow["time"]), slow["slowest_s"], slow["timed"], strict=True
+        ):
+            if 0 <= place < grid.size:
+                first = max(place - int(seconds / grid.step_s), 0)
+                held[first : place + 1] = True
+                delayed[place] += count
+                longest[first] = max(longest[first], seconds)
+    counts = grid.total(activity)
+    for start, stop in runs(counts == 0):
+        if (missing := (stop - start) * np.median(counts)) >= SILENT_EVENTS:
+            held[start:stop], delayed[start] = True, missing
+            longest[start] = max(longest[start], (stop - start) * grid.step_s)
+    # One slow request is that request's own affair; a stall holds up several.
+    periods = [
+        (a, b, longest[a:b].max()) for a, b in runs(held) if delayed[a:b].sum() >= 3 and a > 0
+    ]
+    rows = [
+        (grid.time(a - min(seconds / grid.step_s, 1)), grid.time(b), seconds)
+        for a, b, seconds in periods
+    ]
+    return pd.DataFrame(rows, columns=["start", "end", "seconds"])
+
+
+def coincidence(
+    periods: pd.DataFrame, times: pd.Series, precision_s: float, covered_s: float
+) -> Coincidence:
+    """How far the events at `times`, each up to `precision_s` later, keep step with the stalls."""
+    origin = periods["start"].min()
+    starts, ends, events = (
+        np.asarray((t - origin).dt.total_seconds())
+        for t in (periods["start"], periods["end"], times)
+    )
+    starts, ends = starts - precision_s - _SLACK_S, ends + _SLACK_S
+    near = (events >= starts[:, None]) & (events <= ends[:, None])
+    met, total = int(near.any(axis=1).sum()), len(periods)
+    if not met:
+        return Coincidence(0, 1.0, 0.0)
+    # At most: the ways to pair that many events with stalls, times the chance of one such pairing.
+    pairings = math.log(math.comb(total, met) * math.perm(len(events), min(met, len(events))))
+    chance = math.exp(min(pairings + met * math.log(np.mean(ends - starts) / covered_s), 0))
+    return Coincidence(met, chance, float((events - starts[:, None])[near].mean()))

@@ -1,0 +1,1 @@
+"""Analyses of a process's profiles and dumps."""

@@ -1,0 +1,1 @@
+"""What a JVM says about its heap."""

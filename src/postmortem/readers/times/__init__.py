@@ -1,0 +1,1 @@
+"""Times as files write them, to UTC."""

@@ -1,0 +1,102 @@
+"""How a Spark stage's cost grows with its data, and what that means at production size."""
+
+import numpy as np
+import pandas as pd
+
+from postmortem import wording
+from postmortem.analysis import models, spark
+from postmortem.evidence.model import Evidence
+from postmortem.views import charts
+from postmortem.views.blocks import Answer, Note, Section, View
+from postmortem.views.sections import Slider, WhatIf, needs
+from postmortem.views.studies.spark import matched_stages
+
+SHORTEST_TASK_S = 0.05  # a shorter task's time is mostly scheduling and warm-up
+SUPERLINEAR, QUADRATIC = 1.2, 1.6  # exponents from which each word is fair
+_SYMBOLS = {"baseline": "square", "incident": "circle", "fixed": "diamond"}
+
+
+def _tasks(evidence: Evidence) -> pd.DataFrame:
+    """Those of the stage that slowed most, from every run."""
+    matched = matched_stages(evidence)
+    tasks = spark.stage_tasks(matched, evidence.spark_tasks, spark.stage_changes(matched).index[0])
+    return tasks.query("outcome == 'Success' and records > 0 and run_s > 0")
+
+
+def _fit(tasks: pd.DataFrame) -> models.PowerLaw | None:
+    long = tasks[(tasks["phase"] == "incident") & (tasks["run_s"] >= SHORTEST_TASK_S)]
+    return models.scaling_fit(long["records"], long["run_s"])
+
+
+@needs("spark_stages")
+def scaling(evidence: Evidence) -> View:
+    """Task time against records on logarithmic axes, where the slope is the exponent."""
+    tasks = _tasks(evidence)
+    fit = _fit(tasks)
+    chart = _chart(tasks, fit) if len(tasks) else None
+    if not fit:
+        return Section(
+            chart, Answer("The tasks are too short, too few or too alike in size to fit a curve.")
+        )
+    meaning = "As far as these tasks show, the cost grows no faster than the data."
+    if fit.exponent - fit.margin > SUPERLINEAR:
+        meaning = "The cost grows faster than the data, so a test on little data hides it."
+    answer = Answer(
+        f"Over {fit.points} tasks the exponent is {fit.exponent:.2f} ± {fit.margin:.2f} (95%).",
+        f"Ten times the records take {wording.times(10**fit.exponent)} as long.",
+        meaning,
+    )
+    return Section(chart, answer)
+
+
+def _chart(tasks: pd.DataFrame, fit: models.PowerLaw | None) -> View:
+    traces = []
+    for phase, rows in tasks.groupby("phase", sort=False):
+        shown = rows.iloc[:: len(rows) // 500 + 1]
+        marker = {"color": charts.PHASE_COLOURS[phase], "symbol": _SYMBOLS[phase], "size": 7}
+        traces.append(charts.dots(shown["records"], shown["run_s"], phase, marker=marker))
+    if fit:
+        ends = [tasks["records"].min(), tasks["records"].max()]
+        traces.append(
+            charts.dashed(ends, map(fit.at, ends), f"slope {fit.exponent:.2f}", charts.RED)
+        )
+    axes = charts.log_axis("Records in the task"), charts.log_axis("Task time (s)")
+    return charts.xy("task time against records", traces, *axes, height=340)
+
+
+def pairwise_what_if(evidence: Evidence, rows: float = 1_000_000) -> View:
+    """What comparing each of n rows with m others costs, at the measured cost of a call."""
+    measured_s = _cost_of_a_call_s(evidence.judged)
+    what_if = WhatIf(
+        _pairwise,
+        n=Slider("Rows (n)", rows, 1e3, 1e8),
+        m=Slider("Rows searched (m)", rows, 10, 1e8),
+        cost_s=Slider("Cost of a call", measured_s or 100e-9, 1e-10, 1e-4, wording.duration),
+    )
+    if not measured_s:
+        return Section(what_if, Note("No quadratic stage was measured, so the cost is an example."))
+    return Section(what_if, Note("The cost of a call is measured: task time over n²/2 calls."))
+
+
+def _cost_of_a_call_s(evidence: Evidence) -> float | None:
+    """A search ends halfway on average, so n rows make n²/2 calls."""
+    if not evidence.incident.has("spark_stages"):
+        return None
+    tasks = _tasks(evidence).query("phase == 'incident'")
+    if not (fit := _fit(tasks)) or fit.exponent < QUADRATIC:
+        return None
+    return float(tasks["run_s"].sum() / (tasks["records"] ** 2 / 2).sum())
+
+
+def _pairwise(n: float, m: float, cost_s: float) -> View:
+    sizes = np.geomspace(1000, max(n, 2000), 40)
+    traces = [
+        charts.line(sizes, sizes**2 * (m / n) / 2 * cost_s, "a search for each row", charts.RED),
+        charts.dashed(sizes, sizes * cost_s, "one call for each row", charts.BLUE),
+    ]
+    axes = charts.log_axis("Rows in a group (n)"), charts.log_axis("Seconds")
+    answer = Answer(
+        f"{n:,.0f} calls, as in a microbenchmark, take {wording.duration(n * cost_s)}.",
+        f"Searching {m:,.0f} rows for each takes {wording.duration(n * m / 2 * cost_s)}.",
+    )
+    return Section(charts.xy("the cost of a pairwise search", traces, *axes), answer)

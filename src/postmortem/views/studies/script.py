@@ -1,0 +1,100 @@
+"""A slow Python script: time by backend, and round trips."""
+
+import pandas as pd
+
+from postmortem import wording
+from postmortem.analysis.processes import calls, profiles
+from postmortem.evidence.model import Evidence
+from postmortem.symbols import short
+from postmortem.views import charts
+from postmortem.views.blocks import Answer, Column, Missing, Note, Section, Table, View
+from postmortem.views.outcomes import Check, outcomes
+from postmortem.views.sections import needs
+
+MINOR_SHARE = 0.01
+THREADED = Missing(
+    "stacks of every thread, because cProfile cannot time the workers of a threaded program",
+    "py-spy record --idle --full-filenames -f raw -o wall.folded -- python SCRIPT",
+)
+
+
+def shares_of(run: Evidence) -> pd.DataFrame | None:
+    """From cProfile where it can be trusted, else from sampled stacks."""
+    if run.has("cprofile") and not calls.is_threaded(run.cprofile):
+        return calls.backend_shares(run.cprofile, run.code, run.settings.backends)
+    sampled = calls.sampled_backend_shares(
+        profiles.one_profile(run.stacks), run.code, run.settings.backends
+    )
+    return sampled if len(sampled) else None
+
+
+@needs("cprofile", "stacks")
+def backends(evidence: Evidence) -> View:
+    """Every second of the run, charged once, to the backend that our code was calling."""
+    table = shares_of(evidence.incident)
+    if table is None:
+        return THREADED
+    minor = table["share"] < MINOR_SHARE
+    table = table.groupby(
+        table.index.where(~minor | (minor.sum() < 2), "all the rest"), sort=False
+    ).sum()
+    top = table.iloc[0]
+    parts = (f"{name} {share:.1%}" for name, share in table["share"].items())
+    answer = f"The run divides into {wording.listing(parts, 12)}."
+    if "seconds" not in table:
+        return Section(
+            charts.ranked("time by backend", table[["share"]] * 100, "% of the threads' time"),
+            Answer(f"{answer} These shares come from sampled stacks."),
+        )
+    split = pd.DataFrame(
+        {"waiting": table["waiting_s"], "computing": table["seconds"] - table["waiting_s"]}
+    )
+    chart = charts.ranked("time by backend", split, "Seconds", barmode="stack")
+    waiting = (
+        f"Of the {wording.duration(top['seconds'])} in {top.name},"
+        f" {wording.percent(top['waiting_s'] / top['seconds'])} is waiting and the rest is"
+        " computing in this process."
+    )
+    return Section(
+        chart,
+        Answer(f"{answer} {waiting}"),
+        Note("cProfile slows Python code but not waiting, so it overstates the computing."),
+    )
+
+
+def trips_of(evidence: Evidence) -> pd.DataFrame | None:
+    profile = evidence.incident.cprofile
+    if profile.empty or calls.is_threaded(profile):
+        return None
+    return calls.round_trips(profile, evidence.code, evidence.settings.backends)
+
+
+@needs("cprofile")
+def round_trips(evidence: Evidence) -> View:
+    """The calls that leave our code: how many, how long each, and who makes them."""
+    trips = trips_of(evidence)
+    if trips is None:
+        return THREADED
+    if trips.empty:
+        return Answer(
+            "The profile shows no call from our code into a library. A printed table has no"
+            " callers; a binary dump does."
+        )
+    trips = trips[trips["share"] >= min(MINOR_SHARE, trips["share"].max())].head(6)
+    where = [
+        f"{short(row.caller)} ({row.path.replace(chr(92), '/').rpartition('/')[2]}:{row.lineno})"
+        for row in trips.itertuples()
+    ]
+    trips = trips.assign(where=where)
+    columns: dict[str, Column] = {
+        "Our function": "where",
+        "Calls into": "backend",
+        "Calls": ("calls", "{:,.0f}".format),
+        "Each": ("each_s", wording.duration),
+        "Share": ("share", wording.percent),
+        "Repeated by": ("loop", short),
+    }
+    chart = charts.ranked(
+        "calls by caller", trips.set_index("where")[["calls"]], "Calls out of our code"
+    )
+    return Section(chart, Table(trips, columns), outcomes(evidence, Check.SMALL_CALLS))

@@ -1,0 +1,127 @@
+"""The flame graph: a small canvas script, in a widget, a report or a page of its own."""
+
+import json
+import os
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+
+from postmortem import bundled, symbols, wording
+from postmortem.analysis.processes import profiles
+from postmortem.analysis.processes.call_tree import CallTree, call_tree
+from postmortem.errors import InputError
+from postmortem.symbols import Codebase
+from postmortem.views.blocks import Bundle, Note, View, asset
+from postmortem.views.sections import Live
+
+LIVE_NODES = 200_000
+REPORT_BYTES = 600_000  # for each graph, so that a report stays under 8 MB
+
+
+def flamegraph(
+    stacks: pd.DataFrame,
+    baseline: pd.DataFrame | None = None,
+    *,
+    profile: str | None = None,
+    code: Codebase = Codebase(),
+) -> "FlameGraph":
+    """Draw one profile. With a `baseline`, colour shows what grew and what shrank."""
+    stacks = profiles.one_profile(stacks, profile)
+    if stacks.empty:
+        raise InputError(f"there are no {profile or 'sampled'} stacks to draw")
+    if baseline is not None:
+        same_kind = profiles.one_profile(baseline, stacks["profile"].iloc[0])
+        baseline = same_kind if len(same_kind) else profiles.one_profile(baseline, "unknown")
+    return FlameGraph(stacks, baseline if baseline is not None and len(baseline) else None, code)
+
+
+class FlameGraph(Live):
+    def __init__(self, stacks: pd.DataFrame, baseline: pd.DataFrame | None, code: Codebase) -> None:
+        self.stacks, self.baseline, self.code = stacks, baseline, code
+
+    @cached_property
+    def tree(self) -> CallTree:
+        if self.baseline is None:
+            return call_tree([self.stacks])
+        scaled = self.baseline["weight"] * profiles.baseline_scale(self.baseline, self.stacks)
+        return call_tree([self.stacks, self.baseline.assign(weight=scaled)])
+
+    def data(self, most_nodes: int = LIVE_NODES) -> dict[str, Any]:
+        tree = self.tree.pruned(most_nodes)
+        weights = [
+            [w if w % 1 else int(w) for w in column] for column in np.round(tree.own, 6).T.tolist()
+        ]
+        return {
+            "unit": self.stacks["unit"].iloc[0],
+            "names": [wording.clip(frame, 300) for frame in tree.frames],
+            "labels": [wording.clip(symbols.short(frame), 80) for frame in tree.frames],
+            "ours": [int(self.code.owns(frame)) for frame in tree.frames],
+            "frame": tree.frame.tolist(),
+            "parent": tree.parent.tolist(),
+            "own": weights[0],
+            "before": weights[1] if weights[1:] else None,
+        }
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a page that holds this graph alone, and works offline."""
+        data = json.dumps(self.data(), separators=(",", ":")).replace("<", "\\u003c")
+        script = f"{asset('flame.js')}\ndrawFlame(document.body.firstElementChild, {data});"
+        head = (
+            f'<meta charset="utf-8"><title>Flame graph</title><style>{asset("flame.css")}</style>'
+        )
+        page = (
+            f"<!doctype html>\n<!-- {bundled.OUTPUT_MARK}"
+            f" -->\n{head}<body><div></div><script>{script}</script>"
+        )
+        Path(path).write_text(page, "utf-8")
+
+    def static(self) -> View:
+        return _Embedded(self)
+
+    def widget(self) -> Any:
+        return _widget_class()(graph=json.dumps(self.data(), separators=(",", ":")))
+
+
+class _Embedded(View):
+    def __init__(self, graph: FlameGraph) -> None:
+        self.graph = graph
+
+    def html(self) -> Markup:
+        return Note(f"{self.text()}. Run this cell in JupyterLab to explore it.").html()
+
+    def markdown(self) -> str:
+        return f"*{super().markdown()} (in the HTML report)*"
+
+    def text(self) -> str:
+        stacks = self.graph.stacks
+        against = "" if self.graph.baseline is None else ", against the baseline"
+        return (
+            f"Flame graph of {wording.number(stacks['weight'].sum())}"
+            f" {stacks['unit'].iloc[0]}{against}"
+        )
+
+    def bundle(self) -> Bundle:
+        nodes = 32_000
+        while len(json.dumps(data := self.graph.data(nodes))) > REPORT_BYTES:
+            nodes //= 2
+        return super().bundle() | {bundled.FLAME_TYPE: data}
+
+
+@cache
+def _widget_class() -> Any:
+    import anywidget
+    import traitlets
+
+    class FlameWidget(anywidget.AnyWidget):
+        _esm = asset("flame.js") + (
+            "\nexport default {render: ({model, el}) => drawFlame(el,"
+            " JSON.parse(model.get('graph')))};"
+        )
+        _css = asset("flame.css")
+        graph = traitlets.Unicode().tag(sync=True)
+
+    return FlameWidget
