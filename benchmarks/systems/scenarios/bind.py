@@ -107,17 +107,17 @@ def gudgeon(site):
 
 
 @case(
-    "A deploy lowered the zones' serial, so dns-2 ignores the primary and its copies expire.",
+    "A deploy lowered the zones' serial, so dns-2 ignores the primary and serves stale records.",
     ["dns-1"],
     ["serial.*(backward|lower|older|decreas|regress|behind|< ours)", "(lower|older) serial"],
 )
 def loach(site):
+    site.edit("zone.template", "2 1 6 1", "2 1 600 1")  # an expired copy would be fetched afresh
     cluster = Bind(site)
 
     def reset_serial():
         cluster.serial = 2023010100
-        cluster.deploy()
-        cluster.work()
+        cluster.deploy(extra="docs A 192.0.2.12\n")
 
     cluster.run(reset_serial)
 
