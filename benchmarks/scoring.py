@@ -48,7 +48,11 @@ def first_new_error(case: pm.Evidence) -> Named | None:
 def score(folder: Path) -> str:
     outcomes: dict[str, Counter[str]] = defaultdict(Counter)
     for name, answer in json.loads((folder / "answers.json").read_text()).items():
-        case = pm.load(folder / name)
+        try:
+            case = pm.load(folder / name)
+        except pm.InputError:
+            outcomes["all"]["refused"] += 1
+            continue
         cause = pm.diagnose(case).cause
         outcomes["all"][result := outcome(cause, answer)] += 1
         said = f" ({cause.confidence}) {cause.title}" if cause else ""

@@ -61,3 +61,12 @@ def test_a_log_from_the_middle_of_an_outage_is_not_cleared(diagnose):
     diagnosis = diagnose({"a.log": log(failures(0, 60, "Refused"))})
     assert diagnosis.verdict in ("open", "explained")
     assert [each.subject for each in diagnosis.with_role("symptom")] == ["Refused"]
+
+
+def test_an_access_log_that_stops_clears_nothing_after_its_end(diagnose):
+    warnings = {
+        "web/app.log": log(failures(30, 60, "Unable to start worker")).replace("ERROR", "WARN")
+    }
+    stopped = {"web/access.log": access(each for each in CALM if each.at < 30)}
+    assert "Unable to start worker" in diagnose(stopped | warnings).cause.title
+    assert diagnose({"web/access.log": access(CALM)} | warnings).verdict == "healthy"

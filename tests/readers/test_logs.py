@@ -367,3 +367,8 @@ def test_a_line_without_the_usual_tag_keeps_its_first_word(write):
     lines = ["eth0: link up"] * 20 + ["Out of memory"]
     table = pm.read_logs(write("".join(f"[Wed Mar  4 09:15:07 2026] {line}\n" for line in lines)))
     assert list(table["message"][-2:]) == ["link up", "Out of memory"]
+
+
+def test_seconds_and_nanoseconds_in_hexadecimal(write):
+    line = f"{int(MOMENT.timestamp()):x}.{250_000_000:08x} 0xffff95307020 slapd starting\n"
+    assert pm.read_logs(write(line))["time"].tolist() == [MOMENT + pd.Timedelta("250ms")]

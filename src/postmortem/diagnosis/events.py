@@ -18,7 +18,8 @@ _AFTER_A_TRACEBACK = re.compile(r'(?m)^  File ".*\n(?:    .*\n)*([A-Za-z_][\w.]*
 _ERROR_FIELD = re.compile(r'\berr(?:or)?="((?:[^"\\]|\\.)+)"')
 # What is left of a header before the message, and what nginx appends to every error.
 _TRAPPINGS = re.compile(
-    r"^(?:\d+#\d+: |\*\d+ |\[(?:\d+|[A-Z]+)\] |[A-Z]{4,8} in \w+: |: +)*|, client: .*"
+    r"^(?:\d+#\d+: |\*\d+ |0x[0-9a-f]+ |\[(?:\d+|[A-Z]+)\] |[A-Z]{4,8} in \w+: |: +)*"
+    r"|, client: .*"
 )
 _COMMON = frozenset(
     """the and for with from that this was has have not are after before into while than then its

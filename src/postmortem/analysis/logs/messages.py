@@ -18,7 +18,8 @@ CHANGE = re.compile(
 FAILURE = re.compile(
     r"(?i)error|exception|fail|timed? ?out|refus|reject|\bdrop|\bfull\b|exhaust|unavail|unreach"
     r"|\bslow|exceed|retr(?:y|ies)|breach|denied|cannot|can't|could not|unable|\blost\b|stuck"
-    r"|overload|throttl|abort|\bkill|broken|\blag|失败|超时|错误|异常"
+    r"|overload|throttl|abort|\bkill|broken|\blag|invalid|illegal|corrupt|expired|mismatch"
+    r"|失败|超时|错误|异常"
 )
 DELIVERY = re.compile(
     r"(?i)^(?=.*(?:task|job|message|msg|event|record|offset|jid))"

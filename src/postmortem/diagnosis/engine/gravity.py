@@ -19,13 +19,22 @@ _DYING = re.compile(r"(?i)\bexit|abnormal|shutting down|fatal|abort|terminat|cra
 def is_harm(case: Case, trouble: Trouble) -> bool:
     if _ADVICE.search(trouble.event.pattern) and not trouble.speaks_of_failing:
         return False
-    if not case.harm.entry:
+    if not case.harm.entry or _begins_as_requests_cease(case, trouble):
         return _stands_out(case, trouble)
     if case.harm.felt and _comes_with_the_harm(case, trouble):
         return True
     if trouble.is_steady:
         return _is_too_bad_to_be_chronic(case, trouble) and not case.harm.has_onset
     return _fails_unseen_by_users(case, trouble) or (trouble.is_fault and not case.harm.felt)
+
+
+def _begins_as_requests_cease(case: Case, trouble: Trouble) -> bool:
+    """A server that hangs or dies logs no more requests, so its log cannot say that all is well."""
+    harm = case.harm
+    if harm.felt or trouble.onset is None or trouble.is_rare or not _lasts(case, trouble):
+        return False
+    last = harm.requests[harm.entry]["time"].max()
+    return bool(last - harm.lag - harm.just_before / 4 <= trouble.onset)
 
 
 def is_glaring(trouble: Trouble) -> bool:

@@ -74,14 +74,19 @@ class Clock:
             stated = local.dt.replace_time_zone("UTC") - (ahead * 10**6).cast(pl.Duration("us"))
             times = stated.fill_null(times)
         if "fraction" in parts.columns:
-            digits = pl.col("fraction").str.head(6).str.pad_end(6, "0").cast(pl.Int64, strict=False)
-            times += parts.select(digits.fill_null(0).cast(pl.Duration("us"))).to_series()
+            times += self._microseconds(parts["fraction"]).fill_null(0).cast(pl.Duration("us"))
         return times.alias("time")
+
+    def _microseconds(self, fraction: pl.Series) -> pl.Series:
+        if self.stamp.base != 10:
+            return fraction.str.to_integer(base=self.stamp.base) // 1000
+        return fraction.str.head(6).str.pad_end(6, "0").cast(pl.Int64, strict=False)
 
     def local(self, parts: pl.DataFrame) -> pl.Series:
         """Wall-clock time to the second. A run of lines that share it is parsed once."""
         if self.stamp.has("epoch"):
-            return (parts["stamp"].cast(pl.Int64) * 10**6).cast(pl.Datetime("us"))
+            seconds = parts["stamp"].str.to_integer(base=self.stamp.base)
+            return (seconds * 10**6).cast(pl.Datetime("us"))
         varying = [name for name in ("stamp", "meridiem", "year") if name in parts.columns]
         changed = pl.any_horizontal(pl.col(n).ne_missing(pl.col(n).shift()) for n in varying)
         opens_run = parts.select(changed | (pl.int_range(pl.len()) == 0)).to_series()

@@ -42,6 +42,7 @@ class Stamp:
     seconds: str
     fraction: str = _FRACTION
     year_after: str = ""
+    base: int = 10
 
     def has(self, part: str) -> bool:
         return f"<{part}>" in self.seconds + self.year_after
@@ -79,6 +80,8 @@ STAMPS = (
     Stamp(rf"{_SHORT_YEAR}{_MM}{_DD} +{_DIGITS}"),
     Stamp(rf"{_MM}[-/]?{_DD} {_COLONS}"),
     Stamp(r"(?P<epoch>1[0-9]{9})", fraction=r"(?:\.?(?P<fraction>[0-9]{1,9}))?"),
+    # OpenLDAP's: seconds and nanoseconds, in hexadecimal.
+    Stamp(r"(?P<epoch>[5-7][0-9a-f]{7})", fraction=r"\.(?P<fraction>[0-3][0-9a-f]{7})\b", base=16),
     Stamp(_COLONS),
 )
 

@@ -45,6 +45,8 @@ def _said(case: Case, trouble: Trouble) -> Observation:
         title += f" in {' ← '.join(map(short, frames[:2]))}" if frames else ""
         if not event.message.startswith("Traceback"):
             title += f", logged as “{wording.clip(events.bare(event.message), 100)}”"
+    if trouble.blames in case.incident.directory.products and trouble.blames not in title.lower():
+        title += f", in a call to {trouble.blames}"  # a driver's name may say little of its server
     is_ours = frames and case.code.owns(frames[0])
     subject = short(frames[0]) if is_ours else describing.subject_of(trouble)
     advice = (

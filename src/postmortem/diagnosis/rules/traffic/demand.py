@@ -53,7 +53,7 @@ def _rise(harm: Harm, rows: pd.DataFrame, share_before: float) -> _Rise | None:
     if start > harm.reached(share_before) + harm.lag or stop < harm.start + harm.lag:
         return None
     # Requests that a stall held back are logged in a burst, which is no more than was due.
-    since = harm.start - harm.lag if start > harm.reached(share_before) else start
+    since = min(start, harm.start - harm.lag)
     return _Rise(
         start, Period.until(rows, grid.start, since).rate, Period.until(rows, since, stop).rate
     )
