@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from postmortem.readers.files import HEAD_BYTES, File, Options
-from postmortem.readers.logs import events, layout, requests
+from postmortem.readers.logs import events, layout, requests, secrets
 from postmortem.readers.logs.requests import routes
 
 KNOWN = tomllib.loads(
@@ -30,7 +30,7 @@ def read(tmp_path):
         file = File(path, path.name, Options(year=2026, **options))
         form = layout.infer(file)
         units = pickle.loads(pickle.dumps(requests.infer(file, form)))
-        found = events.masked(events.parse(path.read_bytes(), form).events, file.options)
+        found = secrets.masked(events.parse(path.read_bytes(), form).events, file.options)
         read.notes = file.notes
         return requests.parse(found, units, file.options)
 

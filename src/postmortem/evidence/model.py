@@ -10,9 +10,8 @@ from typing import Any
 
 import pandas as pd
 
-from postmortem import masking
 from postmortem.analysis import series
-from postmortem.evidence import activity, calls, software, untimed
+from postmortem.evidence import activity, calls, own_code, quoting, software, untimed
 from postmortem.evidence.directory import Directory
 from postmortem.evidence.places import PHASES, Place
 from postmortem.evidence.reading import Reading
@@ -50,9 +49,9 @@ class Evidence:
     def title(self) -> str:
         return self.settings.title or self.path.resolve().name
 
-    @property
+    @cached_property
     def code(self) -> Codebase:
-        return Codebase(self.settings.app_packages)
+        return own_code.of(self)
 
     @cached_property
     def baseline(self) -> "Evidence":
@@ -217,16 +216,7 @@ class Evidence:
     def quote(self, name: str, first: int, count: int = 1) -> str:
         """Lines of a text file, masked."""
         file = next(reading.file for reading in self.readings if reading.file.name == name)
-        lines = []
-        for number, line in replace(file, notes=[]).lines():
-            if number >= first + count:
-                break
-            if number >= first:
-                lines.append(line.rstrip())
-        text = "\n".join(lines)
-        return (
-            masking.mask_all([text], file.options.mask_patterns)[0] if file.options.mask else text
-        )
+        return quoting.quote(file, first, count)
 
     def _narrowed(self, table: pd.DataFrame) -> pd.DataFrame:
         return table[table["service"] == self.service] if self.service else table

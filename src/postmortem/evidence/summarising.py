@@ -17,7 +17,7 @@ from postmortem.errors import InputError
 from postmortem.evidence import untimed
 from postmortem.knowledge import Signature
 from postmortem.readers.files import BLOCK_BYTES, File, Options
-from postmortem.readers.logs import events, requests
+from postmortem.readers.logs import events, requests, secrets
 from postmortem.readers.logs.layout import Layout
 from postmortem.readers.texts import split_lines
 
@@ -134,19 +134,19 @@ def digest(part: Part) -> Digest:
             whole.extend(*batch)
     except InputError as error:
         whole.error = str(error)
-    whole.notes = file.notes
+    whole.notes += file.notes
     return whole
 
 
 def _free_text(chunk: bytes, part: Part) -> set[str]:
-    table = events.masked(events.parse(chunk, part.layout).events, part.file.options)
+    table = secrets.masked(events.parse(chunk, part.layout).events, part.file.options)
     return patterns.free_text_templates(patterns.shapes_of(table["message"]))
 
 
 def _digest_chunk(chunk: bytes, part: Part, known: set[str]) -> Digest:
-    table, skipped, lines = events.parse(chunk, part.layout)
-    options = part.file.options
-    kept = events.masked(within(table, part.window), options)
+    parsed = events.parse(chunk, part.layout)
+    table, skipped, options = parsed.events, parsed.skipped, part.file.options
+    kept = secrets.masked(within(table, part.window), options)
     # Lines that fit no dialect, or a second one, may be another format's with no hint among them.
     is_mixed, others = skipped or len(part.layout.dialects) > 1, table["detail"].drop_nulls()
     hinted = {
@@ -163,7 +163,8 @@ def _digest_chunk(chunk: bytes, part: Part, known: set[str]) -> Digest:
         traffic=[traffic.summarise(answered)] if len(answered) else [],
         untimed=[_untimed(chunk, skipped, part)] if skipped else [],
         emitters=set(table.select("service", "instance").unique().rows()) - {(None, None)},
-        lines=lines,
+        lines=parsed.lines,
+        notes=list(parsed.notes),
         events=len(kept),
         skipped=len(skipped),
         first_skipped=min(skipped, default=None),

@@ -7,7 +7,7 @@ import pandas as pd
 import polars as pl
 
 from postmortem.readers.files import File
-from postmortem.readers.logs import events, layout
+from postmortem.readers.logs import events, layout, secrets
 from postmortem.readers.logs.layout import Layout
 from postmortem.readers.logs.structured import parse_fields
 
@@ -35,7 +35,7 @@ def read_events(
 
     def read(chunk: bytes) -> events.Parsed:
         parsed = events.parse(chunk, form)
-        return parsed._replace(events=keep(events.masked(parsed.events, file.options)))
+        return parsed._replace(events=keep(secrets.masked(parsed.events, file.options)))
 
     tables, skipped, before = [], [], 0
     for parsed in list(events.in_parallel(read, events.chunks(file, form))) or [read(b"")]:

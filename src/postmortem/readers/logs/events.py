@@ -9,9 +9,8 @@ from typing import NamedTuple, TypeVar
 
 import polars as pl
 
-from postmortem import masking
 from postmortem.readers import limits
-from postmortem.readers.files import BLOCK_BYTES, File, Options
+from postmortem.readers.files import BLOCK_BYTES, File
 from postmortem.readers.logs import collectors
 from postmortem.readers.logs.collectors import CONTINUATION
 from postmortem.readers.logs.dialect import HEADS, Dialect, heads
@@ -32,6 +31,7 @@ class Parsed(NamedTuple):
     events: pl.DataFrame  # `line`, `text` (the first line as written) and `HEADS`
     skipped: list[int]
     lines: int  # in the chunk; the numbers above count from its first
+    notes: tuple[str, ...] = ()
 
 
 def chunks(file: File, layout: Layout, span: tuple[int, int] | None = None) -> Iterator[bytes]:
@@ -147,34 +147,8 @@ def _attach(events: pl.DataFrame, rest: pl.DataFrame) -> tuple[pl.DataFrame, lis
         # .NET's console logger writes the message under its header.
         if len(rows := (events["message"].eq("") & events["detail"].is_not_null()).arg_true()):
             below = events["detail"].gather(rows).str.extract(r"\S.*", 0)
-            events = events.with_columns(_with(events["message"], rows, below))
+            events = events.with_columns(events["message"].clone().scatter(rows, below))
     return events, orphans.to_list()
-
-
-def masked(events: pl.DataFrame, options: Options) -> pl.DataFrame:
-    """Every column but `text`. Most events are cleared by one scan of their message or fields."""
-    if not options.mask:
-        return events
-    extra, detail = options.mask_patterns, events["detail"]
-    rows = masking.may_hold_secret(events["fields"].fill_null(events["message"]), extra).arg_true()
-    hidden = {}
-    if len(rows):
-        suspects = events.select("message", "fields")[rows]
-        hidden = {
-            column.name: _with(events[column.name], rows, masking.mask(column, extra))
-            for column in suspects
-        }
-        # A private key can open in the message and run on through the continuation lines.
-        opened = rows.filter(suspects["message"].str.contains("BEGIN [A-Z ]*PRIVATE KEY"))
-        detail = _with(detail, opened, "-----BEGIN PRIVATE KEY-----" + detail.gather(opened))
-    for name in ("logger", "thread", "context", "service", "instance"):
-        if masking.may_hold_secret(events[name].unique(), extra).any():
-            hidden[name] = masking.mask(events[name], extra)
-    return events.with_columns(**hidden, detail=masking.mask(detail, extra))
-
-
-def _with(column: pl.Series, rows: pl.Series, values: pl.Series) -> pl.Series:
-    return column if values.equals(column.gather(rows)) else column.clone().scatter(rows, values)
 
 
 def in_parallel(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
