@@ -168,3 +168,7 @@ class Codebase:
                 if origin(frame, self.packages) == wanted:
                     return canonical(frame)
         return None
+
+
+def frame_in(function: str, path: str) -> str:
+    return python_frame(function, path) if path.endswith(".py") else function

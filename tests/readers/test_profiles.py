@@ -1,7 +1,9 @@
 import cProfile
+import json
 import pstats
 import struct
 import subprocess
+import sys
 
 import pytest
 from hypothesis import given
@@ -10,6 +12,7 @@ from hypothesis import strategies as st
 import postmortem as pm
 from tests import writing
 from tests.conftest import program
+from tests.readers.wire import field
 
 frames = st.lists(
     st.sampled_from(["main", "a.B.run", "parse line", "x"]), min_size=2, max_size=6
@@ -183,3 +186,188 @@ def test_a_written_dump_is_read(write, calls):
         pm.read_cprofile(write(writing.pstats(functions))).set_index("function")["calls"].to_dict()
         == calls
     )
+
+
+def test_a_pure_python_profile_passes_over_the_scripts_code(write, tmp_path):
+    script = """
+def work(n, flags=(True, (None, 2**200, -(2**70), 1j, ...))):
+    return sum(k for k in range(n)[1:9] if k in {1, 2.5, b"x"})
+for n in range(7):
+    work(n)
+"""
+    dump = tmp_path / "pure.prof"
+    subprocess.run([sys.executable, "-m", "profile", "-o", dump, write(script, "a.py")], check=True)
+    table = pm.read_cprofile(dump)
+    assert table.loc[table["function"] == "work", "calls"].tolist() == [7]
+    assert table["self_s"].sum() == pytest.approx(pstats.Stats(str(dump)).total_tt)
+
+
+@pytest.mark.parametrize(
+    ("name", "profile"),
+    [
+        ("namespace-sync-cpu.folded", "cpu"),
+        ("wallet.folded", "unknown"),
+        ("firewall-cpu-2.folded", "cpu"),
+        ("memory-cache.folded", "unknown"),
+        ("lock-service.folded", "unknown"),
+        ("cpu-lock-keeper.folded", "cpu"),
+        ("lock-keeper_CPU_2026-03-04T10.folded", "cpu"),
+        ("cpu-scaler.wall.collapsed", "wall"),
+        ("cartOffCPU.txt", "wall"),
+        ("cart-heap.folded", "alloc"),
+        ("memprofile.txt", "alloc"),
+        ("locks-cart.txt", "lock"),
+    ],
+)
+def test_only_a_whole_word_of_a_name_tells_the_kind_of_profile(name, profile, write):
+    assert list(pm.read_stacks(write("a;b 5\n", name))["profile"]) == [profile]
+
+
+def test_exported_go_functions_are_not_allocated_classes(write):
+    text = "".join(f"main.main;cart.{name} 2000\n" for name in ("Pay", "Ship", "Tax"))
+    assert set(pm.read_stacks(write(text))["unit"]) == {"samples"}
+
+
+def test_frames_that_end_in_numbers_at_the_start_are_no_second_column(write):
+    text = "".join(f"pool;worker {n} 2\n" for n in range(400)) + "main;load 9\n"
+    table = pm.read_stacks(write(text))
+    assert (len(table), table["weight"].sum()) == (401, 809)
+
+
+def test_counts_may_have_their_thousands_marked(write):
+    text = "a;b 1,200\na;c 7\na;d 3,000,000\n"
+    assert list(pm.read_stacks(write(text))["weight"]) == [1200, 7, 3e6]
+
+
+CALLS = "\t  4f pay+0x1 (/bin/shop)\n\t  2a main (/bin/shop)\n\n"
+
+
+@pytest.mark.parametrize(
+    ("header", "command", "weight"),
+    [
+        ("shop 7 [001] 5.5:  900 cpu_atom/cycles:P/: ", "shop", 900),
+        ("io pool 3 7/8 5.5: cycles:ppp:", "io pool 3", 1),
+        ("io pool 3 4100 cycles:", "io pool 3", 1),
+        ("shop  4100     250000 cycles:", "shop", 250000),
+        ("shop 7/8 [002] 900 cycles:", "shop", 900),
+        ("shop 7 [002] U 5.5: 900 cycles:u:", "shop", 900),
+        ("shop 7 5.5:        900", "shop", 900),
+        ("shop 7 5.5:", "shop", 1),
+        ("shop 5.5: cycles:", "shop", 1),
+        ("shop cycles:", "shop", 1),
+        ("shop 7", "shop", 1),
+        ("4100 4100 5.5: cycles:", "4100", 1),
+        (":-1    -1 [003] 5.5: cycles:", ":-1", 1),
+        ("shop 7 [000] 5.5: sched:sched_switch: prev_comm=shop prev_pid=7 ==> x", "shop", 1),
+        ("shop 7 5.5: 1 page-faults: 7f00 [unknown] (//anon)", "shop", 1),
+        ("Failed to open /tmp/perf-7.map, continuing\nshop 7 5.5: cycles:", "shop", 1),
+    ],
+)
+def test_perf_headers_of_any_choice_of_fields(header, command, weight, write):
+    table = pm.read_stacks(write(f"{header}\n{CALLS}"))
+    assert weights(table) == {(command, "main", "pay"): weight}
+
+
+@pytest.mark.parametrize(
+    ("line", "leaf"),
+    [
+        ("\t 4f pay+0x1 (/opt/shop (old)/a.so (deleted))", "pay"),
+        ("\t 4f pay (/opt/1) shop/a.so)", "pay"),
+        ("\t 4f f<void (int)>::g (inlined)", "f<void (int)>::g"),
+        ("\t 4f JS:*pay (/a.js:1) (/tmp/perf-7.map)", "JS:*pay (/a.js:1)"),
+        ("\t 4f [unknown] (/opt/shop (old)/a.so)", "[a.so]"),
+        ("\t 4f pay (/bin/shop)\n  cart.c:12", "pay"),
+        ("\t 4f pay+0x1", "pay"),
+        ("     4f pay (/bin/shop)", "pay"),
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_perf_frames_of_any_choice_of_fields(line, leaf, write):
+    table = pm.read_stacks(write(f"shop 7 5.5: cycles:\n{line}\n\t 2a main (/bin/shop)\n"))
+    assert weights(table) == {("shop", "main", leaf): 1}
+
+
+def test_perf_adds_an_event_over_cores_and_modes_and_reads_the_commonest(write):
+    events = ["instructions", "cpu/cache-misses/", "cpu_atom/cycles/P", "cpu_core/cycles/u"]
+    text = "".join(f"shop 7 5.5: 10 {event}:\n{CALLS}" for event in events)
+    table = pm.read_stacks(write(f"{text}shop 7 5.6: PERF_RECORD_EXIT(7:7):(1:1)\n"))
+    assert table[["weight", "unit", "profile"]].to_numpy().tolist() == [[20, "cycles", "cpu"]]
+
+
+def speedscope(*profiles):
+    frames = [{"name": name} for name in "abc"]
+    return json.dumps({"name": "x" * 300, "shared": {"frames": frames}, "profiles": profiles})
+
+
+def sampled(unit, frame, weight):
+    return {"type": "sampled", "unit": unit, "samples": [[frame]], "weights": [weight]}
+
+
+def test_speedscope_times_share_a_unit_and_bytes_are_a_profile_of_their_own(write):
+    profiles = sampled("bytes", 2, 64), sampled("milliseconds", 0, 5), sampled("seconds", 1, 3)
+    path = write(speedscope(*profiles))
+    assert weights(pm.read_stacks(path)) == {("a",): 5, ("b",): 3000}
+    assert weights(pm.read_stacks(path, profile="alloc")) == {("c",): 64}
+
+
+def test_weights_that_do_not_convert_are_left_out_aloud(write):
+    with pytest.warns(pm.EvidenceWarning, match="'none' were left out"):
+        table = pm.read_stacks(write(speedscope(sampled("seconds", 0, 1), sampled("none", 1, 9))))
+    assert weights(table) == {("a",): 1}
+
+
+def test_a_speedscope_frame_closes_by_name_or_at_the_end(write):
+    order = [("O", 0, 0), ("O", 1, 2), ("O", 2, 5), ("C", 1, 5), ("C", 2, 6)]
+    events = [dict(zip(("type", "frame", "at"), each, strict=True)) for each in order]
+    profile = {"type": "evented", "unit": "none", "events": events, "endValue": 10}
+    expected = {("a",): 6, ("a", "b"): 3, ("a", "c"): 1}
+    assert weights(pm.read_stacks(write(speedscope(profile)))) == expected
+
+
+def pprof(types, values, default=""):
+    """One sample, in `pay` inlined into `main`, beneath a kernel address that has no name."""
+    strings = ["", "main", "pay", default, *"/".join(types).split("/")]
+    return b"".join(
+        [
+            *(field(1, field(1, 4 + 2 * n) + field(2, 5 + 2 * n)) for n in range(len(types))),
+            field(2, field(1, b"\1\2") + b"".join(field(2, value) for value in values)),
+            field(4, field(1, 1) + field(3, 2**64 - 16) + field(4, field(2, 7))),
+            field(4, field(1, 2) + field(4, field(1, 2)) + field(4, field(1, 1))),
+            field(5, field(1, 1) + field(2, 1)),
+            field(5, field(1, 2) + field(3, 2)),
+            *(field(6, text.encode()) for text in strings),
+            field(13, b"\1\2"),
+            field(14, 3),
+        ]
+    )
+
+
+@pytest.mark.parametrize(
+    ("types", "default", "read"),
+    [
+        (["samples/count", "cpu/nanoseconds"], "", [2, "nanoseconds", "cpu"]),
+        (["samples/count", "cpu/nanoseconds"], "samples", [1, "count", "cpu"]),
+        (["alloc_space/bytes", "inuse_space/bytes"], "alloc_space", [1, "bytes", "alloc"]),
+        (["objects/count", "space/bytes"], "", [2, "bytes", "alloc"]),
+        (
+            ["wall-time/nanoseconds", "cpu-time/nanoseconds"],
+            "wall-time",
+            [1, "nanoseconds", "wall"],
+        ),
+    ],
+)
+def test_pprof_gives_its_default_sample_type(types, default, read, write):
+    table = pm.read_stacks(write(pprof(types, [1, 2], default)))
+    assert table[["weight", "unit", "profile"]].to_numpy().tolist() == [read]
+    assert list(table["stack"]) == [("main", "pay", "0xfffffffffffffff0")]
+
+
+def test_pprof_gives_another_kind_of_profile_when_asked(write):
+    path = write(pprof(["cpu-time/nanoseconds", "alloc-space/bytes"], [1, 2]))
+    assert list(pm.read_stacks(path, profile="cpu")["weight"]) == [1]
+
+
+def test_a_difference_of_pprof_profiles_is_named(write):
+    with pytest.warns(pm.EvidenceWarning) as told:
+        assert pm.read_stacks(write(pprof(["cpu/nanoseconds"], [-5]))).empty
+    assert "difference of two profiles" in str(told[0].message)

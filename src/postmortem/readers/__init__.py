@@ -11,7 +11,7 @@ from postmortem.errors import EvidenceWarning, InputError
 from postmortem.readers import formats, logs, tables
 from postmortem.readers.files import File, Options
 from postmortem.readers.paths import Source, expand
-from postmortem.readers.stacks.tally import PROFILES
+from postmortem.readers.stacks.kinds import PROFILES
 from postmortem.readers.times import zones
 
 
@@ -44,16 +44,7 @@ def read_stacks(
 ) -> pd.DataFrame:
     """A row a distinct stack. A file of several profiles gives its CPU one, unless asked."""
     files = _files(src, profile=profile, encoding=encoding, mask=mask)
-    chosen = []
-    for file in files:
-        stacks = _read_file(file, "stacks", "profile")["stacks"]
-        present = list(dict.fromkeys(stacks["profile"]))
-        if profile and present == ["unknown"]:
-            stacks, present = stacks.assign(profile=profile), [profile]
-        if profile and profile not in present:
-            raise file.error(f"has no {profile} profile, only: {', '.join(present) or 'none'}")
-        wanted = profile or ("cpu" if "cpu" in present or not present else present[0])
-        chosen.append(stacks[stacks["profile"] == wanted])
+    chosen = [_one_profile(file) for file in files]
     return _with_notes(tables.join("stacks", chosen), files)
 
 
@@ -175,6 +166,20 @@ def _read_file(file: File, table: str, what: str) -> dict[str, pd.DataFrame]:
     if not found or not found[0]:
         raise _wrong_kind(file, what)
     return found[0].read(file)
+
+
+def _one_profile(file: File) -> pd.DataFrame:
+    stacks, profile = _read_file(file, "stacks", "profile")["stacks"], file.options.profile
+    present = list(dict.fromkeys(stacks["profile"]))
+    if profile and present == ["unknown"]:
+        stacks, present = stacks.assign(profile=profile), [profile]
+    if profile and profile not in present:
+        raise file.error(f"has no {profile} profile, only: {', '.join(present) or 'none'}")
+    stacks = stacks[stacks["profile"].isin([profile] if profile else present[:1])]
+    units = list(dict.fromkeys(stacks["unit"]))
+    for other in units[1:]:
+        file.note(f"weights in the unit '{other}' were left out: they do not add to '{units[0]}'")
+    return stacks[stacks["unit"].isin(units[:1])]
 
 
 def _wrong_kind(file: File, what: str) -> InputError:

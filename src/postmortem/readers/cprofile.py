@@ -56,8 +56,9 @@ def _from_entry(key: tuple[str, int, str], stats: tuple[Any, ...]) -> Row:
     edges = []
     for (path, lineno, function), edge in callers.items():
         # The pure-Python profiler records a bare count, so its time is shared out by calls.
-        share = edge / max(calls, 1) if isinstance(edge, int) else 0
-        count, _, own, total = (edge, edge, self_s * share, total_s * share) if share else edge
+        if isinstance(edge, int):
+            edge = (edge, edge, self_s * edge / max(calls, 1), total_s * edge / max(calls, 1))
+        count, _, own, total = edge
         edges.append(
             Caller(str(function), str(path), int(lineno), int(count), float(own), float(total))
         )

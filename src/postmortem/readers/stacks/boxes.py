@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from postmortem.readers import limits
 from postmortem.readers.files import File
-from postmortem.readers.stacks.tally import Tally, profile_of
+from postmortem.readers.stacks.kinds import profile_of
+from postmortem.readers.stacks.tally import Tally
 from postmortem.readers.tables import Tables
 
 
@@ -35,7 +36,8 @@ def to_stacks(boxes: Sequence[Box], unit: str, title: str, file: File) -> Tables
     ):
         raise file.error(f"expands to more than {limits.STACK_FRAMES:,} frames")
 
-    tally = Tally(file)
+    leaves = {box.name for box, weight in zip(boxes, own, strict=True) if weight > 0}
+    tally, profile = Tally(file), "alloc" if unit == "bytes" else profile_of(file, leaves, title)
     for index in (index for index, weight in enumerate(own) if weight > 0):
         frames = []
         at: int | None = index
@@ -43,5 +45,5 @@ def to_stacks(boxes: Sequence[Box], unit: str, title: str, file: File) -> Tables
             if boxes[at].depth or boxes[at].name not in ("all", "", "root"):
                 frames.append(boxes[at].name)
             at = parents[at]
-        tally.add(tuple(reversed(frames)), own[index], unit)
-    return tally.tables("alloc" if unit == "bytes" else profile_of(file, tally.leaves(), title))
+        tally.add(tuple(reversed(frames)), own[index], unit, profile)
+    return tally.tables()

@@ -9,13 +9,16 @@ import polars as pl
 
 from postmortem.readers import limits
 from postmortem.readers.files import File
-from postmortem.readers.stacks.tally import profile_named, profile_of
+from postmortem.readers.stacks.kinds import profile_named, profile_of
 from postmortem.readers.tables import Tables
 from postmortem.readers.texts import split_lines
 from postmortem.readers.times.stamps import commonest
 
 _METRICS_SCRAPE = re.compile(r"(?m)^# (?:HELP|TYPE) \w")  # its lines end in numbers too
-_COUNT = re.compile(r"\d+(?:[.,]\d+)?(?:[eE]\+?\d\d?)?")
+_COUNT = re.compile(r"[0-9]+(?:(?:,[0-9]{3}){2,}|[.,][0-9]+)?(?:[eE][-+]?[0-9]{1,2})?")
+_LAST_COUNT = rf"\s+{_COUNT.pattern}$"
+_COUNT_CHARACTERS = 80  # searching only the end of each line is several times as fast
+_IN_THOUSANDS = r"^(?:0|[1-9][0-9]{0,2}(?:,[0-9]{3})*)$"
 _SEPARATOR = re.compile(r";(?! )")  # Rust's `[T; N]` has a space after it; a separator has none
 _SMALLEST_TYPICAL_BYTES = 1024  # an allocation profile counts samples unless its weights are larger
 
@@ -52,14 +55,10 @@ def recognises(file: File) -> bool:
 
 
 def parse(file: File) -> Tables:
-    counted = [parts for line in _head(file) if (parts := _split(line))]
-    differential = all(_split(stack) for stack, _ in counted)
-    if differential:
-        file.note("two columns of counts: the second, the later profile, was read")
     austin = re.search(r"(?m)^# mode: (\w+)", file.head_text)
     unit = "samples" if not austin else "bytes" if austin[1] == "memory" else "microseconds"
 
-    table = _counted(file, differential)
+    table = _counted(file)
     stacks = _as_tuples(table["text"], file)
     leaves = [stack[-1] for stack in stacks]
     profile = profile_named(austin[1]) if austin else profile_of(file, set(leaves))
@@ -86,32 +85,41 @@ def parse(file: File) -> Tables:
     return {"stacks": rows}
 
 
-def _counted(file: File, differential: bool) -> pl.DataFrame:
+def _counted(file: File) -> pl.DataFrame:
     """Each distinct stack's text, its total weight, and its first line."""
-    lines = pl.concat([split_lines(block) for block in file.blocks()]).with_columns(
-        line=pl.int_range(1, pl.len() + 1)
-    )
-    text, count = pl.col("text"), _COUNT.pattern
-    counts = text.str.tail(80).str.extract(rf"(\s+(?:{count}\s+){{{int(differential)}}}{count})$")
-    table = (
-        lines.lazy()
-        .with_columns(text.str.strip_chars())
-        .filter(text != "", ~text.str.starts_with("#"))
-        .select(
-            "line",
-            text.str.strip_suffix(counts),
-            weight=counts.str.extract(r"(\S+)$")
-            .str.replace(",", ".")
-            .cast(pl.Float64, strict=False),
+    lines = pl.concat([split_lines(block) for block in file.blocks()])
+    text = pl.col("text")
+    table = _without_count(
+        lines.select(text.str.strip_chars(), line=pl.int_range(1, pl.len() + 1)).filter(
+            text != "", ~text.str.starts_with("#")
         )
-        .collect()
     )
-    file.skip(table.filter(pl.col("weight").is_null())["line"].to_list(), "no stack with a count")
+    file.skip(table.filter(pl.col("count").is_null())["line"].to_list(), "no stack with a count")
+    table = table.drop_nulls("count")
+    if len(table) and table["text"].str.tail(_COUNT_CHARACTERS).str.contains(_LAST_COUNT).all():
+        file.note("two columns of counts: the second, the later profile, was read")
+        table = table.with_columns(_without_count(table)["text"])
     return (
-        table.filter(pl.col("weight") > 0)
+        table.with_columns(weight=_numbers(table["count"], file))
+        .filter(pl.col("weight") > 0)
         .group_by("text", maintain_order=True)
         .agg(pl.col("weight").sum(), pl.col("line").first())
     )
+
+
+def _without_count(lines: pl.DataFrame) -> pl.DataFrame:
+    count = lines["text"].str.tail(_COUNT_CHARACTERS).str.extract(f"({_LAST_COUNT})")
+    return lines.with_columns(pl.col("text").str.strip_suffix(count), count=count.str.strip_chars())
+
+
+def _numbers(counts: pl.Series, file: File) -> pl.Series:
+    """A comma is a decimal one, unless every count that could have its thousands marked has."""
+    commas = counts.str.count_matches(",")
+    grouped = commas.gt(0).any() and counts.str.contains(_IN_THOUSANDS).all()
+    if grouped:
+        file.note("commas in counts were taken to mark thousands")
+    of_thousands = counts.str.replace_all(",", "")
+    return of_thousands.zip_with(commas.gt(1) | grouped, counts.str.replace(",", ".")).cast(float)
 
 
 def _as_tuples(texts: pl.Series, file: File) -> list[tuple[str, ...]]:
@@ -120,7 +128,7 @@ def _as_tuples(texts: pl.Series, file: File) -> list[tuple[str, ...]]:
     depths = lists.list.len().to_numpy()
     if depths.max(initial=0) > limits.STACK_DEPTH:
         raise file.error(f"has a stack more than {limits.STACK_DEPTH:,} frames deep")
-    encoded = lists.explode().to_arrow(compat_level=pl.CompatLevel.newest()).dictionary_encode()
+    encoded = lists.explode().to_arrow().dictionary_encode()
     names = np.array(
         [name.replace("\0", "; ") for name in encoded.dictionary.to_pylist() if name is not None],
         object,

@@ -43,8 +43,14 @@ class Chunk:
             self._read_constants()
 
     def events(self, names: Collection[str]) -> Iterator[tuple[str, dict[str, Any]]]:
-        for kind in self._records({kind for kind, name in self.names.items() if name in names}):
+        kinds = {kind for kind, name in self.names.items() if name in names}
+        for kind in self._records(kinds) if kinds else ():
             yield self.names[kind], self._value(kind)
+
+    def text(self, value: Any) -> str:
+        """A string, which may be wrapped in a type of one field, or be the key of a pooled one."""
+        value = next(iter(value.values())) if isinstance(value, dict) else value
+        return str(self.pool["java.lang.String"].get(value, value))
 
     def _records(self, kinds: Collection[int]) -> Iterator[int]:
         start = HEADER.size
@@ -145,7 +151,8 @@ class Chunk:
             case 3:
                 return self._take(self._count()).decode("utf-8", "replace")
             case 4:
-                return "".join(chr(self._integer()) for _ in range(self._count()))
+                units = [self._integer() for _ in range(self._count())]
+                return b"".join(unit.to_bytes(2) for unit in units).decode("utf-16-be", "replace")
             case 5:
                 return self._take(self._count()).decode("latin-1")
         raise ValueError("unknown string encoding")

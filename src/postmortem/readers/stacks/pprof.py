@@ -6,12 +6,16 @@ from typing import Any
 
 from postmortem import symbols
 from postmortem.readers.files import File
-from postmortem.readers.stacks.tally import Tally, profile_named
+from postmortem.readers.stacks.kinds import profile_named, profile_of
+from postmortem.readers.stacks.tally import Tally
 from postmortem.readers.tables import Tables
 
 Message = defaultdict[int, list[Any]]
 
-_SAMPLE_TYPE, _SAMPLE, _LOCATION, _FUNCTION, _STRING, _DEFAULT_TYPE = 1, 2, 4, 5, 6, 14
+_SAMPLE_TYPE, _SAMPLE, _MAPPING, _LOCATION, _FUNCTION, _STRING = range(1, 7)
+_PERIOD_TYPE, _COMMENT, _DEFAULT_TYPE = 11, 13, 14
+_NESTED = (_SAMPLE_TYPE, _SAMPLE, _MAPPING, _LOCATION, _FUNCTION, _STRING, _PERIOD_TYPE)
+_COUNTS = ("samples", "sample", "contentions", "cpu-samples")
 
 
 def recognises(file: File) -> bool:
@@ -19,9 +23,8 @@ def recognises(file: File) -> bool:
     numbers = []
     try:
         for number, value in _fields(file.head[:4096]):
-            if not 1 <= number <= 15 or isinstance(value, bytes) != (
-                number in (1, 2, 3, 4, 5, 6, 11)
-            ):
+            is_as_declared = number == _COMMENT or isinstance(value, bytes) == (number in _NESTED)
+            if not 1 <= number <= 15 or not is_as_declared:
                 return False
             numbers.append(number)
     except EOFError:
@@ -36,38 +39,49 @@ def recognises(file: File) -> bool:
 def parse(file: File) -> Tables:
     profile = _message(file.read_bytes())
     strings = [text.decode("utf-8", "replace") for text in profile[_STRING]]
-    types = [
-        (strings[_first(kind, 1)], strings[_first(kind, 2)])
-        for kind in map(_message, profile[_SAMPLE_TYPE])
-    ]
-    names = [name for name, _ in types]
-    default = strings[_first(profile, _DEFAULT_TYPE)]
-    chosen = names.index(default) if default in names else len(types) - 1
-    counted = next(
-        (names.index(name) for name in ("samples", "contentions") if name in names), None
-    )
+    types = [_message(each) for each in profile[_SAMPLE_TYPE]]
+    names, units = ([strings[_first(each, number)] for each in types] for number in (1, 2))
+    period = "".join(strings[_first(_message(each), 1)] for each in profile[_PERIOD_TYPE])
+    columns = _columns(names, strings[_first(profile, _DEFAULT_TYPE)], period, file)
+    counted = next((names.index(name) for name in _COUNTS if name in names), None)
 
-    functions = {
-        _first(function, 1): _frame(strings[_first(function, 2)], strings[_first(function, 4)])
-        for function in map(_message, profile[_FUNCTION])
-    }
-    locations = {
-        _first(place, 1): [functions[_first(_message(line), 1)] for line in place[4]]
-        or [hex(_first(place, 3))]
-        for place in map(_message, profile[_LOCATION])
-    }
-    tally, (name, unit) = Tally(file), types[chosen]
-    kind = profile_named(name, file.path.name)
+    tally, locations = Tally(file), _locations(profile, strings)
     for sample in map(_message, profile[_SAMPLE]):
-        frames = [frame for place in _integers(sample[1]) for frame in locations[place]]
+        stack = tuple(frame for place in _integers(sample[1]) for frame in locations[place])[::-1]
         values = _integers(sample[2])
-        samples = None if counted is None else values[counted]
-        tally.add(tuple(reversed(frames)), values[chosen], unit, kind, samples)
-    return tally.tables()
+        if min(values) < 0:
+            file.note("has negative values, as the difference of two profiles does")
+        for kind, column in columns.items():
+            samples = None if counted is None or kind == "alloc" else abs(values[counted])
+            tally.add(stack, values[column], units[column], kind, samples)
+    return tally.tables(first=next(iter(columns)))
 
 
-def _frame(function: str, path: str) -> str:
-    return symbols.python_frame(function, path) if path.endswith(".py") else function
+def _columns(names: list[str], default: str, period: str, file: File) -> dict[str, int]:
+    """The sample type to read for each kind of profile: the default one, and else the last."""
+    chosen = names.index(default) if default and default in names else len(names) - 1
+    names = ["alloc" if name in ("space", "objects") else name for name in names]
+    kind = profile_named(names[chosen], *([period, *names] if names[chosen] in _COUNTS else []))
+    others = {profile_named(name): at for at, name in enumerate(names) if name not in _COUNTS}
+    others.pop("unknown", None)
+    if kind == "unknown" and not others:
+        kind = profile_of(file, title=period)
+    return {kind: chosen} | {other: at for other, at in others.items() if other != kind}
+
+
+def _locations(profile: Message, strings: list[str]) -> dict[int, list[str]]:
+    """The frames at each place, inlined ones first. One that has no name goes by its address."""
+    functions = {
+        _first(each, 1): symbols.frame_in(name, strings[_first(each, 4)])
+        for each in map(_message, profile[_FUNCTION])
+        if (name := strings[_first(each, 2)] or strings[_first(each, 3)])
+    }
+    locations = {}
+    for place in map(_message, profile[_LOCATION]):
+        address = hex(_first(place, 3) % 2**64)
+        frames = [functions.get(_first(_message(line), 1), address) for line in place[4]]
+        locations[_first(place, 1)] = frames or [address]
+    return locations
 
 
 def _varint(data: bytes, at: int) -> tuple[int, int]:

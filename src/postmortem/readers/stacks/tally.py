@@ -1,47 +1,12 @@
 """Add up samples into distinct stacks. Every profile format ends here."""
 
-import re
-from collections.abc import Iterable
-
 from postmortem.readers import limits
 from postmortem.readers.files import File
+from postmortem.readers.stacks.kinds import PROFILES
 from postmortem.readers.tables import Row, Tables
 
-PROFILES = ("cpu", "wall", "alloc", "lock", "unknown")
 NO_FRAMES = ("(no frames)",)
-
-_NAMED = {
-    "alloc": r"alloc|heap|memory|\bmem\b|space|objects",
-    "lock": r"(?<![a-z])locks?(?![a-z])|contention|mutex|delay",
-    "wall": r"wall|off.?cpu|idle",
-    "cpu": r"cpu|cycles|instructions|itimer|task-clock",
-}
-
-
-def profile_named(*names: str) -> str:
-    """The kind of profile that the first telling title, event or file name speaks of."""
-    for name in names:
-        for profile, pattern in _NAMED.items():
-            if re.search(pattern, name.lower()):
-                return profile
-    return "unknown"
-
-
-def profile_of(file: File, leaves: Iterable[str], title: str = "") -> str:
-    """For formats that do not state it: the user's word, else the frames', else the names'."""
-    if file.options.profile:
-        return file.options.profile
-    named = profile_named(title, file.path.name)
-    # async-profiler ends allocation and lock stacks with a class, where others have a method.
-    classes = [
-        bool(
-            re.fullmatch(r"(?:(?:[a-z]\w*[./])+[A-Z][\w$]*|[\w./$]+(?:\[\])+)(?:_\[[ik]\])?", leaf)
-        )
-        for leaf in leaves
-    ]
-    if classes and all(classes) and named == "unknown" and len(classes) > 2:
-        return "alloc"
-    return named
+SECONDS = {"nanoseconds": 1e-9, "microseconds": 1e-6, "milliseconds": 1e-3, "seconds": 1.0}
 
 
 class Tally:
@@ -68,10 +33,14 @@ class Tally:
         if samples is not None or unit == "samples":
             row["samples"] = row.get("samples", 0) + (weight if samples is None else samples)
 
-    def tables(self, profile: str | None = None) -> Tables:
-        """`profile` labels every row, for formats where it is known only from all of them."""
-        label = {"profile": profile} if profile else {}
-        return {"stacks": [row | label for row in self.rows.values() if row["weight"] > 0]}
-
-    def leaves(self) -> set[str]:
-        return {stack[-1] for stack, _, _ in self.rows}
+    def tables(self, first: str = PROFILES[0]) -> Tables:
+        """The profile that the file is chiefly about comes `first`."""
+        if negative := [row for row in self.rows.values() if row["weight"] < 0]:
+            self.file.note(
+                f"{len(negative):,} stacks of negative weight were left out: this is the difference"
+                " of two profiles, so give each of them instead"
+            )
+        rows = [row for row in self.rows.values() if row["weight"] > 0]
+        if not rows:
+            self.file.note("holds no samples")
+        return {"stacks": sorted(rows, key=lambda row: (first, *PROFILES).index(row["profile"]))}
