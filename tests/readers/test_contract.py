@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import postmortem as pm
 from postmortem.readers import formats
 from tests import writing
+from tests.readers.test_thread_dumps import JAVACORE
 
 STACKS = {("main", "parse"): 3, ("main", "render", "escape"): 5}
 JFR = (pm.sample("broker-timeouts") / "incident/broker/cpu.jfr").read_bytes()
@@ -54,6 +55,7 @@ FILES = {
         pm.read_thread_dump,
         json.dumps({"threadDump": {"threadContainers": [{"threads": [THREAD]}]}}),
     ),
+    "javacore": (pm.read_thread_dump, JAVACORE),
     "Prometheus answer": (
         pm.read_metrics,
         json.dumps({"data": {"resultType": "matrix", "result": [SERIES]}}),

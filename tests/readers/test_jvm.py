@@ -1,7 +1,6 @@
-import json
+import struct
 import subprocess
 
-import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -57,123 +56,6 @@ def test_generated_classes_are_one_class_when_compared(names, write):
 def test_a_written_histogram_is_read(write, classes):
     table = pm.read_heap_histogram(write(writing.histogram(classes)))
     assert {row.class_name: (row.instances, row.bytes) for row in table.itertuples()} == classes
-
-
-@given(
-    st.lists(
-        st.tuples(
-            st.text('ab -"', min_size=1).map(lambda name: f"t{name}1"),
-            st.sampled_from(["BLOCKED", "WAITING"]),
-        ),
-        min_size=1,
-    )
-)
-def test_a_written_thread_dump_is_read(write, threads):
-    table = pm.read_thread_dump(
-        write(dump(*(thread(name, state, "a.B.inner", "a.B.outer") for name, state in threads)))
-    )
-    assert list(zip(table["thread"], table["state"], strict=True)) == threads
-    assert set(table["stack"]) == {("a.B.outer(Source.java:1)", "a.B.inner(Source.java:1)")}
-
-
-def test_headers_with_and_without_cpu_times_give_the_same_threads(write):
-    plain = dump(thread("main", "RUNNABLE", "a.B.c"))
-    old, new = (
-        pm.read_thread_dump(write(text))
-        for text in (plain, plain.replace("prio=5", "prio=5 cpu=1500,5ms elapsed=2.00s"))
-    )
-    pd.testing.assert_frame_equal(
-        *(table.drop(columns=["cpu_s", "elapsed_s"]) for table in (old, new))
-    )
-    assert new["cpu_s"][0] == 1.5005
-
-
-def test_a_cycle_through_a_monitor_and_a_synchronizer_leaves_out_the_bystander(write):
-    text = dump(
-        thread("a", "BLOCKED", "a.B.f", "- waiting to lock <0x1> (a a.M)", "- <0x2> (a a.Sync)"),
-        thread(
-            "b",
-            "WAITING",
-            "jdk.internal.misc.Unsafe.park",
-            "- parking to wait for  <0x2> (a a.Sync)",
-            "a.B.g",
-            "- locked <0x1> (a a.M)",
-        ),
-        thread("bystander", "BLOCKED", "a.B.f", "- waiting to lock <0x1> (a a.M)"),
-    )
-    assert list(pm.deadlocks(pm.read_thread_dump(write(text)))["thread"]) == ["a", "b"]
-
-
-def test_a_thread_in_object_wait_does_not_hold_its_monitor(write):
-    waiting = thread(
-        "t",
-        "WAITING",
-        "java.lang.Object.wait",
-        "- waiting on <0x1> (a a.M)",
-        "a.B.f",
-        "- locked <0x1> (a a.M)",
-    )
-    assert pm.read_thread_dump(write(dump(waiting)))["holds"][0] == ()
-
-
-def test_jmx_style_names_the_owner(write):
-    text = (
-        '"a" Id=1 BLOCKED on a.M@1f owned by "b" Id=2\n\tat a.B.f(B.java:1)\n\n"b" Id=2 BLOCKED on'
-        ' a.M@2f owned by "a" Id=1\n\tat a.B.g(B.java:1)\n'
-    )
-    assert len(pm.deadlocks(pm.read_thread_dump(write(text)))) == 2
-
-
-@pytest.mark.parametrize(
-    ("text", "kind", "pause_s", "after"),
-    [
-        (
-            "1,5: [GC (Allocation Failure) 2048K->1024K(4096K), 0,0215 secs]\n",
-            "Young",
-            0.0215,
-            2**20,
-        ),
-        (
-            (
-                "1.5: [Full GC 1.5: [CMS1.6: [CMS-concurrent-sweep: 1.1/1.3 secs]\n (concurrent"
-                " mode failure): 9K->8K(9K), 4.6 secs] 9K->2K(9K), [Metaspace: 5K->5K(6K)], 4.7"
-                " secs]\n"
-            ),
-            "Full",
-            4.7,
-            2048,
-        ),
-        (
-            (
-                "1.5: [GC pause (young), 0.005 secs]\n   [Eden: 2.0M(2.0M)->0.0B(3.0M) Heap:"
-                " 3.0M(9.0M)->1.0M(9.0M)]\n"
-            ),
-            "Young",
-            0.005,
-            2**20,
-        ),
-        (
-            (
-                "[1.5s] GC(0) Y: Pause Mark End 0.006ms\n[1.6s] Allocation Stall (main)"
-                " 9.1ms\n[1.7s] GC(0) Major Collection (Warmup) 30M(31%)->2M(2%) 0.03s\n"
-            ),
-            "Mark End",
-            6e-6,
-            2**21,
-        ),
-    ],
-)
-def test_one_pause_of_each_collector(text, kind, pause_s, after, write):
-    (row,) = pm.read_gc_log(write(text)).itertuples()
-    assert (row.kind, row.pause_s, row.heap_after) == (kind, pytest.approx(pause_s), after)
-
-
-@given(st.lists(st.integers(1, 10**5), min_size=1))
-def test_written_pauses_are_read(write, pauses):
-    table = pm.read_gc_log(
-        write(writing.gc_log([(200 * n + 200, ms) for n, ms in enumerate(pauses)]))
-    )
-    assert list(table["pause_s"] * 1000) == pytest.approx(pauses)
 
 
 @settings(max_examples=60)
@@ -259,20 +141,51 @@ def test_a_cut_dump_gives_its_whole_objects_and_a_corrupt_one_its_position(write
 
 
 @pytest.mark.parametrize(
-    "wrap",
+    ("flags", "pair", "array"),
     [
-        "web-1 | {}".format,
-        "2026-03-04T09:15:07.000000000Z {}".format,
-        "2026-03-04T09:15:07.0Z stdout F {}".format,
-        lambda line: json.dumps(
-            {"log": f"{line}\n", "stream": "stdout", "time": "2026-03-04T09:15:07Z"}
-        ),
+        ([], 24, 32),
+        (["-XX:-UseCompressedOops"], 32, 40),
+        (["-XX:ObjectAlignmentInBytes=32"], 32, 32),
     ],
 )
-def test_a_thread_dump_in_a_containers_log(wrap, write):
-    dump = writing.dump(writing.thread("main", "RUNNABLE", "shop.Cart.pay", "shop.Web.handle"))
-    text = writing.log([(0, "INFO", "Started")] * 30) + dump
-    bare = pm.load(write(text)).threads
-    wrapped = pm.load(write("".join(f"{wrap(line)}\n" for line in text.splitlines()))).threads
-    assert len(bare) == 1
-    assert wrapped[["thread", "stack", "line"]].equals(bare[["thread", "stack", "line"]])
+def test_sizes_follow_the_layout_that_the_dump_states(flags, pair, array, write, tmp_path):
+    source = """public class Pair { Object left, right;
+        static Pair[] kept = {new Pair(), null, null};
+        public static void main(String[] a) throws Exception {
+            java.lang.management.ManagementFactory
+                .getPlatformMXBean(com.sun.management.HotSpotDiagnosticMXBean.class)
+                .dumpHeap("pair.hprof", true); } }"""
+    subprocess.run([program("javac"), write(source, "Pair.java")], check=True)
+    subprocess.run([program("java"), "-Xmx64m", *flags, "Pair"], cwd=tmp_path, check=True)
+    sizes = pm.read_heap_dump(tmp_path / "pair.hprof").classes.set_index("class_name")["bytes"]
+    assert (sizes["Pair"], sizes["Pair[]"]) == (pair, array)
+
+
+def small_dump(version, class_name, statics, body):
+    """One class, with these static ints, and an array of 20 bytes whose id is 0x108."""
+
+    def record(tag, content):
+        return struct.pack(">BII", tag, 0, len(content)) + content
+
+    names = enumerate([class_name, *statics], 1)
+    head = b"".join(record(1, struct.pack(">I", n) + name.encode()) for n, name in names)
+    heap = struct.pack(">B9IHH", 0x20, 8, *[0] * 8, 0, len(statics))
+    heap += b"".join(struct.pack(">IBI", n, 10, v) for n, v in enumerate(statics.values(), 2))
+    heap += struct.pack(">HBIIIB", 0, 0x23, 0x108, 0, 20, 8) + bytes(20) + body
+    head += record(2, struct.pack(">4I", 1, 8, 0, 1))
+    return b"JAVA PROFILE %s\0" % version + struct.pack(">IQ", 4, 0) + head + record(0x0C, heap)
+
+
+@pytest.mark.parametrize(("start", "size"), [(12, 32), (16, 40), (24, 48)])
+def test_an_arrays_header_is_as_long_as_the_dump_says(start, size, write):
+    statics = {"ARRAY_BYTE_BASE_OFFSET": start, "ARRAY_OBJECT_INDEX_SCALE": 4}
+    data = small_dump(b"1.0.2", "jdk/internal/misc/Unsafe", statics, b"")
+    classes = pm.read_heap_dump(write(data)).classes.set_index("class_name")
+    assert classes.at["byte[]", "bytes"] == size
+
+
+@pytest.mark.parametrize(("tag", "retained"), [(0x89, 32), (0x8D, 32), (0x90, 0)])
+def test_androids_own_records_are_read(tag, retained, write):
+    body = struct.pack(">BIIBI", 0xFE, ord("Z"), 1, tag, 0x108)
+    classes = pm.read_heap_dump(write(small_dump(b"1.0.3", "shop.App", {}, body))).classes
+    assert classes.set_index("class_name").at["byte[]", "retained_bytes"] == retained

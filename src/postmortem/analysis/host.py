@@ -6,7 +6,8 @@ import pandas as pd
 def busiest(processes: pd.DataFrame, threads: pd.DataFrame) -> pd.DataFrame:
     """Each row of `top` at its median CPU, busiest first, named as a thread dump names it."""
     table = (
-        processes.assign(running=processes["state"] == "R")
+        _measured(processes)
+        .assign(running=lambda rows: rows["state"] == "R")
         .groupby(["source", "pid"], as_index=False)
         .agg(
             cpu=("cpu", "median"),
@@ -25,6 +26,15 @@ def busiest(processes: pd.DataFrame, threads: pd.DataFrame) -> pd.DataFrame:
     names = threads.dropna(subset="native_id").groupby(["source", "native_id"])["thread"].last()
     named = [names.get((row.source, row.pid), row.name) for row in table.itertuples()]
     return table.assign(name=named).sort_values("cpu", ascending=False, kind="stable")
+
+
+def _measured(processes: pd.DataFrame) -> pd.DataFrame:
+    """Some tops give every process 0 in a first snapshot, having nothing to compare it with."""
+    by_file = processes.groupby("file")["snapshot"]
+    is_first = processes["snapshot"] == by_file.transform("min")
+    has_later = processes["snapshot"] < by_file.transform("max")
+    is_blank = processes.groupby(["file", "snapshot"])["cpu"].transform("max") == 0
+    return processes[~(is_first & has_later & is_blank)]
 
 
 def latest(table: pd.DataFrame) -> pd.DataFrame:

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import pandas as pd
 
 from postmortem.errors import InputError
-from postmortem.readers import changes, cprofile, metrics, prometheus, spark, threads
+from postmortem.readers import changes, cprofile, metrics, prometheus, spark
 from postmortem.readers.files import File
 from postmortem.readers.hosts import sockets, top
 from postmortem.readers.memory import gc, histogram, hprof
 from postmortem.readers.stacks import async_html, collapsed, jfr, perf, pprof, speedscope, svg
 from postmortem.readers.tables import Tables, conform
+from postmortem.readers.threads import javacore, jcmd_json, jstack
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ class Format:
         ) as error:
             # A document that decodes, but lacks a part that its format promises.
             raise file.error(f"damaged {self.name} ({type(error).__name__}: {error})") from error
+        if not any(len(rows.get(name, ())) for name in self.tables):
+            file.note(f"recognised as of the kind '{self.name}', but no row of that was found")
         return {name: conform(name, rows.get(name, []), file) for name in self.tables}
 
 
@@ -55,7 +58,15 @@ FORMATS = (
     Format("cProfile dump", ("cprofile",), cprofile.parse_dump, cprofile.is_dump),
     Format("pprof profile", ("stacks",), pprof.parse, pprof.recognises),
     Format("Spark event log", _SPARK, spark.parse, spark.recognises),
-    Format("JSON thread dump", ("threads",), threads.parse_json, threads.is_json),
+    Format("JSON thread dump", ("threads",), jcmd_json.parse, jcmd_json.recognises),
+    Format(
+        "javacore",
+        ("threads",),
+        javacore.parse,
+        javacore.recognises,
+        javacore.MARKER,
+        javacore.HINT,
+    ),
     Format("Prometheus answer", ("metrics",), prometheus.parse, prometheus.recognises),
     Format("speedscope profile", ("stacks",), speedscope.parse, speedscope.recognises),
     Format("flame graph SVG", ("stacks",), svg.parse, svg.recognises),
@@ -64,9 +75,7 @@ FORMATS = (
     Format("perf script", ("stacks",), perf.parse, perf.recognises),
     Format("metrics CSV", ("metrics",), metrics.parse, metrics.recognises),
     Format("collapsed stacks", ("stacks",), collapsed.parse, collapsed.recognises),
-    Format(
-        "thread dump", ("threads",), threads.parse_text, marker=threads.MARKER, hint=threads.HINT
-    ),
+    Format("thread dump", ("threads",), jstack.parse, marker=jstack.MARKER, hint=jstack.HINT),
     Format(
         "heap histogram",
         ("histograms",),

@@ -28,9 +28,8 @@ def _without_folders(command: str) -> str:
 @needs("sockets")
 def sockets(evidence: Evidence) -> View:
     last = host_analysis.latest(evidence.incident.sockets)
-    states = wording.listing(
-        (f"{count:,} {state}" for state, count in last["state"].value_counts().items()), 5
-    )
+    counts = last["state"].fillna("in a state that is not listed").value_counts()
+    states = wording.listing((f"{count:,} {state}" for state, count in counts.items()), 5)
     unread = last.loc[last["state"] != "LISTEN", "recv_q"].sum()
     count, waiting = wording.count(len(last), "socket"), wording.size(unread)
     return Section(

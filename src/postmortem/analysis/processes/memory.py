@@ -1,5 +1,7 @@
 """Heap growth across histograms, and what a GC log says about the heap."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
@@ -7,6 +9,9 @@ from postmortem.symbols import canonical
 
 # Collections that a diagnostic tool asked for say nothing about the application.
 INDUCED = r"Heap Inspection|Heap Dump|Diagnostic Command|JvmtiEnv"
+STRETCH_PAUSED_S = 15  # besides its longest pause; a JVM that warms up pauses for less
+START_S = 60  # from the start of a JVM to its first pause, at most
+FULL_RUN = 3  # full collections in a row leave nothing but live data
 
 
 def _places(table: pd.DataFrame) -> list[str]:
@@ -56,16 +61,46 @@ def heap_growth(histograms: pd.DataFrame) -> pd.DataFrame:
 
 
 def own_pauses(gc: pd.DataFrame) -> pd.DataFrame:
-    return gc[~gc["cause"].str.contains(INDUCED, na=False)]
+    return gc[gc["pause_s"].notna() & ~gc["cause"].str.contains(INDUCED, na=False)]
 
 
-def elapsed_s(gc: pd.DataFrame) -> pd.Series:
-    """When each pause began, in seconds, by whichever clock the log has."""
-    return (
-        (gc["time"] - gc["time"].min()).dt.total_seconds()
-        if gc["time"].notna().all()
-        else gc["uptime_s"]
-    )
+def with_elapsed(gc: pd.DataFrame) -> pd.DataFrame:
+    """One process's pauses in order, `at` seconds after the first, by whichever clock they have.
+
+    A step backwards is a restart or another file, and counts for no more than a start takes.
+    """
+    if gc["time"].notna().all():
+        gc = gc.sort_values("time", kind="stable")
+    steps = gc["time"].diff().dt.total_seconds().fillna(gc["uptime_s"].diff())
+    restarting = gc["pause_s"].shift().fillna(0) + gc["uptime_s"].clip(0, START_S)
+    at = steps.mask(steps < -1, restarting).clip(lower=0).fillna(0).cumsum()
+    has_clock = gc["time"].notna().any() or gc["uptime_s"].notna().any()
+    return gc.assign(at=at if has_clock else np.nan)
+
+
+def lives(gc: pd.DataFrame) -> list[pd.DataFrame]:
+    """One process's pauses, cut where its uptime shows that it was started again."""
+    gc = with_elapsed(gc)
+    return [life for _, life in gc.groupby((gc["uptime_s"].diff() < -1).cumsum())]
+
+
+def stretches(gc: pd.DataFrame, share: float) -> Iterator[pd.DataFrame]:
+    """Each lasting run of one process's pauses that takes more than `share` of its time.
+
+    Pauses run up a debt that time pays off at that rate. A stretch lasts from no debt to the most.
+    """
+    gc = with_elapsed(own_pauses(gc)).dropna(subset="at")
+    paused, at = gc["pause_s"].to_numpy(), gc["at"].to_numpy()
+    owed = paused.cumsum() - paused - share * at
+    least = np.minimum.accumulate(owed)
+    starts = np.flatnonzero(owed <= least)
+    stops = np.append(starts[1:], len(gc))[: len(starts)]
+    is_long = np.add.reduceat(paused, starts) >= STRETCH_PAUSED_S
+    debt = owed + (1 - share) * paused
+    for start, stop in zip(starts[is_long], stops[is_long], strict=True):
+        stretch = gc.iloc[start : start + debt[start:stop].argmax() + 1]
+        if stretch["pause_s"].sum() - stretch["pause_s"].max() >= STRETCH_PAUSED_S:
+            yield stretch
 
 
 def gc_summary(gc: pd.DataFrame) -> pd.DataFrame:
@@ -73,35 +108,38 @@ def gc_summary(gc: pd.DataFrame) -> pd.DataFrame:
     keys = _places(gc)
     groups = gc.groupby(keys, sort=False) if keys else [((), gc)]
     return pd.DataFrame(
-        [dict(zip(keys, place, strict=True)) | _summary(rows) for place, rows in groups]
+        [dict(zip(keys, place, strict=True)) | gc_figures(rows) for place, rows in groups]
     )
 
 
-def _summary(gc: pd.DataFrame) -> dict[str, float]:
-    gc = gc.assign(at=elapsed_s(gc))
-    if gc["time"].notna().all():
-        gc = gc.sort_values("at", kind="stable")
-    # A step backwards is a restart or another file, so only forward steps count as time.
-    seconds = gc["at"].diff().clip(lower=0).sum() + gc["pause_s"].iloc[-1]
-    started = gc["uptime_s"].iloc[0]
-    seconds += started if started < max(seconds, 60) else 0  # the log reaches back to the start
-    seconds = seconds if gc["at"].notna().all() and seconds > gc["pause_s"].iloc[-1] else np.nan
+def gc_figures(gc: pd.DataFrame, *, is_stretch: bool = False) -> dict[str, float]:
+    """Of one process's log, or of a stretch of it, which began with its first pause."""
+    gc = with_elapsed(gc)
+    last_s = gc["pause_s"].fillna(0).iloc[-1]
+    seconds, started = gc["at"].iloc[-1] + last_s, gc["uptime_s"].iloc[0]
+    if not is_stretch and started < max(seconds, START_S):  # the log reaches back to the start
+        seconds += started
+    seconds = seconds if seconds > last_s else np.nan
     own, sized = own_pauses(gc), gc.dropna(subset="heap_after")
-    third = max(len(sized) // 3, 1)
-    floors = [
-        sized["heap_after"].iloc[part].min()
-        for part in (np.s_[:third], np.s_[third : 2 * third], np.s_[-third:])
-    ]
     return {
         "seconds": seconds,
         "pauses": len(own),
         "full": int((own["kind"] == "Full").sum()),
-        "paused_share": own["pause_s"].sum() / seconds,
+        "paused_share": own["pause_s"].sum() / seconds if gc["pause_s"].count() else np.nan,
         "longest_s": own["pause_s"].max() if len(own) else 0.0,
         "allocated_per_s": (sized["heap_before"] - sized["heap_after"].shift()).clip(lower=0).sum()
         / seconds,
-        "first_floor": floors[0],
-        "middle_floor": floors[1],
-        "last_floor": floors[2],
+        **_floors(sized),
         "capacity": sized["heap_capacity"].max(),
+    }
+
+
+def _floors(sized: pd.DataFrame) -> dict[str, float]:
+    """The least left in each third; at the end, what full collections show, if that is more."""
+    left, third = sized["heap_after"], max(len(sized) // 3, 1)
+    ends_full = (sized["kind"].iloc[-FULL_RUN:] == "Full").sum() == FULL_RUN
+    return {
+        "first_floor": left.iloc[:third].min(),
+        "middle_floor": left.iloc[third : 2 * third].min(),
+        "last_floor": left.iloc[-(min(FULL_RUN, third) if ends_full else third) :].min(),
     }

@@ -1,6 +1,7 @@
 """Who waits for whom, and what each thread is doing."""
 
 import re
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from itertools import compress
 
@@ -9,7 +10,7 @@ import pandas as pd
 from postmortem.symbols import Codebase, enclosing_class
 
 _WAITING_FOR_WORK = re.compile(
-    r"ThreadPoolExecutor\.getTask|ForkJoinPool\.(?:awaitWork|scan)|TimerThread\.mainLoop"
+    r"ThreadPoolExecutor\.getTask|ForkJoinPool\.awaitWork|TimerThread\.mainLoop"
     r"|SelectorImpl\.select|ServerSocket\w*\.accept|ReferenceQueue\.remove|idleJobPoll|epollWait"
 )
 
@@ -30,7 +31,8 @@ def blockers(threads: pd.DataFrame) -> pd.Series:
     columns = (threads[name].tolist() for name in ("thread", "holds", "waiting_on", "lock_owner"))
     rows = list(zip(threads.index, dumps, *columns, strict=True))
     holder = {(dump, lock): index for index, dump, _, holds, *_ in rows for lock in holds}
-    named = {(dump, thread): index for index, dump, thread, *_ in rows}
+    namesakes = Counter((dump, thread) for _, dump, thread, *_ in rows)
+    named = {(dump, name): index for index, dump, name, *_ in rows if namesakes[dump, name] == 1}
     edges: dict[Hashable, Hashable] = {}
     for index, dump, *_, lock, owner in compress(rows, threads["wait"].isin(["monitor", "park"])):
         if (blocker := holder.get((dump, lock), named.get((dump, owner), index))) != index:
@@ -94,7 +96,9 @@ def root_blockers(edges: pd.Series) -> pd.Series:
 
 
 def _awaits_work(stack: Sequence[str]) -> bool:
-    return any(_WAITING_FOR_WORK.search(frame) for frame in stack[-12:])
+    """`scan` also runs the task that it finds, so it is idle only as the innermost frame."""
+    is_scanning = "ForkJoinPool.scan" in stack[-1]
+    return is_scanning or any(_WAITING_FOR_WORK.search(frame) for frame in stack[-12:])
 
 
 def with_activity(threads: pd.DataFrame, code: Codebase = Codebase()) -> pd.DataFrame:
@@ -132,6 +136,8 @@ def stuck_threads(threads: pd.DataFrame, code: Codebase = Codebase()) -> pd.Data
             if dumps > 1 and len(seen) == dumps and seen["at"].nunique() == 1:
                 first, last = seen.iloc[0], seen.iloc[-1]
                 elapsed = last["elapsed_s"] - first["elapsed_s"]
+                if pd.isna(elapsed):  # a javacore states only its own time
+                    elapsed = seen["time"].diff().sum().total_seconds()
                 share = (last["cpu_s"] - first["cpu_s"]) / elapsed if elapsed > 0 else float("nan")
                 rows.append(seen.tail(1).assign(cpu_share=share, dumps=dumps))
     return pd.concat(rows) if rows else table.head(0).assign(cpu_share=0.0, dumps=0)

@@ -4,6 +4,7 @@ import re
 
 from postmortem import symbols
 from postmortem.readers.files import CUT_SHORT, File
+from postmortem.readers.printed import printed_lines
 from postmortem.readers.tables import Row, Tables
 from postmortem.readers.times.clocks import read_times
 
@@ -26,7 +27,7 @@ _DATE = re.compile(r"\[?\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d\S*|\w{3} \w{3} +\d+ [\
 def parse(file: File) -> Tables:
     rows: list[Row] = []
     snapshot, rank, date, in_table, listed = 0, 0, None, False, 0
-    for number, line in file.lines(MARKER):
+    for number, line in printed_lines(file, MARKER):
         if row := _ROW.fullmatch(line):
             if not in_table or (row["rank"] and int(row["rank"]) <= rank):
                 snapshot, in_table, listed = snapshot + 1, True, 0

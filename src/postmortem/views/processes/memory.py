@@ -109,26 +109,30 @@ def gc_pauses(evidence: Evidence) -> View:
     if worst["seconds"] > 0:
         pauses += f" took {wording.percent(worst['paused_share'])} of the time"
     answer = f"{pauses}; the longest was {longest}."
-    if induced := len(gc) - len(memory.own_pauses(gc)):
+    if gc["pause_s"].isna().all():
+        answer = f"The log has {wording.count(len(gc), 'cycle')}, and does not state their pauses."
+    if induced := gc["pause_s"].count() - len(memory.own_pauses(gc)):
         answer += f" {induced} more, which diagnostic tools asked for, are not counted."
+    if len(gc) > _MOST_POINTS:
+        answer += f" The chart has the longest pause and the least heap of {_MOST_POINTS} parts."
     return Section(_pause_chart(gc), Answer(answer))
 
 
 def _pause_chart(gc: pd.DataFrame) -> View:
-    elapsed = memory.elapsed_s(gc)
-    is_timed = elapsed.notna().all()
-    gc = gc.assign(at=elapsed if is_timed else range(len(gc)))
+    gc = memory.with_elapsed(gc).reset_index(drop=True)
+    is_timed = gc["at"].notna().all()
+    gc = gc.assign(at=gc["at"] if is_timed else gc.index, part=gc.index * _MOST_POINTS // len(gc))
     own, dots = memory.own_pauses(gc), []
     for name, rows, colour in (
         ("the application's", own, charts.RED),
-        ("asked for by a tool", gc.drop(own.index), charts.GREY),
+        ("asked for by a tool", gc.drop(own.index).dropna(subset="pause_s"), charts.GREY),
     ):
-        if len(longest := rows.nlargest(_MOST_POINTS, "pause_s")):
+        if len(longest := rows.loc[rows.groupby("part")["pause_s"].idxmax()]):
             dots.append(charts.dots(longest["at"], longest["pause_s"] * 1000, name, colour))
-    panels = [("Pauses (ms)", dots)]
+    panels = [("Pauses (ms)", dots)] if dots else []
     if len(sized := gc.dropna(subset="heap_after")):
-        sized = sized.iloc[:: len(sized) // _MOST_POINTS + 1]
-        left = sized["heap_after"] / 1e6
-        heap = charts.line(sized["at"], left, "heap", charts.BLUE, showlegend=False)
+        least = sized.loc[sized.groupby("part")["heap_after"].idxmin()]
+        left = least["heap_after"] / 1e6
+        heap = charts.line(least["at"], left, "heap", charts.BLUE, showlegend=False)
         panels.append(("Heap after collection (MB)", [heap]))
     return charts.panels("GC pauses and the heap", panels, "Seconds" if is_timed else "Collection")

@@ -11,7 +11,7 @@ from postmortem.views.blocks import Column, Note, Section, Table, View
 from postmortem.views.outcomes import Check, outcomes
 from postmortem.views.sections import needs
 
-MOST_NODES = 14
+MOST_NODES, MOST_FAMILIES, MOST_DUMPS = 14, 6, 8
 
 _ARROW = {
     "text": "",
@@ -42,8 +42,11 @@ def waits(evidence: Evidence) -> View:
     owner, waiting = dumps.loc[edges.mode()[0]], edges.value_counts().max()
     where = f", which is in {short(owner['at'])}" if pd.notna(owner["at"]) else ""
     who = wording.count(waiting, "thread waits", "threads wait")
-    drawn = Note(f"Drawn from {owner['file']}, where {who} for {owner['thread']}{where}.")
-    return Section(_graph(_nodes(dumps, edges)), drawn, _pools(evidence), judged)
+    drawn = f"Drawn from {owner['file']}, where {who} for {owner['thread']}{where}."
+    nodes = _nodes(dumps, edges)
+    if left_out := len({*edges.index, *edges}) - nodes["threads"].sum():
+        drawn += f" There is no room for {wording.count(left_out, 'more thread')}."
+    return Section(_graph(nodes), Note(drawn), _pools(evidence), judged)
 
 
 def _nodes(dumps: pd.DataFrame, edges: pd.Series) -> pd.DataFrame:
@@ -97,14 +100,16 @@ def _pools(evidence: Evidence) -> View:
     dumps = evidence.incident.threads
     table = threads.pools(dumps[dumps["stack"].map(len) > 0], evidence.code)  # not the JVM's own
     families = table.groupby(["source", "family"], sort=False)[["threads", "busy", "blocked"]]
-    largest = families.max().sum(axis="columns").nlargest(6).index
+    largest = families.max().sum(axis="columns").nlargest(MOST_FAMILIES).index
 
     def in_turn(counts: list[int]) -> str:
-        return ", ".join(map(str, counts[:8]))
+        return ", ".join(map(str, counts[:MOST_DUMPS])) + (
+            f" … {counts[-1]}" if counts[MOST_DUMPS:] else ""
+        )
 
     columns: dict[str, Column] = {
         **({"Source": "source"} if table["source"].nunique() > 1 else {}),
-        "Family": "family",
+        "Family" if len(largest) == families.ngroups else "Largest families": "family",
         "Threads in each dump": ("threads", in_turn),
         "Busy": ("busy", in_turn),
         "Waiting for a lock": ("blocked", in_turn),

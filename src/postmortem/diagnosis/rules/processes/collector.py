@@ -1,7 +1,7 @@
-"""Rules on the GC log: time paused, explicit collections, and a rising floor."""
+"""Rules on the GC log: time paused, explicit collections, stalls, and a rising floor."""
 
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 
@@ -26,29 +26,101 @@ THRASHING_SHARE = 0.25  # of the time paused is harm in itself
 FULL_HEAP = 0.6  # of capacity in use after collections; an old generation is two thirds of it
 EXPLICIT_PAUSES, EXPLICIT_SHARE = 3, 0.02
 RISING_FLOOR = 1.2  # from the middle of the log to its end
+FEWEST_COLLECTIONS = 9  # for a life to have a floor in each third
+STALLED_CYCLES = 3
+STALLING, OF_CYCLES = 10, 20  # so many among any so many in a row is harm in itself
+
+
+def _processes(gc: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    return (rows for _, rows in gc.groupby(["run", "source"], sort=False))
 
 
 @rule("GC pauses", needs="gc")
 def gc_pauses(case: Case) -> Outcome:
-    summary, usual = memory.gc_summary(case.incident.gc), memory.gc_summary(case.baseline.gc)
-    usual_share, usual_longest = (
-        usual[name].max() if len(usual) else 0 for name in ("paused_share", "longest_s")
-    )
-    found = []
-    for process in summary.itertuples():
-        pauses = memory.own_pauses(case.incident.only(run=process.run, source=process.source).gc)
-        explicit = pauses[pauses["cause"].str.contains("System", na=False)]
-        asked_share = explicit["pause_s"].sum() / process.seconds
-        often = process.paused_share >= max(PAUSED_SHARE, 2 * usual_share)
-        long = process.longest_s >= max(LONG_PAUSE_S, 2 * usual_longest)
-        if len(explicit) >= EXPLICIT_PAUSES and asked_share >= max(EXPLICIT_SHARE, 2 * usual_share):
-            found.append(_explicit(case, explicit, asked_share))
-        elif often or long:
-            found.append(_pressure(case, pauses, process))
+    gc = case.incident.gc
+    shares = (_worst_stretch(case, rows)[1].paused_share for rows in _processes(case.baseline.gc))
+    usual_share = max(filter(pd.notna, shares), default=0)
+    usual_longest = max(memory.own_pauses(case.baseline.gc)["pause_s"], default=0)
+    found = [
+        each
+        for rows in _processes(gc)
+        if (each := _paused(case, rows, usual_share, usual_longest) or _stalled(case, rows))
+    ]
+    if not found and gc["pause_s"].isna().all():
+        return Unchecked("a GC log that states ZGC's pauses: -Xlog:gc*")
+    summary = memory.gc_summary(gc)
     share, longest = summary["paused_share"].max(), wording.duration(summary["longest_s"].max())
     paused = "" if pd.isna(share) else f"{wording.percent(share)} of the time, "
     return found or Cleared(
         f"{paused}the longest {longest}, not counting those that diagnostic tools asked for"
+    )
+
+
+def _worst_stretch(case: Case, gc: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
+    """With its figures. It is the whole log, unless calm hours would hide a part of it."""
+    whole = pd.Series(memory.gc_figures(gc))
+    for share in (THRASHING_SHARE, PAUSED_SHARE):
+        if whole["paused_share"] >= share:
+            break
+        if found := list(memory.stretches(gc, share)):
+            worst = max(found, key=lambda rows: (_is_felt(case, rows), rows["pause_s"].sum()))
+            return worst, pd.Series(memory.gc_figures(worst, is_stretch=True))
+    return gc, whole
+
+
+def _is_felt(case: Case, pauses: pd.DataFrame) -> bool:
+    return bool(case.harm.felt) and pauses["time"].between(case.harm.start, case.harm.end).any()
+
+
+def _paused(
+    case: Case, gc: pd.DataFrame, usual_share: float, usual_longest: float
+) -> Observation | None:
+    stretch, figures = _worst_stretch(case, gc)
+    pauses = memory.own_pauses(stretch)
+    explicit = pauses[pauses["cause"].str.contains("System", na=False)]
+    asked_share = explicit["pause_s"].sum() / figures["seconds"]
+    if len(explicit) >= EXPLICIT_PAUSES and asked_share >= max(EXPLICIT_SHARE, 2 * usual_share):
+        found = _explicit(case, explicit, asked_share)
+    elif figures["paused_share"] >= max(PAUSED_SHARE, 2 * usual_share):
+        found = _pressure(case, pauses, figures)
+    elif memory.own_pauses(gc)["pause_s"].max() >= max(LONG_PAUSE_S, 2 * usual_longest):
+        return _pressure(case, memory.own_pauses(gc), pd.Series(memory.gc_figures(gc)))
+    else:
+        return None
+    return found if stretch is gc else _during(found, stretch, figures["seconds"])
+
+
+def _during(found: Observation, stretch: pd.DataFrame, seconds: float) -> Observation:
+    """Its times keep it from being taken for the cause of harm at another hour."""
+    title, onset = f"{found.title}, over {wording.duration(seconds)}", stretch["time"].iloc[0]
+    if pd.isna(onset):
+        return replace(found, title=title)
+    end = onset + pd.Timedelta(seconds=seconds)
+    return replace(found, title=f"{title} from {wording.clock(onset)}", onset=onset, end=end)
+
+
+def _stalled(case: Case, gc: pd.DataFrame) -> Observation | None:
+    """ZGC hardly pauses. When it falls behind, it stops each thread that allocates instead."""
+    cycles = gc.dropna(subset="heap_after")
+    is_stalled = cycles["cause"].eq("Allocation Stall")
+    stalled = cycles[is_stalled]
+    usual = case.baseline.gc["cause"].eq("Allocation Stall").sum()
+    if len(stalled) < max(STALLED_CYCLES, 2 * usual):
+        return None
+    first, times = stalled.iloc[0], stalled["time"].dropna()
+    return Observation(
+        kind="gc-pressure",
+        tentative=is_stalled.rolling(OF_CYCLES, min_periods=1).sum().max() < STALLING,
+        subject="garbage collection",
+        title=(
+            f"Threads stalled for want of heap in {len(stalled):,} of {len(cycles):,} ZGC"
+            f" cycles{in_source(first['source'])}"
+        ),
+        evidence=[case.cite(first, "the first of them")],
+        next_step="Raise -Xmx or -XX:ConcGCThreads, or allocate less.",
+        strength=1 + len(stalled) / len(cycles),
+        onset=min(times, default=None),
+        end=max(times, default=None),
     )
 
 
@@ -81,7 +153,7 @@ def _explicit(case: Case, pauses: pd.DataFrame, share: float) -> Observation:
     )
 
 
-def _pressure(case: Case, pauses: pd.DataFrame, process: Any) -> Observation:
+def _pressure(case: Case, pauses: pd.DataFrame, process: pd.Series) -> Observation:
     is_full = process.last_floor >= FULL_HEAP * process.capacity
     is_timed = pd.notna(process.paused_share)
     share = f"{wording.percent(process.paused_share)} of the time, and " if is_timed else ""
@@ -90,9 +162,9 @@ def _pressure(case: Case, pauses: pd.DataFrame, process: Any) -> Observation:
         tentative=not process.paused_share >= THRASHING_SHARE,
         subject="garbage collection",
         title=(
-            f"GC pauses{in_source(process.source)} take {share}up to"
+            f"GC pauses{in_source(pauses['source'].iloc[0])} take {share}up to"
             f" {wording.duration(process.longest_s)} each, with"
-            f" {wording.count(process.full, 'full collection')}"
+            f" {wording.count(int(process.full), 'full collection')}"
         ),
         evidence=_worst(case, pauses),
         next_step=(
@@ -122,27 +194,32 @@ def _pressure(case: Case, pauses: pd.DataFrame, process: Any) -> Observation:
 @rule("Heap floor", needs="gc")
 def heap_floor(case: Case) -> Outcome:
     """Young collections leave old garbage behind, so only a floor near the limit says much."""
-    summary = memory.gc_summary(case.incident.gc).dropna(subset="last_floor")
-    if summary.empty:
+    sized = case.incident.gc.dropna(subset="heap_after")
+    if sized.empty:
         return Unchecked("a GC log that states heap sizes: -Xlog:gc")
-    first, middle, last = (summary[f"{part}_floor"] for part in ("first", "middle", "last"))
-    rising = (first < middle) & (last >= RISING_FLOOR * middle) & (2 * last >= summary["capacity"])
-    return [_rising_floor(case, row) for row in summary[rising].itertuples()] or Cleared(
-        f"it ends at {wording.size(last.max())}, and is steady or under half of the heap's size"
-    )
+    found = [each for rows in _processes(sized) if (each := _rising_floor(case, rows))]
+    last = wording.size(memory.gc_summary(sized)["last_floor"].max())
+    return found or Cleared(f"it ends at {last}, and is steady or under half of the heap's size")
 
 
-def _rising_floor(case: Case, process: Any) -> Observation:
-    sizes = process.first_floor, process.last_floor, process.capacity
-    first, last, capacity = map(wording.size, sizes)
-    pauses = case.incident.only(run=process.run, source=process.source).gc
-    return Observation(
-        kind="heap-floor",
-        subject="the live heap",
-        title=(
-            f"The heap left after collections rose from {first} to {last},"
-            f" of {capacity}{in_source(process.source)}"
-        ),
-        evidence=[case.cite(next(pauses.tail(1).itertuples()), "the last collection")],
-        next_step=f"See which classes grow: {TABLES['histograms'].capture()}.",
-    )
+def _rising_floor(case: Case, gc: pd.DataFrame) -> Observation | None:
+    """A restart empties the heap, so each life of the process is judged by itself too."""
+    lives = [life for life in memory.lives(gc) if FEWEST_COLLECTIONS <= len(life) < len(gc)]
+    for pauses in (gc, *reversed(lives)):
+        figures = memory.gc_figures(pauses)
+        first, middle, last = (figures[f"{part}_floor"] for part in ("first", "middle", "last"))
+        has_risen = last >= (RISING_FLOOR if first < middle else 2) * max(first, middle)
+        if has_risen and 2 * last >= figures["capacity"]:
+            final = pauses.iloc[-1]
+            return Observation(
+                kind="heap-floor",
+                subject="the live heap",
+                title=(
+                    f"The heap left after collections rose from {wording.size(first)} to"
+                    f" {wording.size(last)}, of {wording.size(figures['capacity'])}"
+                    f"{in_source(final['source'])}"
+                ),
+                evidence=[case.cite(final, "the last collection")],
+                next_step=f"See which classes grow: {TABLES['histograms'].capture()}.",
+            )
+    return None

@@ -105,37 +105,43 @@ def _against_baseline(case: Case) -> Outcome:
     """One histogram cannot show growth, but it can show a class that the baseline lacks."""
     if not case.baseline.has("histograms"):
         return Unchecked(TABLES["histograms"].capture())
-    table = case.incident.histograms
-    table = table[table["source"] == table["source"].iloc[0]]
-    now, before = (
-        memory.class_history(each).max(axis="columns") for each in (table, case.baseline.histograms)
+    before = _largest_sizes(case.baseline.histograms)
+    sources = [rows for _, rows in case.incident.histograms.groupby("source")]
+    found = [each for rows in sources if (each := _above_baseline(case, rows, before))]
+    most = max(_largest_sizes(rows).sum() for rows in sources)
+    return found or Cleared(
+        f"the heap is {wording.times(most / before.sum())} the baseline's, with no class of ours"
+        " far above it"
     )
+
+
+def _largest_sizes(histograms: pd.DataFrame) -> pd.Series:
+    sizes = (memory.class_history(rows) for _, rows in histograms.groupby("source"))
+    return pd.concat(sizes, axis="columns").max(axis="columns")
+
+
+def _above_baseline(case: Case, histograms: pd.DataFrame, before: pd.Series) -> Observation | None:
+    now = _largest_sizes(histograms)
     extra = now[now >= 5 * before.reindex(now.index, fill_value=0)]
     ours = extra[extra.index.map(case.code.owns).astype(bool)].sort_values(ascending=False)
     if ours.empty or now.sum() < 1.3 * before.sum() or ours.iloc[0] < GROWN_SHARE * now.sum():
-        return Cleared(
-            f"the heap is {wording.times(now.sum() / before.sum())} the baseline's, with no class"
-            " of ours far above it"
-        )
+        return None
     name = ours.index[0]
-    return [
-        Observation(
-            kind="heap-growth",
-            tentative=True,
-            subject=short(name),
-            title=(
-                f"{short(name)} takes {wording.size(ours.iloc[0])}, against"
-                f" {wording.size(before.get(name, 0))} in the baseline"
-            ),
-            evidence=_cite_class(case, name, table["source"].iloc[0]),
-            next_step=(
-                "Take more histograms to see whether it still grows:"
-                f" {TABLES['histograms'].capture()}."
-            ),
-            strength=ours.iloc[0] / now.sum(),
-            symbols=case.names(ours.index[:3]),
-        )
-    ]
+    return Observation(
+        kind="heap-growth",
+        tentative=True,
+        subject=short(name),
+        title=(
+            f"{short(name)} takes {wording.size(ours.iloc[0])}, against"
+            f" {wording.size(before.get(name, 0))} in the baseline"
+        ),
+        evidence=_cite_class(case, name, histograms["source"].iloc[0]),
+        next_step=(
+            f"Take more histograms to see whether it still grows: {TABLES['histograms'].capture()}."
+        ),
+        strength=ours.iloc[0] / now.sum(),
+        symbols=case.names(ours.index[:3]),
+    )
 
 
 @rule("A collection that holds the heap", needs="heap_collections")
@@ -149,7 +155,7 @@ def large_collection(case: Case) -> Outcome:
     usual = case.baseline.heap_collections.groupby("owner")["entries"].max()
     large = large[large["entries"] > 2 * usual.reindex(large["owner"], fill_value=0).to_numpy()]
     most = wording.percent(table["share"].max())
-    return [_holding(case, row) for row in large.head(3).itertuples()] or Cleared(
+    return [_holding(case, row) for row in large.itertuples()] or Cleared(
         f"the largest retains {most} of the heap, or is as large in the baseline"
     )
 

@@ -1,7 +1,7 @@
 """The rule on pools of connections or permits that have run dry, and who has their items."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -17,6 +17,7 @@ from postmortem.diagnosis.observations import (
     rule,
 )
 from postmortem.diagnosis.rules.processes.thread_lines import (
+    ON_NETWORK,
     QUEUE,
     WORKS,
     activity_of,
@@ -30,6 +31,10 @@ _BORROWING = re.compile(
     r"Semaphore\.(?:acquire|tryAcquire)|Pool\w*\.(?:take|get|poll)\w*$"
     r"|\.(?:borrow|lease|check[oO]ut|acquire|obtain|get(?:Pooled)?Connection|getResource)\w*$"
 )
+_CONNECTING = re.compile(
+    r"Driver\w*\.connect$|\.(?:newConnection|createPoolEntry|createPhysicalConnection|makeObject)$"
+)
+_USING = re.compile(r"(?:Statement|ResultSet|Connection)\w*\.(?:execute|next|commit|rollback)")
 
 
 def is_borrowing(thread: pd.Series) -> bool:
@@ -80,9 +85,11 @@ def _exhausted(case: Case, during: pd.DataFrame, waiting: int, lasts: bool) -> O
         symbols=case.names(waiter["stack"][-12:]) | {pool},
         threads=frozenset(waiters["family"]),
     )
-    holders = _holders(case, during, pool)
-    if len(holders) < during["snapshot"].nunique() * max(_stated_size(case) / 2, 1):
-        return leaked
+    dumps = during.groupby(["run", "snapshot"]).ngroups
+    connecting = during[_calls(during, _CONNECTING)]
+    holders = _holders(case, during.drop(connecting.index), pool, dumps)
+    if len(holders) < dumps * max(_stated_size(case) / 2, 1):
+        return _unfilled(case, leaked, title, connecting.iloc[0]) if len(connecting) else leaked
     holder = holders[holders["at"] == holders["at"].mode()[0]].iloc[0]
     path = our_path(case, holder["stack"]) or [short(holder["at"])]
     subject = _answerable(path, callers, pool)
@@ -100,26 +107,60 @@ def _exhausted(case: Case, during: pd.DataFrame, waiting: int, lasts: bool) -> O
     )
 
 
+def _calls(table: pd.DataFrame, function: re.Pattern[str]) -> pd.Series:
+    found = (any(function.search(canonical(frame)) for frame in stack) for stack in table["stack"])
+    return pd.Series(found, table.index, bool)
+
+
+def _unfilled(case: Case, leaked: Observation, title: str, opener: pd.Series) -> Observation:
+    """A pool that is still opening connections is not full, so it has lost none."""
+    return replace(
+        leaked,
+        kind="pool-wait",
+        title=f"{title}, while {opener['thread']} is still opening a connection",
+        evidence=[cite_thread(case, opener, "opens a connection"), *leaked.evidence],
+        next_step="See whether the server at the other end accepts connections, and how fast.",
+    )
+
+
 def _stated_size(case: Case) -> int:
     """As the pool logs it. With far fewer busy threads than that, the rest of it is lost."""
     sizes = case.incident.exemplars["message"].str.extract(_SIZE)[0].dropna()
     return int(sizes.astype(int).max()) if len(sizes) else 0
 
 
-def _holders(case: Case, during: pd.DataFrame, pool: str) -> pd.DataFrame:
-    """A dump does not say who has an item. It is a busy thread of the waiters' family or code."""
+def _holders(case: Case, during: pd.DataFrame, pool: str, dumps: int) -> pd.DataFrame:
+    """A dump does not say who has an item. It is a thread that is seen using one, or else a busy
+    thread of the waiters' family or code."""
     waiters, others = during[during["borrowing"]], during[during["busy"] & ~during["borrowing"]]
     # The outermost class is in every thread, and so relates none of them.
     users = {name.partition(".")[0] for s in waiters["stack"] for name in our_path(case, s)[1:]}
-    item = re.sub(r"Pool.*|Manager", "", enclosing_class(pool)) or pool
+    # With a library's pool, `pool` is our function that borrows, and its class names no item.
+    owner = enclosing_class(pool)
+    is_ours = "Pool" in owner or _BORROWING.search(pool)
+    item = (re.sub(r"Pool.*|Manager", "", owner) if is_ours else "") or pool
 
-    def is_related(stack: Sequence[str]) -> bool:
-        classes = {name.partition(".")[0] for name in our_path(case, stack)}
-        return any(name in users or item in name or name.endswith("Connection") for name in classes)
+    def is_in(is_wanted: Callable[[str], bool]) -> pd.Series:
+        paths = (our_path(case, stack) for stack in others["stack"])
+        found = (any(is_wanted(name.partition(".")[0]) for name in path) for path in paths)
+        return pd.Series(found, others.index, bool)
 
-    return others[
-        others["family"].isin(waiters["family"]) | others["stack"].map(is_related).astype(bool)
-    ]
+    is_using = _calls(others, _USING) | is_in(lambda c: item in c or c.endswith("Connection"))
+    is_kin = others["family"].isin(waiters["family"])
+    is_near = is_in(users.__contains__) & ~_is_background(others, dumps)
+    holders = others[is_using | is_kin | is_near]
+    # One worker that is somewhere else each time is serving what needs nothing from the pool.
+    is_passing = len(holders) < 2 * dumps and holders["at"].nunique() > 1
+    return others[is_using] if is_passing else holders
+
+
+def _is_background(busy: pd.DataFrame, dumps: int) -> pd.Series:
+    """The main thread while it keeps the process up, or a lone thread that rests between rounds."""
+    is_main = busy["stack"].map(lambda stack: canonical(stack[0]).endswith(".main")).astype(bool)
+    is_lone = busy.groupby("at")["at"].transform("size") <= dumps
+    rests = busy["state"].isin(["WAITING", "TIMED_WAITING"])
+    is_calling = busy["stack"].map(activity_of) == ON_NETWORK
+    return (is_main | (is_lone & rests)) & ~is_calling
 
 
 def _answerable(path: Sequence[str], callers: Sequence[str], pool: str) -> str:

@@ -163,21 +163,23 @@ def spinning_thread(case: Case) -> Outcome:
     if spinning.empty:
         most = wording.percent(max(stuck["cpu_share"], default=0))
         return Cleared(f"threads that stay in one function use at most {most} of a core")
-    thread = spinning.loc[spinning["cpu_share"].idxmax()]
+    busiest = spinning.groupby(["source", "at"])["cpu_share"].idxmax()
+    return [_spinning(case, spinning.loc[index]) for index in busiest]
+
+
+def _spinning(case: Case, thread: pd.Series) -> Observation:
     at, share = place(case, thread["stack"]), wording.percent(thread["cpu_share"])
-    return [
-        Observation(
-            kind="spinning-thread",
-            tentative=thread["dumps"] <= 2,
-            subject=at,
-            title=(
-                f"{thread['thread']} uses {share} of a core and is in {at} in all {thread['dumps']}"
-                " dumps"
-            ),
-            evidence=[cite_thread(case, thread, "has not left this function")],
-            next_step="See whether this loop can end, and whether it should block when idle.",
-            strength=thread["cpu_share"],
-            symbols=case.names([thread["at"]]),
-            threads=frozenset([thread["family"]]),
-        )
-    ]
+    return Observation(
+        kind="spinning-thread",
+        tentative=thread["dumps"] <= 2,
+        subject=at,
+        title=(
+            f"{thread['thread']} uses {share} of a core and is in {at} in all {thread['dumps']}"
+            " dumps"
+        ),
+        evidence=[cite_thread(case, thread, "has not left this function")],
+        next_step="See whether this loop can end, and whether it should block when idle.",
+        strength=thread["cpu_share"],
+        symbols=case.names([thread["at"]]),
+        threads=frozenset([thread["family"]]),
+    )

@@ -7,20 +7,14 @@ from functools import cache
 import numpy as np
 
 from postmortem.readers.files import File
-from postmortem.readers.memory.hprof import dominators, kernels, records
+from postmortem.readers.memory.hprof import dominators, kernels, object_layout, records
 from postmortem.readers.memory.hprof.kernels import Array
 from postmortem.readers.memory.hprof.records import PRIMITIVES, REFERENCE, ClassDump, Dump, Index
 from postmortem.readers.tables import Row
 
-_COMPRESSED_REACH = 32 * 2**30  # a heap within this span has four-byte references
-_DEEPEST_HIERARCHY = 256
-
 
 class Heap:
-    """An *object* is numbered in file order; a *node* is a reachable one, in depth-first order.
-
-    A dump does not state sizes in memory. They are those of HotSpot's default layout.
-    """
+    """An *object* is numbered in file order; a *node* is a reachable one, in depth-first order."""
 
     def __init__(self, data: mmap.mmap, index: Index, dump: Dump, file: File) -> None:
         self.data, self.index, self.bytes = data, index, np.frombuffer(data, np.uint8)
@@ -58,9 +52,9 @@ class Heap:
 
     def lineage(self, kind: int) -> Iterator[ClassDump]:
         definition = self.by_id[self.class_ids[kind]] if kind < len(self.class_ids) else None
-        for _ in range(_DEEPEST_HIERARCHY):
-            if not definition:
-                return
+        seen = set()  # a damaged dump can make a class its own ancestor
+        while definition and definition.id not in seen:
+            seen.add(definition.id)
             yield definition
             definition = self.by_id.get(definition.parent)
 
@@ -74,27 +68,22 @@ class Heap:
         return fields
 
     def _measure(self) -> None:
-        narrow = self.index.id_size == 4
-        compressed = (
-            narrow
-            or not len(self.ids)
-            or int(self.ids.max()) - int(self.ids.min()) < _COMPRESSED_REACH
-        )
+        memory = object_layout.of(self.index, self.definitions.values(), self.ids)
         widths = [*self.index.widths]
-        widths[REFERENCE], header = 4 if compressed else 8, 8 if narrow else 12
+        widths[REFERENCE], self._alignment = memory.reference, memory.alignment
         fields = [
             sum(widths[field[2]] for field in self.layout(kind)) for kind in range(len(self.names))
         ]
         arrays = np.array([name.endswith("[]") for name in self.names])
-        self._fixed = np.where(arrays, header + 4, header + np.array(fields))
+        self._fixed = np.where(arrays, memory.array_header, memory.header + np.array(fields))
         self._each = np.array([widths[REFERENCE]] * len(self.class_ids) + widths)
 
     def sizes(self, objects: Array | slice) -> Array:
         types = self.types[objects]
         sizes: Array = self._each[types]
         sizes *= self.lengths[objects]
-        sizes += (self._fixed + 7).astype(np.int32)[types]
-        sizes &= -8
+        sizes += (self._fixed + self._alignment - 1).astype(np.int32)[types]
+        sizes &= -self._alignment
         return sizes
 
     def _dominate(self, roots: Array) -> None:

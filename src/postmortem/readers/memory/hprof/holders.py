@@ -10,7 +10,8 @@ from postmortem.readers.memory.hprof.records import REFERENCE
 from postmortem.readers.tables import Row
 from postmortem.symbols import Codebase
 
-_CANDIDATES, _REPORTED = 200, 25
+_REPORTED = 25
+_CANDIDATES = 200  # one that retains less than so many others holds little of the heap
 _MOST_REFERRERS_SEARCHED = 2000
 
 Fields = dict[str, int]
@@ -115,7 +116,8 @@ def _owner(heap: Heap, collection: int) -> str:
                 if Codebase().owns(field[0]):
                     return ".".join(field)
                 nearest = nearest or ".".join(field)
-    return nearest or "(a local variable)"
+    unfound = f"(none of its nearest {_MOST_REFERRERS_SEARCHED:,} referrers)"
+    return nearest or (unfound if queue else "(a local variable)")
 
 
 def _field(heap: Heap, holder: int, held: int) -> tuple[str, str] | None:

@@ -14,6 +14,7 @@ Array = NDArray[Any]
 F = TypeVar("F", bound=Callable[..., Any])
 
 CLASS, INSTANCE, OBJECT_ARRAY, PRIMITIVE_ARRAY = 0x20, 0x21, 0x22, 0x23
+_HEAP_INFO, _UNREACHABLE = 0xFE, 0x90  # Android's, as are the roots from 0x89 to 0x8E
 
 
 def compiled(function: F) -> F:
@@ -69,11 +70,11 @@ def _record_end(data: Array, at: int, end: int, size: int, widths: Array) -> int
         return body
     if tag == 0x01:
         return body + 2 * size
-    if tag in (0x02, 0x03, 0x08):
+    if tag in (0x02, 0x03, 0x08, 0x8E):
         return body + size + 8
-    if tag in (0x04, 0x06):
+    if tag in (0x04, 0x06, _HEAP_INFO):
         return body + size + 4
-    return body + size if tag in (0x05, 0x07, 0xFF) else 0
+    return body + size if tag in (0x05, 0x07, 0xFF, _UNREACHABLE) or 0x89 <= tag <= 0x8D else 0
 
 
 @compiled
@@ -93,7 +94,7 @@ def scan(
                 if n_objects < len(objects):
                     objects[n_objects] = at
                 n_objects += 1
-            else:
+            elif data[at] not in (_HEAP_INFO, _UNREACHABLE):
                 if n_roots < len(roots):
                     roots[n_roots] = number(data, at + 1, size)
                 n_roots += 1

@@ -23,6 +23,7 @@ PRIMITIVES = {
 
 _STRING, _LOAD_CLASS, _HEAP_DUMP, _SEGMENT, _END = 0x01, 0x02, 0x0C, 0x1C, 0x2C
 _KNOWN_TAGS = {*range(0x01, 0x0F), _SEGMENT, _END}
+_LONGEST_NAME = 65_535  # that a class file can hold
 _RECORD = struct.Struct(">BII")
 
 
@@ -49,6 +50,7 @@ class ClassDump(NamedTuple):
     parent: int
     references: list[tuple[str, int]]  # its static fields, its loader and the like
     fields: list[tuple[str, int]]  # name and type code, without the inherited ones
+    constants: dict[str, int]  # its static fields that are not references
 
 
 def index(data: mmap.mmap, file: File) -> Index:
@@ -66,7 +68,9 @@ def index(data: mmap.mmap, file: File) -> Index:
                 f"corrupt heap dump at byte {body - _RECORD.size:,}: no record has tag {tag}"
             )
         if tag == _STRING:
-            text = data[body + id_size : min(at, body + 4096)].decode("utf-8", "replace")
+            text = data[body + id_size : min(at, body + id_size + _LONGEST_NAME)].decode(
+                "utf-8", "replace"
+            )
             found.strings[int.from_bytes(data[body : body + id_size])] = text
         elif tag == _LOAD_CLASS:
             name = found.strings.get(int.from_bytes(data[at - id_size : at]), "(unnamed)")
@@ -101,9 +105,13 @@ def class_dump(data: mmap.mmap, at: int, found: Index) -> ClassDump:
     for _ in range(take(2)):
         take(2)
         take(widths[take(1)])
+    constants = {}
     for _ in range(take(2)):
         static, kind = name(), take(1)
         value = take(widths[kind])
         if kind == REFERENCE:
             references.append((static, value))
-    return ClassDump(own_id, parent, references, [(name(), take(1)) for _ in range(take(2))])
+        else:
+            constants[static] = value
+    fields = [(name(), take(1)) for _ in range(take(2))]
+    return ClassDump(own_id, parent, references, fields, constants)

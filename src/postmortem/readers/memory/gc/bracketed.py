@@ -1,0 +1,62 @@
+"""The GC log of JDK 8 and before. A pause runs from its `[GC` to the matching `]`."""
+
+import re
+from dataclasses import dataclass, field
+
+from postmortem.readers.files import CUT_SHORT, File
+from postmortem.readers.memory.gc.pauses import DATE, heap_sizes, kind_and_cause, with_times
+from postmortem.readers.quantities import DECIMAL, decimal
+from postmortem.readers.tables import Row
+
+_OPENING = re.compile(
+    rf"(?:(?P<date>{DATE}): )?(?:(?P<uptime>{DECIMAL}): )?(?:#\d+: )?\["
+    r"(?P<what>(?:Full GC|GC(?! (?:concurrent|Worker|ref-proc|locker))|Pause)(?![A-Za-z])"
+    r"(?: [A-Za-z]+\b)*(?: ?\((?:[^()]|\(\))*\))*)"
+)
+_CLOSING = re.compile(rf"({DECIMAL}) (secs|ms)$")
+_HISTOGRAM_ROW = re.compile(r"\s*\d+:\s+\d+\s+\d+\s")
+
+
+@dataclass
+class BracketedLog:
+    file: File
+    pauses: list[Row] = field(default_factory=list)
+    unfinished: list[int] = field(default_factory=list)
+    depth: int = 0
+    own_text: list[str] = field(default_factory=list)  # the open pause's, less its inner brackets
+
+    def read(self, number: int, line: str) -> None:
+        if self.pauses and not self.depth and "Heap: " in line:  # G1's sizes follow the bracket
+            self.pauses[-1] |= heap_sizes(line[line.index("Heap: ") :])
+        if not (self.depth or "GC" in line or "[Pause" in line) or _HISTOGRAM_ROW.match(line):
+            return
+        if opening := _OPENING.match(line) if self.depth else _OPENING.search(line):
+            self._open(number, opening)
+            line = line[opening.end() :]
+        for token in re.split(r"([\[\]])", line) if self.depth else ():
+            self.depth += (token == "[") - (token == "]")
+            if self.depth == 1 and token != "]":
+                self.own_text.append(token)
+            elif self.depth == 0:
+                self._close()
+                break
+
+    def _open(self, number: int, opening: re.Match[str]) -> None:
+        if self.depth:
+            self.unfinished.append(self.pauses[-1]["line"])
+        uptime = decimal(opening["uptime"]) if opening["uptime"] else None
+        when = {"time": opening["date"], "uptime_s": uptime, "line": number}
+        self.pauses.append(when | kind_and_cause(opening["what"]))
+        self.depth, self.own_text = 1, []
+
+    def _close(self) -> None:
+        text = "".join(self.own_text)
+        if took := _CLOSING.search(text[-40:]):
+            seconds = decimal(took[1]) / (1000 if took[2] == "ms" else 1)
+            self.pauses[-1] |= {"pause_s": seconds} | heap_sizes(text)
+
+    def rows(self) -> list[Row]:
+        self.file.skip(self.unfinished, "pauses whose end is not in the log")
+        if self.depth:
+            self.file.note(CUT_SHORT)
+        return with_times([row for row in self.pauses if "pause_s" in row], self.file)

@@ -1,0 +1,1 @@
+"""Thread dumps, a module a style."""

@@ -1,0 +1,69 @@
+"""A thread as any style of dump describes it, and the table that threads make."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from postmortem.readers.files import File
+from postmortem.readers.tables import Row, Tables
+from postmortem.readers.times.clocks import read_times
+
+_LOCK = re.compile(
+    r"<(?P<id>(?:0x)?[0-9a-f]+)>(?: \(a (?P<type>[^)]*)\))?"
+    r"|(?<![\w.$/\[;])(?P<class>[\w.$/\[;]+)@(?P<hash>0x[0-9A-Fa-f]+|[0-9a-f]+)"
+)
+
+
+@dataclass(eq=False)
+class Thread:
+    """A wait is "monitor" or "park" for whoever holds the lock; "notify" has let go of it."""
+
+    row: Row
+    frames: list[str] = field(default_factory=list)  # innermost first
+    held: dict[str, str] = field(default_factory=dict)  # lock -> the frame that took it, if known
+    owner_id: str | None = None  # the thread that has the lock which this one waits for
+
+    def wait_for(self, text: str, wait: str) -> None:
+        if (lock := _LOCK.search(text)) and not self.row.get("waiting_on"):
+            kind = (lock["type"] or lock["class"] or "").removeprefix("java.lang.Class for ")
+            self.row |= {
+                "waiting_on": lock["id"] or lock["hash"],
+                "lock_class": kind.replace("/", "."),
+                "wait": wait,
+            }
+
+    def hold(self, text: str, frame: str = "") -> None:
+        if lock := _LOCK.search(text):
+            name = lock["id"] or lock["hash"]
+            self.held[name] = frame or self.held.get(name, "")
+
+    def wait_behind(self, owner: "Thread") -> None:
+        """Names repeat, so the lock itself is what ties the two."""
+        self.row["lock_owner"] = owner.row["thread"]
+        if lock := self.row.get("waiting_on"):
+            owner.held.setdefault(lock, "")
+
+    def finished(self) -> Row:
+        row = self.row
+        if row.get("wait") == "notify":  # JMX says "waiting on" for all three
+            parked = bool(self.frames) and "Unsafe.park" in self.frames[0]
+            row["wait"] = (
+                "monitor" if row.get("state") == "BLOCKED" else "park" if parked else "notify"
+            )
+        if row.get("wait") != "park":  # Object.wait lists the monitor that it gave up as locked
+            self.held.pop(row.get("waiting_on", ""), None)
+        return row | {
+            "stack": tuple(reversed(self.frames)),
+            "holds": tuple(self.held),
+            "held_in": tuple(self.held.values()),
+        }
+
+
+def table(threads: Sequence[Thread], file: File) -> Tables:
+    by_id = {(each.row["snapshot"], each.row.get("thread_id")): each for each in threads}
+    for thread in threads:
+        if thread.owner_id and (owner := by_id.get((thread.row["snapshot"], thread.owner_id))):
+            thread.wait_behind(owner)
+    rows = [thread.finished() for thread in threads]
+    times = read_times((row.get("time") for row in rows), file)
+    return {"threads": [row | {"time": time} for row, time in zip(rows, times, strict=True)]}
