@@ -83,3 +83,13 @@ def test_requests_services_and_a_plugins_signature_give_the_local_findings(
     assert pm.diagnose(remote) == pm.diagnose(local)
     assert pm.diagnose(remote).cause.id == "stalled:api:till"
     pd.testing.assert_frame_equal(remote.traffic, local.traffic)
+
+
+def test_a_cluster_with_no_workers_is_refused(evidence, monkeypatch):
+    monkeypatch.setattr("postmortem.evidence.cluster.PATIENCE_S", 0.2)
+    with (
+        LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster,
+        Client(cluster) as client,
+        pytest.raises(pm.InputError, match="has no workers"),
+    ):
+        pm.load(evidence, client=client)

@@ -32,7 +32,7 @@ def test_folders_and_file_names_give_the_service_and_the_instance(folder):
         "host-3/stock.log": ("stock", "host-3/stock"),
         "baseline/web/a.log": ("web", "web"),
     }
-    evidence = pm.load(folder(dict.fromkeys(expected, LOG)))
+    evidence = pm.load(folder({name: LOG.replace("Cart", name) for name in expected}))
     assert {e.file: (e.service, e.instance) for e in evidence.logs.itertuples()} == expected
     assert owners(evidence.activity) == owners(evidence.exemplars) == set(expected.values())
     assert evidence.services.at["api", "instances"] == ("api-1", "api-2")
@@ -41,7 +41,8 @@ def test_folders_and_file_names_give_the_service_and_the_instance(folder):
 
 def test_a_dump_belongs_to_the_service_that_it_lies_with_or_is_named_after(folder):
     dump = writing.dump(writing.thread("main", "RUNNABLE", "a.B.c"))
-    files = {"web/dumps/1.txt": dump, "api.log": LOG, "mailer.log": LOG, "jstack-mailer.txt": dump}
+    files = {"web/dumps/1.txt": dump, "jstack-mailer.txt": dump.replace("a.B", "a.C")}
+    files |= {"api.log": LOG, "mailer.log": LOG.replace("Cart", "Mail")}
     assert set(pm.load(folder(files)).threads["service"]) == {"web", "mailer"}
 
 

@@ -6,8 +6,8 @@ from weakref import WeakKeyDictionary
 
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.engine import findings, harm
-from postmortem.diagnosis.engine.kinds import KINDS
-from postmortem.diagnosis.model import Diagnosis, NotChecked, RuledOut, Unread
+from postmortem.diagnosis.engine.kinds import KINDS, Standing
+from postmortem.diagnosis.model import Diagnosis, NotChecked, Remark, RuledOut, Unread
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, Rule, Unchecked
 from postmortem.errors import InputError
 from postmortem.evidence.model import Evidence
@@ -79,6 +79,7 @@ def _diagnose(evidence: Evidence, rules: Iterable[Rule]) -> Diagnosis:
         verdict="unknown" if conclusion.verdict == "healthy" and broke else conclusion.verdict,
         impact=conclusion.impact,
         leads=conclusion.leads,
+        remarks=tuple(Remark(*each) for each in evidence.remarks),
     )
 
 
@@ -115,10 +116,14 @@ def _placed(one: Observation, rule: Rule, case: Case) -> Observation:
         routes=case.harm.users_routes(one.routes),
         instance=one.instance or (place.instance if place and is_own else ""),
     )
-    is_apart = files.issubset(incident.apart) and len(incident.apart) < len(
-        incident.activity["file"].unique()
-    )
-    return replace(one, onset=None, end=None) if files and is_apart else one
+    return _without_order(one) if files and files.issubset(incident.apart) else one
+
+
+def _without_order(one: Observation) -> Observation:
+    """What may be from another hour set nothing off, and is no sure cause."""
+    if one.standing is Standing.CHANGE:
+        one = replace(one, kind="note") if not one.tentative else one
+    return replace(one, onset=None, end=None, tentative=one.tentative or one.is_logged)
 
 
 def _unmatched_packages(case: Case) -> list[NotChecked]:

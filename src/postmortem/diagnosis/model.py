@@ -100,6 +100,15 @@ class Unread:
 
 
 @dataclass(frozen=True)
+class Remark:
+    """Something that was assumed about a file, or left out of it."""
+
+    file: str
+    about: str
+    text: str
+
+
+@dataclass(frozen=True)
 class Diagnosis:
     """What `pm.diagnose` gives. `leads` holds the ids of findings to follow where it is open."""
 
@@ -111,6 +120,7 @@ class Diagnosis:
     verdict: Verdict = "unknown"
     impact: Impact | None = None
     leads: tuple[str, ...] = ()
+    remarks: tuple[Remark, ...] = ()
 
     @property
     def cause(self) -> Finding | None:
@@ -145,6 +155,7 @@ class Diagnosis:
             verdict=stored.get("verdict") or _verdict_of(stored),
             impact=Impact(**stored["impact"]) if stored.get("impact") else None,
             leads=tuple(stored.get("leads", ())),
+            remarks=tuple(Remark(**each) for each in stored.get("remarks", ())),
         )
 
 

@@ -9,13 +9,25 @@ from typing import Any
 
 from postmortem import knowledge
 from postmortem.errors import InputError
-from postmortem.evidence import activity, collecting, naming, settings, software
+from postmortem.evidence import (
+    activity,
+    alignment,
+    cluster,
+    collecting,
+    copies,
+    file_names,
+    naming,
+    settings,
+    software,
+)
 from postmortem.evidence.model import Evidence
 from postmortem.evidence.places import place_of
 from postmortem.evidence.progress import progress
-from postmortem.evidence.reading import OWN_OUTPUT, Means, Reading, read_all
+from postmortem.evidence.reading import ARCHIVE, OWN_OUTPUT, SETTINGS, Means, Reading, read
+from postmortem.evidence.settings import Settings
 from postmortem.plugins import Plugin, Source, built_in, given, installed
 from postmortem.readers.files import File
+from postmortem.readers.paths import Found
 
 
 def load(
@@ -38,42 +50,50 @@ def load(
     """
     overrides = {"tz": tz, "since": since, "until": until, "app_packages": app_packages, **more}
     if isinstance(client, str):
-        with _connected(client) as connected:
+        with cluster.connected(client) as connected:
             return load(path, config=config, client=connected, plugins=plugins, **overrides)
     if not os.fspath(path):
         raise InputError("no evidence was given")
     plugin = _with_all_others(given(plugins or ()))
     root, scratch = Path(path).expanduser(), tempfile.TemporaryDirectory(prefix="postmortem-")
-    files, archives = collecting.collect(root, Path(scratch.name))
-    found = files.pop(
-        next((name for name in files if name.lower() == settings.FILE_NAME), ""), None
-    )
-    chosen = settings.read(Path(config) if config else found, overrides)
-
-    readings = []
-    for name, each in files.items():
-        if not config or each.resolve() != Path(config).resolve():
-            place = place_of(name)
-            # A baseline is from another time by its nature, so the window is the incident's alone.
-            window = (chosen.since, chosen.until) if place.phase == "incident" else (None, None)
-            readings.append(
-                Reading(File(each.absolute(), name, chosen.options_for(name)), place, window)
-            )
+    found = collecting.collect(root, Path(scratch.name))
+    stated = next((each.path for each in found if each.name.lower() == settings.FILE_NAME), None)
+    chosen = settings.read(Path(config) if config else stated, overrides)
+    names = file_names.shown([each.name for each in found], chosen)
+    configs = {Path(each).resolve() for each in (config, stated) if each}
+    readings = [_reading(*each, chosen, configs) for each in zip(found, names, strict=True)]
     with progress() as bar:
-        read_all(readings, Means(plugin, bar, client))
-    software.recognise(readings, plugin.products)
-    naming.name_all(readings)
-    activity.unify_patterns(readings)
+        _read_all(readings, Means(plugin, bar, client))
     _refuse_if_nothing_was_read(root, readings)
-    for archive in archives:
-        problem = "; ".join(archive.notes) or None
-        name = archive.path.name if archive.path == root else archive.name
-        readings.append(
-            Reading(
-                File(archive.path, name), place_of(name), (None, None), ["archive"], problem=problem
-            )
-        )
     return Evidence(root, chosen, readings, plugin, scratch)
+
+
+def _reading(found: Found, name: str, chosen: Settings, configs: set[Path]) -> Reading:
+    place = place_of(name)
+    # A baseline is from another time by its nature, so the window is the incident's alone.
+    window = (chosen.since, chosen.until) if place.phase == "incident" else (None, None)
+    file = File(found.path.absolute(), name, chosen.options_for(found.name))
+    reading = Reading(file, place, window, problem=found.problem)
+    if found.is_archive:
+        reading.kinds = [ARCHIVE]
+    elif not found.problem and found.path.resolve() in configs:
+        reading.kinds = [SETTINGS]
+    return reading
+
+
+def _read_all(readings: list[Reading], means: Means) -> None:
+    read(readings, readings, means)
+    copies.set_aside_files(readings)
+    overlapping = copies.find_overlaps(readings)
+    shifted = alignment.align(readings)
+    # Read again, not shifted, so that `since` and `until` cut at the right lines.
+    for each in overlapping:
+        each.afresh()
+    read([*dict.fromkeys([*overlapping, *shifted])], readings, means)
+    copies.drop_repeated_rows(readings)
+    software.recognise(readings, means.plugin.products)
+    naming.name_all([each for each in readings if each.has_an_owner])
+    activity.unify_patterns(readings)
 
 
 def _with_all_others(plugin: Plugin) -> Plugin:
@@ -91,7 +111,10 @@ def _refuse_if_nothing_was_read(root: Path, readings: list[Reading]) -> None:
             f"{root}: no event lies between since and until; the logs run from {start:%FT%TZ} to"
             f" {end:%FT%TZ}"
         )
-    if any(reading.kinds and OWN_OUTPUT not in reading.kinds for reading in readings):
+    readings = [
+        each for each in readings if each.problem or each.is_evidence or OWN_OUTPUT in each.kinds
+    ]
+    if any(reading.is_evidence for reading in readings):
         return
     problems = [
         (r.file.name, r.problem or "written by postmortem, so not evidence") for r in readings
@@ -104,14 +127,3 @@ def _refuse_if_nothing_was_read(root: Path, readings: list[Reading]) -> None:
         if name == root.name
         else f"{root}: no file could be read; {name}: {problem}"
     )
-
-
-def _connected(address: str) -> Any:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError("a scheduler needs the dask extra: pip install '.[dask]'") from None
-    try:
-        return Client(address, timeout=10)
-    except (OSError, ValueError) as error:
-        raise InputError(f"{address}: no Dask scheduler answers ({error})") from None

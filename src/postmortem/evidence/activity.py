@@ -10,9 +10,9 @@ import polars as pl
 from postmortem.analysis.logs import summary
 from postmortem.analysis.logs.summary import KEYS, Summary
 from postmortem.evidence.naming import stated_service
-from postmortem.evidence.places import Place, log_name
+from postmortem.evidence.places import Place
 from postmortem.evidence.reading import Reading
-from postmortem.evidence.summarising import requests_in, within
+from postmortem.evidence.summarising import requests_in, within, without
 from postmortem.readers import logs
 from postmortem.readers.logs import requests
 from postmortem.readers.logs.dialect import HEADS
@@ -80,9 +80,8 @@ def all_events(readings: Sequence[Reading]) -> pd.DataFrame:
     def read(reading: Reading) -> pl.DataFrame:
         assert reading.layout
         keep = partial(_events_within, reading)
-        return _placed(
-            reading, logs.read_events(replace(reading.file, notes=[]), reading.layout, keep)
-        )
+        events = logs.read_events(replace(reading.file, notes=[]), reading.layout, keep)
+        return _placed(reading, without(events, reading.repeats))
 
     found = [read(reading) for reading in readings if reading.layout and not reading.problem]
     return logs.to_pandas(found or [pl.DataFrame(schema={"line": pl.Int64(), **HEADS, **_ORIGIN})])
@@ -93,11 +92,12 @@ def all_requests(readings: Sequence[Reading]) -> pd.DataFrame:
         assert reading.layout
         file = replace(reading.file, notes=[])
         units = requests.infer(file, reading.layout)
-        return logs.read_events(
+        answered = logs.read_events(
             file,
             reading.layout,
             lambda events: requests_in(within(events, reading.window), units, file.options),
         )
+        return without(answered, reading.repeats)
 
     found = ((r, read(r)) for r in readings if r.digest and r.digest.traffic and not r.problem)
     table = _in_time_order(found, _REQUESTS)
@@ -135,7 +135,7 @@ def _emitters(reading: Reading) -> dict[str, tuple[str, str]]:
 
 def _placed(reading: Reading, rows: pl.DataFrame) -> pl.DataFrame:
     labels = reading.place._asdict() | {
-        "log": log_name(reading.file.name),
+        "log": reading.log,
         "file": reading.file.name,
     }
     columns = {name: pl.lit(value, pl.String) for name, value in labels.items()}

@@ -1,6 +1,5 @@
 """`Evidence`: everything in a folder, as tables by phase, run, source, service and instance."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -11,7 +10,16 @@ from typing import Any
 import pandas as pd
 
 from postmortem.analysis import series
-from postmortem.evidence import activity, calls, own_code, quoting, software, untimed
+from postmortem.evidence import (
+    activity,
+    calls,
+    file_names,
+    inventory,
+    own_code,
+    quoting,
+    software,
+    untimed,
+)
 from postmortem.evidence.directory import Directory
 from postmortem.evidence.places import PHASES, Place
 from postmortem.evidence.reading import Reading
@@ -47,7 +55,9 @@ class Evidence:
 
     @property
     def title(self) -> str:
-        return self.settings.title or self.path.resolve().name
+        return (
+            self.settings.title or file_names.masked([self.path.resolve().name], self.settings)[0]
+        )
 
     @cached_property
     def code(self) -> Codebase:
@@ -79,6 +89,11 @@ class Evidence:
     def unread(self) -> dict[str, str]:
         """The files that could not be read, each with the reason."""
         return {reading.file.name: reading.problem for reading in self.readings if reading.problem}
+
+    @cached_property
+    def remarks(self) -> list[inventory.Remark]:
+        """All that was assumed, counted once, skipped or cut short, the weightiest first."""
+        return inventory.remarks(self.readings)
 
     def only(
         self,
@@ -188,30 +203,7 @@ class Evidence:
     @cached_property
     def files(self) -> pd.DataFrame:
         """The inventory: each file's kind, what was read from it, and what had to be assumed."""
-        rows = [
-            {
-                "file": reading.file.name,
-                **reading.place._asdict(),
-                "kind": ", ".join(reading.kinds) or None,
-                "bytes": reading.file.path.stat().st_size,
-                "rows": (
-                    sum(map(len, reading.tables.values()))
-                    + (reading.digest.events if reading.digest else 0)
-                ),
-                "skipped": reading.file.skipped,
-                "clock": reading.clock,
-                "notes": "; ".join(reading.file.notes),
-                "problem": reading.problem,
-                "sha256": _sha256(reading.file.path),
-            }
-            for reading in self.readings
-        ]
-        names = [
-            "file",
-            *Place._fields,
-            *"kind bytes rows skipped clock notes problem sha256".split(),
-        ]
-        return pd.DataFrame(rows, columns=names)
+        return inventory.files(self.readings)
 
     def quote(self, name: str, first: int, count: int = 1) -> str:
         """Lines of a text file, masked."""
@@ -240,11 +232,3 @@ def _cut(table: pd.DataFrame, column: str, since: Any, until: Any) -> pd.DataFra
     """Rows with no time cannot be placed, and stay."""
     table = table[~(table[column] < since)] if since else table
     return table[~(table[column] >= until)] if until else table
-
-
-def _sha256(path: Path) -> str | None:
-    try:
-        with path.open("rb") as raw:
-            return hashlib.file_digest(raw, "sha256").hexdigest()
-    except OSError:  # already listed as the file's problem
-        return None

@@ -16,10 +16,11 @@ _KIND_OF_FOLDER = re.compile(
     r"(?i)(?:(?:access|error|app|gc|heap|thread|container|pod|event)[-_ ]?)?"
     r"(?:logs?|dumps?|metrics|traces|histograms?)|threads|jstacks?|gc|heap|profiling|evidence"
     r"|var|tmp|files|raw|exports?|outputs?|pods|containers|hosts|nodes|services|[\d_T:.-]{8,}"
+    r"|(?:export|download|backup|bundle|archive|copy|old|part)s?(?:[-_ ]?\d+)?"
 )
 _KIND_OF_LOG = re.compile(
     r"(?i)(?<![a-z0-9])(?:access|errors?|err|std(?:out|err)|out|output|logs?|txt|jsonl?|ndjson|debug"
-    r"|info|slow|current|previous|localhost|console|combined|requests?)(?![a-z0-9])"
+    r"|info|slow|current|previous|localhost|console|combined|requests?|export|part|page)(?![a-z0-9])"
 )
 _MACHINE = re.compile(
     r"(?i)(?:host|node|server|machine|vm|pod|instance|replica|container)(?:[-_.]?\d+|[-_.]\w{1,2})?"
@@ -58,14 +59,37 @@ def name_all(readings: Sequence[Reading]) -> None:
     """Put a service and an instance in each reading's place."""
     folders = defaultdict(list)
     for reading in readings:
-        folders[reading.place.run, _own_folders(reading)].append(reading)
+        folders[reading.place.run, own_folders(reading)].append(reading)
     for (_, path), files in folders.items():
         names = _by_folder(path, files) or _by_file(path, files)
         for reading, (service, instance) in zip(files, names, strict=True):
             reading.place = reading.place._replace(service=service, instance=instance)
+    for reading in readings:
+        *_, service, instance = reading.original.place
+        reading.place = reading.place._replace(service=service, instance=instance)
 
 
-def _own_folders(reading: Reading) -> tuple[str, ...]:
+def are_replicas(one: Reading, other: Reading) -> bool:
+    """Their paths differ, and only in which copy of a service or which machine they name."""
+    paths = {(*own_folders(each), _stem(each)) for each in (one, other)}
+    return len(paths) > 1 and len({tuple(map(_any_copy, path)) for path in paths}) == 1
+
+
+def are_strangers(one: Reading, other: Reading) -> bool:
+    """Each path names a service, and not the same one."""
+    shorter, longer = sorted(map(_owner, (one, other)), key=len)
+    return shorter not in longer
+
+
+def _owner(reading: Reading) -> str:
+    return (_stem(reading) if reading.layout else "", *own_folders(reading))[-1]
+
+
+def _any_copy(name: str) -> str:
+    return "" if is_machine(name) else re.sub(r"[-_][a-z]$", "", service_of(name))
+
+
+def own_folders(reading: Reading) -> tuple[str, ...]:
     return tuple(
         folder
         for folder in PurePosixPath(reading.place.source).parts
@@ -102,7 +126,7 @@ def _stem(reading: Reading) -> str:
 
 def _by_file(path: Sequence[str], files: Sequence[Reading]) -> list[Name]:
     """Logs go by their names. Other files join the log they are named after, or the only one."""
-    logs = _logs_by_name([reading for reading in files if reading.layout])
+    logs = _logs_by_name([each for each in files if each.layout and not each.continues])
     applications = [
         name for log, name in logs.items() if not log.product or log.product.role == "application"
     ]

@@ -8,9 +8,13 @@ from postmortem.readers.spark import ROLLING_FOLDER
 
 PHASES = ("baseline", "incident", "fixed")
 _RUN = re.compile(r"(?i)(baseline|incident|fixed)(?:[-_ .].*|\d+)?")
-_ROTATION = re.compile(
-    r"(?:\.(?:gz|bz2|xz|zst|zstd|current))+$|[._-]\d{4}-?\d\d-?\d\d(?:[._T-]\d+)*|\.\d+(?=$|\.)"
+# What compressing, downloading or copying a file adds to its name, and the number of an export.
+_OF_A_COPY = re.compile(
+    r"(?i)(?:\.(?:gz|bz2|xz|zst|zstd|current|bak|orig)|~\d*)+$|^copy of "
+    r"|(?: ?\(\d+\)|[-_ ]+copy(?: \d+)?)(?=$|[.~])"
+    r"|(?:(?<=export)|(?<=part)|(?<=page))[-_ ]?\d+(?=$|[.~])"
 )
+_ROTATION = re.compile(r"[._-]\d{4}-?\d\d-?\d\d(?:[._T-]\d+)*|\.\d+(?=$|\.)")
 
 
 class Place(NamedTuple):
@@ -36,6 +40,11 @@ def is_run(folder: str) -> bool:
     return bool(_RUN.fullmatch(folder))
 
 
+def own_name(name: str) -> str:
+    """What copies share: `app (1).log` and `app.log.gz` are both `app.log`."""
+    return _OF_A_COPY.sub("", PurePosixPath(name).name)
+
+
 def log_name(name: str) -> str:
     """What rotations share: `app.log.2.gz` and `app-2026-03-04.log` are both `app.log`."""
-    return _ROTATION.sub("", PurePosixPath(name).name)
+    return _ROTATION.sub("", own_name(name))

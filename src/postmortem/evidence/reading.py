@@ -1,31 +1,33 @@
 """Read every file of the evidence, each as whatever it turns out to be."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 import polars as pl
 
 from postmortem.errors import InputError
-from postmortem.evidence import summarising, untimed
-from postmortem.evidence.alignment import Span, offset_for
+from postmortem.evidence import prose, summarising, untimed
 from postmortem.evidence.collecting import is_own_output
 from postmortem.evidence.places import Place, log_name
 from postmortem.evidence.progress import Progress
-from postmortem.evidence.summarising import Digest, Part, Sought, Window
+from postmortem.evidence.summarising import Digest, Event, Part, Sought, Window
 from postmortem.knowledge import Product
 from postmortem.plugins import Plugin
 from postmortem.readers import formats, logs
 from postmortem.readers.files import File
 from postmortem.readers.logs import requests
 from postmortem.readers.logs.layout import Layout
-from postmortem.readers.times import zones
+from postmortem.readers.paths import HIDDEN
 
-OWN_OUTPUT = "our own output"
+Span = tuple[datetime, datetime]
+# What a remark on a file is about, the weightiest first.
+Topic = Literal["clock", "copies", "window", "bound", "reading", "utc"]
+
+OWN_OUTPUT, SETTINGS, ARCHIVE, COPY = "our own output", "settings", "archive", "copy"
 EMPTY = "the file is empty"
 UNKNOWN = "not a known format; if it is a log, state its layout in incident.toml"
 
@@ -45,6 +47,39 @@ class Reading:
     problem: str | None = None
     clock: str = ""
     apart: bool = False  # its times cannot be ordered against the other files'
+    remarks: list[tuple[Topic, str]] = field(default_factory=list)
+    opening: Event | None = None  # a log's first, by which it is known again in another
+    repeats: pl.Series | None = None  # the lines of events that are counted in another file
+    continues: "Reading | None" = None  # that file
+
+    @property
+    def original(self) -> "Reading":
+        return self.continues.original if self.continues else self
+
+    @property
+    def log(self) -> str:
+        return log_name(self.original.file.name)
+
+    @property
+    def is_evidence(self) -> bool:
+        return bool(set(self.kinds) - {OWN_OUTPUT, SETTINGS, ARCHIVE, COPY})
+
+    @property
+    def has_an_owner(self) -> bool:
+        """Some service wrote it, whether or not it could be read."""
+        return self.problem != HIDDEN and {OWN_OUTPUT, SETTINGS, ARCHIVE, prose.KIND}.isdisjoint(
+            self.kinds
+        )
+
+    @property
+    def is_copy(self) -> bool:
+        return self.kinds == [COPY]
+
+    @property
+    def moments(self) -> int:
+        """How many events or times it has, in the window or not."""
+        times = (table["time"].nunique() for table in self.tables.values() if "time" in table)
+        return max([self.digest.logged if self.digest else 0, *times])
 
     @property
     def span(self) -> Span | None:
@@ -61,6 +96,14 @@ class Reading:
         except InputError as error:
             self.problem = str(error).removeprefix(f"{self.file.name}: ")
 
+    def remark(self, topic: Topic, text: str) -> None:
+        self.remarks.append((topic, text))
+
+    def set_aside_for(self, original: "Reading") -> None:
+        self.afresh()
+        self.kinds, self.continues = [COPY], original
+        self.remark("copies", f"the same as {original.file.name}, and counted once")
+
     def add(self, found: Iterable[formats.Format]) -> None:
         for each in found:
             tables = each.read(self.file)
@@ -71,6 +114,7 @@ class Reading:
     def afresh(self, **options: Any) -> None:
         self.file = File(self.file.path, self.file.name, replace(self.file.options, **options))
         self.kinds, self.tables, self.layout, self.digest = [], {}, None, None
+        self.untimed = None
 
 
 @dataclass(frozen=True)
@@ -82,18 +126,8 @@ class Means:
     client: Any = None
 
 
-def read_all(readings: Sequence[Reading], means: Means) -> None:
-    _read(readings, readings, means)
-    runs = defaultdict(list)
-    for reading in readings:
-        if reading.span:
-            runs[reading.place.run].append(reading)
-    shifted = [reading for run in runs.values() for reading in _align(run)]
-    # Read again, not shifted, so that `since` and `until` cut at the right lines.
-    _read(shifted, readings, means)
-
-
-def _read(readings: Sequence[Reading], everything: Sequence[Reading], means: Means) -> None:
+def read(readings: Sequence[Reading], everything: Sequence[Reading], means: Means) -> None:
+    readings = [each for each in readings if not each.kinds and not each.problem]
     means.progress.expect(sum(reading.file.path.stat().st_size for reading in readings))
     for reading in readings:
         with reading.recording_problems():
@@ -117,12 +151,20 @@ def _open(reading: Reading, plugin: Plugin) -> None:
         reading.add([whole])
     elif not file.head:
         reading.problem = EMPTY
+    elif prose.is_talk(file):
+        reading.kinds = [prose.KIND]
+        reading.remark("reading", "written by people, so nothing in it is taken for a fault")
     elif file.encoding:
         reading.layout = logs.layout.infer(file)
         if not reading.layout:
             reading.add(formats.embedded_formats(file, plugin.formats))
-            reading.untimed = untimed.in_file(file, plugin.signatures)
-            reading.kinds = reading.kinds or [untimed.KIND] * bool(len(reading.untimed))
+            _seek_failures(reading, plugin)
+
+
+def _seek_failures(reading: Reading, plugin: Plugin) -> None:
+    if not prose.is_a_document(reading.file):
+        reading.untimed = untimed.in_file(reading.file, plugin.signatures)
+        reading.kinds = reading.kinds or [untimed.KIND] * bool(len(reading.untimed))
 
 
 def _complete_dates(texts: Sequence[Reading], everything: Sequence[Reading]) -> None:
@@ -143,19 +185,33 @@ def _first_time(reading: Reading) -> datetime | None:
         return reading.span[0].astimezone(UTC)
     if not reading.layout or reading.layout.origin:
         return None
-    head = logs.events.parse(reading.file.head_text.encode(), reading.layout)
-    return next(iter(head.events["time"]), None)
+    return (opening := _opening(reading)) and opening[0]
+
+
+def _opening(reading: Reading) -> Event | None:
+    assert reading.layout
+    head = reading.file.head_text.encode()
+    for start in (head[: head.rfind(b"\n", 0, 4096) + 1], head):
+        for event in (
+            logs.events.parse(start, reading.layout).events.select("time", "text").iter_rows()
+        ):
+            return event
+    return None
 
 
 def _summarise(texts: Sequence[Reading], means: Means) -> None:
     known = means.plugin.formats
-    sought = Sought(means.plugin.signatures, {each.name: each.hint for each in known if each.hint})
+    for reading in texts if texts[1:] else ():
+        with reading.recording_problems():
+            reading.opening = _opening(reading) if reading.layout else None
+    hints = {each.name: each.hint for each in known if each.hint}
+    sought = Sought(means.plugin.signatures, hints, [r.opening[1] for r in texts if r.opening])
     work = [
         (r, part)
         for r in texts
         if r.layout
         for part in summarising.parts(
-            Part(r.file, r.layout, requests.infer(r.file, r.layout), r.window, sought)
+            Part(r.file, r.layout, requests.infer(r.file, r.layout), r.window, sought, r.repeats)
         )
     ]
     for (reading, part), each in zip(
@@ -177,57 +233,3 @@ def _summarise(texts: Sequence[Reading], means: Means) -> None:
                 raise InputError(digest.error)
             hinted = [each for each in known if each.name in digest.hinted]
             reading.add(formats.embedded_formats(file, hinted))
-
-
-def _align(run: Sequence[Reading]) -> list[Reading]:
-    """Settle each file's clock, and give back those that are not on UTC after all."""
-    anchors, unstated = [], defaultdict(list)
-    for reading in run:
-        if reading.file.zone_unstated:
-            unstated[
-                reading.place.source,
-                log_name(reading.file.name) if reading.layout else reading.kinds[0],
-            ].append(reading)
-        else:
-            reading.clock = (
-                "stated"
-                if not reading.file.options.tz
-                else f"stated, or else {reading.file.options.tz}"
-            )
-            anchors.append(_span_of([reading]))
-    shifted = []
-    longest_first = sorted(
-        unstated.values(), key=lambda group: _span_of(group)[0] - _span_of(group)[1]
-    )
-    for group in longest_first:
-        start, end = _span_of(group)
-        offset = offset_for((start, end), anchors) if anchors else 0
-        if offset is not None:
-            anchors.append(
-                (start - pd.Timedelta(seconds=offset), end - pd.Timedelta(seconds=offset))
-            )
-        for reading in group:
-            reading.apart = offset is None
-            reading.clock = _describe(offset, reading.file.name)
-            if offset:
-                reading.afresh(tz=zones.spell(offset))
-                shifted.append(reading)
-    return shifted
-
-
-def _span_of(group: Sequence[Reading]) -> Span:
-    spans = [reading.span for reading in group if reading.span]
-    return min(start for start, _ in spans), max(end for _, end in spans)
-
-
-def _describe(offset: int | None, name: str) -> str:
-    if offset is None:
-        return (
-            f'taken as UTC, but apart from the other files; set tz under [files."{name}"] to'
-            " order it"
-        )
-    return (
-        f"inferred {zones.spell(offset)}, which lines it up with the other files"
-        if offset
-        else "taken as UTC"
-    )

@@ -1,9 +1,8 @@
 """Summarise logs a part at a time, here or on a Dask cluster. Both run the same function."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import partial
 from itertools import chain, islice, pairwise
 from typing import Any
 
@@ -14,7 +13,7 @@ from postmortem.analysis.logs import patterns, summary
 from postmortem.analysis.logs.summary import Summary
 from postmortem.analysis.requests import traffic
 from postmortem.errors import InputError
-from postmortem.evidence import untimed
+from postmortem.evidence import cluster, untimed
 from postmortem.knowledge import Signature
 from postmortem.readers.files import BLOCK_BYTES, File, Options
 from postmortem.readers.logs import events, requests, secrets
@@ -26,6 +25,7 @@ _PROBE_BYTES = 2**20
 _MERGED_AT_ONCE = 8  # chunks
 
 Window = tuple[datetime | None, datetime | None]
+Event = tuple[datetime, str]  # its time, and its first line
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Sought:
 
     signatures: Sequence[Signature]
     hints: Mapping[str, tuple[str, ...]]  # by the name of a format that may sit inside a log
+    openings: Sequence[str]  # the first line of each log
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Part:
     units: requests.Units
     window: Window
     sought: Sought
+    repeats: pl.Series | None = None  # the lines of events to leave out
     span: tuple[int, int] | None = None
 
     @property
@@ -60,7 +62,9 @@ class Digest:
     traffic: list[pl.DataFrame] = field(default_factory=list)
     untimed: list[pl.DataFrame] = field(default_factory=list)
     emitters: set[tuple[str | None, str | None]] = field(default_factory=set)  # as lines state them
+    openings: set[Event] = field(default_factory=set)  # that were sought, and are here
     lines: int = 0
+    logged: int = 0  # events, in the window or not
     events: int = 0
     skipped: int = 0
     first_skipped: int | None = None
@@ -87,7 +91,9 @@ class Digest:
         if following.first_skipped and not self.first_skipped:
             self.first_skipped = self.lines + following.first_skipped
         self.lines += following.lines
+        self.logged += following.logged
         self.events += following.events
+        self.openings |= following.openings
         self.skipped += following.skipped
         times = self.times + following.times
         self.times = [min(times), max(times)] if times else []
@@ -104,7 +110,7 @@ def within(table: pl.DataFrame, window: Window) -> pl.DataFrame:
 
 def parts(whole: Part) -> list[Part]:
     file, size = whole.file, whole.size
-    if size <= PART_BYTES or not file.is_seekable_text:
+    if size <= PART_BYTES or not file.is_seekable_text or whole.repeats is not None:
         return [whole]
     offsets = range(PART_BYTES, size, PART_BYTES)
     cuts = {_next_event(file, whole.layout, offset) for offset in offsets}
@@ -127,15 +133,28 @@ def digest(part: Part) -> Digest:
         chunks = events.chunks(file, part.layout, part.span)
         first = next(chunks, b"")
         known = _free_text(first, part) if len(first) > BLOCK_BYTES // 2 else set()
-        digested = events.in_parallel(
-            partial(_digest_chunk, part=part, known=known), chain([first], chunks)
-        )
+        work = _with_own_repeats(chain([first], chunks), part)
+        digested = events.in_parallel(lambda each: _digest_chunk(*each, known), work)
         while batch := list(islice(digested, _MERGED_AT_ONCE)):
             whole.extend(*batch)
     except InputError as error:
         whole.error = str(error)
     whole.notes += file.notes
     return whole
+
+
+def _with_own_repeats(chunks: Iterable[bytes], part: Part) -> Iterator[tuple[bytes, Part]]:
+    """A chunk numbers its lines from one."""
+    for chunk in chunks:
+        yield chunk, part
+        if part.repeats is not None:
+            part = replace(part, repeats=part.repeats.cast(pl.Int64) - chunk.count(b"\n"))
+
+
+def without(table: pl.DataFrame, lines: pl.Series | None) -> pl.DataFrame:
+    if lines is None:
+        return table
+    return table.filter(~pl.col("line").cast(pl.Int64).is_in(lines.cast(pl.Int64).implode()))
 
 
 def _free_text(chunk: bytes, part: Part) -> set[str]:
@@ -146,7 +165,7 @@ def _free_text(chunk: bytes, part: Part) -> set[str]:
 def _digest_chunk(chunk: bytes, part: Part, known: set[str]) -> Digest:
     parsed = events.parse(chunk, part.layout)
     table, skipped, options = parsed.events, parsed.skipped, part.file.options
-    kept = secrets.masked(within(table, part.window), options)
+    kept = secrets.masked(without(within(table, part.window), part.repeats), options)
     # Lines that fit no dialect, or a second one, may be another format's with no hint among them.
     is_mixed, others = skipped or len(part.layout.dialects) > 1, table["detail"].drop_nulls()
     hinted = {
@@ -158,6 +177,7 @@ def _digest_chunk(chunk: bytes, part: Part, known: set[str]) -> Digest:
     stated = answered.select("line", "status", "route", "duration_s", is_request=True)
     kept = kept.join(stated, "line", "left", maintain_order="left")
     kept = kept.with_columns(pl.col("is_request").fill_null(False))
+    opened = table.filter(pl.col("text").is_in(part.sought.openings))
     return Digest(
         summaries=[_summary(kept, known, part)] if len(kept) else [],
         traffic=[traffic.summarise(answered)] if len(answered) else [],
@@ -165,7 +185,9 @@ def _digest_chunk(chunk: bytes, part: Part, known: set[str]) -> Digest:
         emitters=set(table.select("service", "instance").unique().rows()) - {(None, None)},
         lines=parsed.lines,
         notes=list(parsed.notes),
+        logged=len(table),
         events=len(kept),
+        openings=set(opened.select("time", "text").iter_rows()),
         skipped=len(skipped),
         first_skipped=min(skipped, default=None),
         times=list(table.select(pl.col("time").min(), last=pl.col("time").max()).row(0))
@@ -197,9 +219,4 @@ def _summary(table: pl.DataFrame, known: set[str], part: Part) -> Summary:
 
 def digests(all_parts: Sequence[Part], client: Any = None) -> Iterator[Digest]:
     """In the order of the parts, whichever worker finishes first, so the result is the same."""
-    if client is None:
-        yield from map(digest, all_parts)
-        return
-    futures = client.map(digest, list(all_parts), pure=False)
-    while futures:
-        yield futures.pop(0).result()
+    return cluster.mapped(client, digest, all_parts) if client else map(digest, all_parts)

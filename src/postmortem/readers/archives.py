@@ -1,46 +1,69 @@
 """Unpack a zip or tar of evidence into a scratch folder, and nowhere else."""
 
 import os
+import re
 import shutil
 import tarfile
 import time
 import zipfile
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
-from pathlib import Path, PurePosixPath
-from typing import IO, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from xopen import xopen
 
 from postmortem.errors import InputError
 from postmortem.readers import limits
 from postmortem.readers.files import CUT_SHORT, File
+from postmortem.readers.paths import HIDDEN, Found, is_hidden
+
+# A jar or a spreadsheet is a zip too, and what it holds is no evidence.
+_ONE_DOCUMENT = re.compile(rb"(?s).{30}(?:META-INF/|\[Content_Types\]|_rels/|docProps/|mimetype)")
+_LONGEST_NAME = 60  # characters, in the scratch folder
 
 
 class _Member(NamedTuple):
     name: str
     size: int
     modified: float
-    open: Callable[[], IO[bytes] | None] | None  # None for a link or a device
+    open: Callable[[], Any]
+    problem: str | None = None
+
+
+@dataclass
+class Scratch:
+    """Where members go. All archives share the limits, or nesting would multiply them."""
+
+    folder: Path
+    members: int = 0
+    size: int = 0
+
+    def check(self, file: File, members: int, size: int) -> None:
+        if self.members + members > limits.ARCHIVE_MEMBERS:
+            raise file.error(f"has more than {limits.ARCHIVE_MEMBERS:,} members")
+        if self.size + size > limits.UNPACKED_BYTES:
+            raise file.error(f"unpacks to more than {limits.UNPACKED_BYTES >> 30} GiB")
+
+    def room_for(self, name: str, size: int) -> Path:
+        """A folder of its own, since two members may have one name. Readers go by its end."""
+        self.members, self.size = self.members + 1, self.size + size
+        ending = (re.sub("[:\0]", "_", part)[-_LONGEST_NAME:] for part in name.split("/")[-2:])
+        return self.folder.joinpath(str(self.members), *ending)
 
 
 def is_archive(file: File) -> bool:
-    return file.head.startswith(b"PK\3\4") or file.head[257:262] == b"ustar"
+    is_zip = file.head.startswith(b"PK\3\4") and not _ONE_DOCUMENT.match(file.head)
+    return is_zip or file.head[257:262] == b"ustar"
 
 
-def unpack(file: File, scratch: Path) -> None:
+def unpack(file: File, scratch: Scratch) -> Iterator[Found]:
+    """Each member, as far as the archive can be read."""
     try:
-        for member in _within_limits(file, _members(file)):
-            parts = PurePosixPath(member.name.replace("\\", "/").lstrip("/")).parts
-            target = scratch.joinpath(*parts).resolve()
-            stream = member.open() if member.open else None
-            if stream is None or scratch.resolve() not in target.parents:
-                file.note(f"{member.name} was left out: it is a link or points outside")
-                continue
-            target.parent.mkdir(parents=True, exist_ok=True)
-            with stream, target.open("wb") as out:
-                shutil.copyfileobj(stream, out)
-            os.utime(target, (member.modified, member.modified))
+        for member in _zipped(file, scratch) if file.head.startswith(b"PK") else _tarred(file):
+            scratch.check(file, 1, member.size)
+            yield _written(member, scratch, file)
     except (EOFError, tarfile.ReadError):
         file.note(CUT_SHORT)
     except InputError:
@@ -49,38 +72,43 @@ def unpack(file: File, scratch: Path) -> None:
         raise file.error(f"cannot be unpacked ({error})") from error
 
 
-def _members(file: File) -> Iterator[_Member]:
-    if file.head.startswith(b"PK"):
-        with zipfile.ZipFile(file.path) as zipped:
-            members = [
-                _Member(
-                    info.filename,
-                    info.file_size,
-                    time.mktime((*info.date_time, 0, 0, -1)),
-                    partial(zipped.open, info),
-                )
-                for info in zipped.infolist()
-                if not info.is_dir()
-            ]
-            # A zip lists its members up front, so it can be refused before any is written.
-            yield from list(_within_limits(file, iter(members)))
-        return
+def _written(member: _Member, scratch: Scratch, archive: File) -> Found:
+    name = "/".join(part for part in re.split(r"[/\\]", member.name) if part.strip(". ")) or "_"
+    target = scratch.room_for(name, member.size)
+    if problem := HIDDEN if any(map(is_hidden, name.split("/"))) else member.problem:
+        return Found(name, target, problem)
+    target.parent.mkdir(parents=True)
+    try:
+        with target.open("wb") as out, member.open() as stream:
+            shutil.copyfileobj(stream, out)
+    except (EOFError, tarfile.ReadError):
+        archive.note(CUT_SHORT)
+    except Exception as error:  # a damaged or encrypted member must not cost the others
+        return Found(name, target, f"cannot be unpacked ({error})")
+    os.utime(target, (member.modified, member.modified))
+    return Found(name, target)
+
+
+def _zipped(file: File, scratch: Scratch) -> Iterator[_Member]:
+    with zipfile.ZipFile(file.path) as zipped:
+        listed = [info for info in zipped.infolist() if not info.is_dir()]
+        # A zip lists its members up front, so it can be refused before any is written.
+        scratch.check(file, len(listed), sum(info.file_size for info in listed))
+        for info in listed:
+            modified = time.mktime((*info.date_time, 0, 0, -1))
+            locked = "encrypted; unpack the archive first" if info.flag_bits & 1 else None
+            yield _Member(
+                info.filename, info.file_size, modified, partial(zipped.open, info), locked
+            )
+
+
+def _tarred(file: File) -> Iterator[_Member]:
     with (
         xopen(file.path, "rb", threads=0) as stream,
-        tarfile.open(fileobj=stream, mode="r|") as tar,
+        tarfile.open(fileobj=stream, mode="r|", ignore_zeros=True) as tar,  # tars may be joined
     ):
         for entry in tar:
             if not entry.isdir():
-                opener = partial(tar.extractfile, entry) if entry.isfile() else None
-                yield _Member(entry.name, entry.size, entry.mtime, opener)
-
-
-def _within_limits(file: File, members: Iterator[_Member]) -> Iterator[_Member]:
-    total = 0
-    for number, member in enumerate(members, 1):
-        total += member.size
-        if number > limits.ARCHIVE_MEMBERS:
-            raise file.error(f"has more than {limits.ARCHIVE_MEMBERS:,} members")
-        if total > limits.UNPACKED_BYTES:
-            raise file.error(f"unpacks to more than {limits.UNPACKED_BYTES >> 30} GiB")
-        yield member
+                problem = None if entry.isfile() else "a link or a device, which is not unpacked"
+                opener = partial(tar.extractfile, entry)
+                yield _Member(entry.name, entry.size, entry.mtime, opener, problem)

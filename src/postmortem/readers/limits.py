@@ -8,3 +8,4 @@ STACK_FRAMES = 200_000_000  # in all the stacks that one picture of a flame grap
 JSON_DEPTH = 200
 UNPACKED_BYTES = 64 * 2**30
 ARCHIVE_MEMBERS = 50_000
+ARCHIVE_DEPTH = 5

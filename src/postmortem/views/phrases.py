@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from postmortem import wording
-from postmortem.diagnosis.model import Citation, Diagnosis, Finding, Impact, Unread
+from postmortem.diagnosis.model import Citation, Diagnosis, Finding, Impact, Remark, Unread
 from postmortem.views.stories import Story
 
 MOST_CHANGES = 2
@@ -113,6 +113,14 @@ def by_reason(unread: Iterable[Unread]) -> dict[str, list[str]]:
     for each in unread:
         files[each.because].append(each.file)
     return dict(sorted(files.items(), key=lambda item: -len(item[1])))
+
+
+def remarks(remarks: Iterable[Remark]) -> list[str]:
+    """Each once, with all the files that it is about."""
+    files = defaultdict(list)
+    for each in remarks:
+        files[each.text].append(each.file)
+    return [f"{file_names(names)}: {text}" for text, names in files.items()]
 
 
 def file_names(files: list[str], most: int = 4) -> str:

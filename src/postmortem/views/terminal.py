@@ -15,6 +15,7 @@ from postmortem.views.stories import Story, stories, unexplained, untold
 
 QUOTED_LINES = 6
 MOST_REASONS = 6  # for which files were not read
+MOST_REMARKS = 8
 
 _VERDICT_STYLES = {"explained": "bold red", "open": "bold yellow", "healthy": "bold green"}
 
@@ -46,6 +47,7 @@ def _lines(diagnosis: Diagnosis) -> Lines:
     yield from _list("Ruled out", [(f"{e.check}:", e.because) for e in diagnosis.ruled_out])
     yield from _list("Not checked, and what to capture", _captures(diagnosis))
     yield from _list("Not read", _unread(diagnosis))
+    yield from _list("Assumed, or left out", _remarks(diagnosis))
 
 
 def _story(story: Story) -> Lines:
@@ -88,6 +90,16 @@ def _unread(diagnosis: Diagnosis) -> list[tuple[str, str]]:
     ]
     if rest := sum(len(files) for _, files in groups[MOST_REASONS:]):
         rows.append((f"{rest:,} more:", "--json lists each"))
+    return rows
+
+
+def _remarks(diagnosis: Diagnosis) -> list[tuple[str, str]]:
+    """What UTC was assumed for is one line, and is never crowded out."""
+    zoneless = [each for each in diagnosis.remarks if each.about == "utc"]
+    said = phrases.remarks(each for each in diagnosis.remarks if each.about != "utc")
+    rows = [(each, "") for each in [*said[:MOST_REMARKS], *phrases.remarks(zoneless)]]
+    if rest := said[MOST_REMARKS:]:
+        rows.append((f"{len(rest):,} more:", "--json lists each"))
     return rows
 
 

@@ -1,6 +1,6 @@
 """The log summary: counts that are built a chunk at a time and merge, in bounded memory."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -19,6 +19,7 @@ MOST_BUCKETS = 720  # that hold events: a stray timestamp costs one, however far
 MOST_ROWS = 250_000
 MOST_VALUES = {"pattern": 3000, "route": 60, "error": 200, "frame": 200, "instance": 2000}
 
+_GRAVITY = {"WARN": 1, "ERROR": 2, "FATAL": 4}
 _FIRST_EXEMPLARS, _CHANGE_EXEMPLARS = 6, 60
 _QUOTED_CHARACTERS = 2500
 _TRACE_CHARACTERS = 8000  # at each end: Java states the root cause last, and Python first
@@ -128,20 +129,29 @@ def _bounded(counts: pl.DataFrame, exemplars: pl.DataFrame, finest_s: float) -> 
 
 
 def _fold_the_rest(counts: pl.DataFrame, column: str, most: int) -> pl.Expr:
-    """Keep the commonest values. A warning counts for more, so that rare ones survive."""
-    weight = pl.col("count") * pl.when(pl.col("level").is_in(["WARN", "ERROR", "FATAL"])).then(
-        100
-    ).otherwise(1)
-    ranked = counts.group_by(column).agg(weight.sum()).sort("count", column, descending=True)
+    """Keep the gravest values, and among those the commonest."""
+    gravity = (
+        pl.col("level").replace_strict(_GRAVITY, default=0) + pl.col("signature").is_not_null()
+    )
+    totals = counts.group_by(column).agg(pl.col("count").sum(), gravity=gravity.max())
+    ranked = totals.sort("gravity", "count", column, descending=True)
     dropped = pl.col(column).is_not_null() & ~pl.col(column).is_in(
         ranked[column].head(most - 1).implode()
     )
-    return (
-        pl.when(dropped)
-        .then(pl.lit(OTHER if column == "pattern" else "(other)"))
-        .otherwise(column)
-        .alias(column)
-    )
+    return pl.when(dropped).then(pl.lit(_other(column))).otherwise(column).alias(column)
+
+
+def _other(column: str) -> str:
+    return OTHER if column == "pattern" else "(other)"
+
+
+def bounds_reached(summary: Summary) -> Iterator[str]:
+    for column, most in MOST_VALUES.items():
+        if count := summary.counts.filter(pl.col(column) == _other(column))["count"].sum():
+            yield (
+                f"more than {most:,} {column}s, so the {count:,} events with the rarest and"
+                " mildest are counted together"
+            )
 
 
 def _few(exemplars: pl.DataFrame) -> pl.DataFrame:

@@ -6,7 +6,7 @@ from importlib import metadata
 
 import pandas as pd
 
-from postmortem import bundled
+from postmortem import bundled, masking
 from postmortem.diagnosis.model import Unread
 from postmortem.evidence.model import Evidence
 from postmortem.views import phrases
@@ -38,14 +38,10 @@ def inventory(evidence: Evidence) -> View:
 def appendix(evidence: Evidence) -> View:
     """Each file, all that was assumed about it, and how to make this report again."""
     files = evidence.files.head(MOST_FILES)
-    remarks = (
-        files[["clock", "notes"]]
-        .replace("stated", "")
-        .apply(lambda row: "; ".join(filter(None, row)), axis="columns")
+    said = pd.DataFrame(evidence.remarks, columns=["file", "about", "text"])
+    assumed = said.groupby("text", sort=False)["file"].agg(
+        lambda e: phrases.file_names(list(e), 30)
     )
-    assumed = files.assign(remarks=remarks)[
-        remarks.str.contains("inferred|apart") | (files["notes"] != "")
-    ].head(MOST_ROWS)
     columns: dict[str, Column] = {
         "File": "file",
         "Kind": "kind",
@@ -62,12 +58,14 @@ def appendix(evidence: Evidence) -> View:
     command = os.environ.get(bundled.REPORT_COMMAND) or shlex.join(
         ["postmortem", "report", str(evidence.path)]
     )
+    if evidence.settings.masked:
+        command = " ".join(masking.mask_all(command.split(" "), evidence.settings.mask))
     return Section(
         inventory(evidence),
         (
             Folded(
                 "What was inferred, skipped or cut short",
-                Table(assumed, {"File": "file", "Remarks": "remarks"}),
+                Table(assumed.reset_index().head(MOST_ROWS), {"Files": "file", "Remark": "text"}),
             )
             if len(assumed)
             else None

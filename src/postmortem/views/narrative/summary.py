@@ -26,6 +26,7 @@ from postmortem.views.stories import (
 NOTES = ("summary", "impact", "customer_impact")  # of incident.toml; the rest go with the actions
 QUOTED_LINES = 6  # on the whole screen
 MOST_SYMPTOMS, MOST_REASONS = 3, 2
+WEIGHTY = ("clock", "copies", "window")
 TO_THE_END = 0.95  # of the evidence's span
 
 Fact = tuple[str, str]
@@ -185,4 +186,14 @@ def _coverage(evidence: Evidence, diagnosis: Diagnosis) -> str:
             f"Files not read: {len(diagnosis.unread):,} of {len(evidence.readings):,}"
             f" ({'; '.join(reasons[:MOST_REASONS])}), listed in the appendix."
         )
-    return " ".join(sentences)
+    return " ".join([*sentences, *_assumed(diagnosis)])
+
+
+def _assumed(diagnosis: Diagnosis) -> Iterator[str]:
+    """What could change the order of events, or their counts."""
+    weighty = phrases.remarks(each for each in diagnosis.remarks if each.about in WEIGHTY)
+    yield from (f"{each}." for each in weighty[:MOST_REASONS])
+    if rest := weighty[MOST_REASONS:]:
+        yield f"The appendix has {len(rest):,} more such remarks."
+    if any(each.about == "utc" for each in diagnosis.remarks):
+        yield "Times that state no zone are taken as UTC, unless tz is set."

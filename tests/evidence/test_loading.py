@@ -1,6 +1,4 @@
 import gzip
-import shutil
-import zipfile
 
 import pandas as pd
 import pytest
@@ -23,7 +21,7 @@ def test_paths_give_phase_run_and_source(folder):
         "pod-a/a.log",
         "a.log",
     ]
-    evidence = pm.load(folder(dict.fromkeys(names, LOG)))
+    evidence = pm.load(folder({name: LOG.replace("INFO", f"INFO {name}") for name in names}))
     assert evidence.runs == ["Baseline", "incident", "fixed-2-pool", "fixed-10"]
     assert set(evidence.incident.logs["source"]) == {"", "fixed-income", "pod-a"}
     assert set(evidence.fixed.activity["phase"]) == {"fixed"}
@@ -35,30 +33,8 @@ def test_a_table_with_no_evidence_is_empty_and_has_its_columns(folder):
     assert evidence.baseline.logs.empty and {"time", "phase"} <= set(evidence.baseline.logs)
 
 
-@pytest.mark.parametrize("kind", ["zip", "gztar"])
-def test_an_archive_reads_like_its_folder(kind, folder, tmp_path):
-    path = folder(
-        {
-            "incident-4711/baseline/a.log": LOG,
-            "incident-4711/a.log": LOG,
-            "incident-4711/incident.toml": 'title = "T"',
-        }
-    )
-    evidence = pm.load(shutil.make_archive(tmp_path / "packed", kind, path))
-    assert (evidence.title, evidence.runs) == ("T", ["baseline", "incident"])
-    pd.testing.assert_frame_equal(evidence.logs, pm.load(path / "incident-4711").logs)
-
-
-def test_an_archive_member_cannot_leave_the_scratch_folder(tmp_path):
-    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
-        archive.writestr("a.log", LOG)
-        archive.writestr(f"{'../' * 12}{tmp_path}/escaped", LOG)
-    (unread,) = pm.diagnose(pm.load(tmp_path / "a.zip")).unread
-    assert "escaped was left out" in unread.because and not (tmp_path / "escaped").exists()
-
-
 def test_damaged_and_unknown_files_are_listed_and_the_rest_is_read(folder):
-    packed = gzip.compress(LOG.encode())
+    packed = gzip.compress(LOG.replace("GET", "PUT").encode())
     evidence = pm.load(
         folder(
             {
@@ -143,26 +119,6 @@ def test_parts_of_a_file_give_the_summary_of_the_whole(folder, monkeypatch):
     )
 
 
-def zoned(text):
-    return text.replace(" INFO", "Z INFO").replace(" ERROR", "Z ERROR")
-
-
-def test_a_clock_with_no_zone_is_lined_up_with_the_others(folder):
-    evidence = pm.load(
-        folder({"client.log": zoned(LOG), "server.log": LOG.replace(" 09:", " 17:")})
-    )
-    starts = evidence.logs.groupby("file")["time"].min()
-    assert starts["server.log"] == starts["client.log"]
-    assert evidence.files.set_index("file").at["server.log", "clock"].startswith("inferred +08:00")
-
-
-def test_a_file_that_stays_apart_names_the_setting(folder):
-    files = pm.load(
-        folder({"client.log": zoned(LOG), "server.log": LOG.replace(" 09:15", " 17:05")})
-    ).files
-    assert 'set tz under [files."server.log"]' in files["clock"].iloc[1]
-
-
 def test_a_missing_year_comes_from_the_other_evidence(folder):
     evidence = pm.load(
         folder(
@@ -174,7 +130,7 @@ def test_a_missing_year_comes_from_the_other_evidence(folder):
 
 def test_settings_come_from_the_file_and_the_call_wins(folder):
     toml = 'tz = "Asia/Tokyo"\n[files."b.*"]\ntz = "+01:00"\n'
-    path = folder({"a.log": LOG, "pod/b.log": LOG, "incident.toml": toml})
+    path = folder({"a.log": LOG, "pod/b.log": LOG.replace("GET", "PUT"), "incident.toml": toml})
     assert list(pm.load(path).logs.groupby("file")["time"].min().dt.hour) == [0, 8]
     assert list(pm.load(path, tz="UTC").logs.groupby("file")["time"].min().dt.hour) == [9, 8]
 
@@ -208,3 +164,32 @@ def test_the_window_cuts_the_incident_and_spares_the_baseline(folder):
 def test_a_mistake_in_the_settings_is_named(toml, cause, folder):
     with pytest.raises(pm.InputError, match=f"incident.toml: .*({cause})"):
         pm.load(folder({"a.log": LOG, "incident.toml": toml}))
+
+
+def test_a_file_that_the_window_empties_is_remarked_on(folder):
+    files = {"web.log": LOG, "db.log": LOG.replace(" 09:15", " 17:05")}
+    diagnosis = pm.diagnose(pm.load(folder(files), until="2026-03-04T10:00:00Z"))
+    assert [each.file for each in diagnosis.remarks if each.about == "window"] == ["db.log"]
+
+
+def test_a_bound_on_the_summary_keeps_what_is_grave_and_says_so(folder, monkeypatch):
+    monkeypatch.setitem(summary.MOST_VALUES, "pattern", 5)
+    chatter = [(1, "INFO", f"{a}{b}x {b}{a}y") for a in "bcd" for b in "aeiou"] * 200
+    evidence = pm.load(folder({"a.log": writing.log([*chatter, (2, "FATAL", "Giving up")])}))
+    assert "Giving up" in set(evidence.activity["pattern"])
+    assert "more than 5 patterns" in evidence.files.at[0, "notes"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.txt", "[09:15:02] on-call: could it be No space left on device?\n"
+                  "[09:15:09] dba: no, we have room on that one\n"),
+        ("steps.md", "Restart it when the log says java.lang.OutOfMemoryError: Java heap space\n"),
+        ("job.py", 'raise OSError("No space left on device")\n'),
+    ],
+)  # fmt: skip
+def test_what_people_wrote_is_not_what_happened(name, text, folder):
+    diagnosis = pm.diagnose(pm.load(folder({"a.log": LOG, name: text})))
+    assert diagnosis.verdict == "healthy"
+    assert name in {each.file for each in (*diagnosis.unread, *diagnosis.remarks)}

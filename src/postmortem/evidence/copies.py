@@ -1,0 +1,145 @@
+"""Count each event once, though a file is there twice or two exports overlap."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import combinations, permutations
+
+import pandas as pd
+import polars as pl
+
+from postmortem import wording
+from postmortem.evidence import naming
+from postmortem.evidence.places import own_name
+from postmortem.evidence.reading import Reading, Span
+from postmortem.readers import logs
+from postmortem.tables import TABLES
+
+SHARED = 0.9  # of a log's events in another's time are in it too; replicas share a few by chance
+FEWEST_SECONDS = 3  # that the shared events must fall in, where times are whole seconds
+
+
+def _groups(readings: Iterable[Reading], key: Callable[[Reading], Hashable]) -> list[list[Reading]]:
+    """Those of two or more within one run, each with the likeliest original first."""
+    groups = defaultdict(list)
+    for reading in sorted(readings, key=lambda each: len(each.file.name)):
+        groups[reading.place.run, key(reading)].append(reading)
+    return [group for group in groups.values() if group[1:]]
+
+
+def set_aside_files(readings: Sequence[Reading]) -> None:
+    """Those with the content of another, compressed or not."""
+    readable = (each for each in readings if each.is_evidence and not each.problem)
+    for alike in _groups(readable, lambda each: each.file.head):
+        for group in _groups(alike, _content):
+            for original, other in combinations(group, 2):
+                if not (original.is_copy or other.is_copy or _may_be_two(original, other)):
+                    other.set_aside_for(original)
+
+
+def _content(reading: Reading) -> bytes:
+    digest = hashlib.sha256()
+    with reading.recording_problems():
+        for piece in reading.file.pieces():
+            digest.update(piece)
+        return digest.digest()
+    return reading.file.name.encode()
+
+
+def _may_be_two(one: Reading, other: Reading) -> bool:
+    """Two writers can say the same: replicas, a proxy and its server, or a process that hangs."""
+    if not one.layout and one.place.source == other.place.source:
+        names = {own_name(each.file.name) for each in (one, other)}
+        return len(names) > 1 and len({re.sub(r"\d+", "", name) for name in names}) == 1
+    if one.span and other.span and not _cover_one_time(one.span, other.span):
+        return False
+    is_finely_timed = any(time.microsecond for time in one.span or ())
+    return naming.are_replicas(one, other) or (
+        naming.are_strangers(one, other) and not is_finely_timed
+    )
+
+
+def _cover_one_time(one: Span, other: Span) -> bool:
+    leeway = (1 - SHARED) * (one[1] - one[0])
+    return all(abs(a - b) <= leeway for a, b in zip(one, other, strict=True))
+
+
+def find_overlaps(readings: Sequence[Reading]) -> list[Reading]:
+    """Logs that repeat some of another's events, and so must be summarised again without them.
+
+    Two logs are compared only if one was seen to hold the other's first event.
+    """
+    keys = cache(_keys)
+    for run in _groups((each for each in readings if each.digest), lambda each: None):
+        run.sort(key=lambda each: -each.digest.events if each.digest else 0)
+        for larger, smaller in combinations(run, 2):
+            pairs = [pair for pair in permutations([larger, smaller]) if _opens_in(*pair)]
+            if not pairs or _may_be_two(larger, smaller):
+                continue
+            if any(_lies_within(keys(part), keys(whole)) for part, whole in pairs):
+                _leave_out(smaller, larger, keys(smaller), keys(larger))
+    return [each for each in readings if each.repeats is not None]
+
+
+def _opens_in(one: Reading, other: Reading) -> bool:
+    return bool(other.digest and one.opening in other.digest.openings)
+
+
+def _keys(reading: Reading) -> pl.DataFrame:
+    """What tells each event from all others. The third of three equal lines is a third event."""
+    assert reading.layout
+    file = replace(reading.file, notes=[], options=replace(reading.file.options, mask=False))
+    key = pl.struct("time", "text").hash()
+    table = logs.read_events(file, reading.layout, lambda e: e.select("line", "time", key=key))
+    nth = pl.col("key").cum_count().over("key")
+    return table.select("line", "time", key=pl.struct("key", nth=nth).hash())
+
+
+def _lies_within(part: pl.DataFrame, whole: pl.DataFrame) -> bool:
+    meanwhile = part.filter(part["time"].is_between(whole["time"].min(), whole["time"].max()))
+    times = meanwhile.join(whole, "key", "semi")["time"]
+    is_no_chance = times.dt.microsecond().max() or times.n_unique() >= FEWEST_SECONDS
+    return len(times) >= SHARED * len(meanwhile) and bool(is_no_chance or len(times) == len(part))
+
+
+def _leave_out(reading: Reading, original: Reading, own: pl.DataFrame, kept: pl.DataFrame) -> None:
+    lines = own.join(kept, "key", "semi")["line"]
+    reading.repeats = lines if reading.repeats is None else pl.concat([reading.repeats, lines])
+    reading.continues = reading.continues or original
+    reading.remark("copies", _counted_once(len(lines), "event", original.file.name))
+
+
+def _counted_once(count: int, what: str, where: str) -> str:
+    return f"{wording.count(count, what)} also in {where}, and counted once"
+
+
+def drop_repeated_rows(readings: Sequence[Reading]) -> None:
+    """Samples, pauses and dumps that two files of one source both hold."""
+    for name, table in TABLES.items():
+        if "time" in table.schema:
+            holders = (each for each in readings if len(each.tables.get(name, ())))
+            for group in _groups(holders, lambda each: each.place.source):
+                _drop_repeats(name, group)
+
+
+def _drop_repeats(name: str, group: Sequence[Reading]) -> None:
+    first_in: dict[int, str] = {}
+    for reading in group:
+        keys = _row_keys(reading.tables[name])
+        earlier = pd.Series(list(map(first_in.get, keys)), keys.index).dropna()
+        first_in |= dict.fromkeys(keys.drop(earlier.index), reading.file.name)
+        if len(earlier):
+            reading.tables[name] = reading.tables[name].drop(earlier.index)
+            reading.remark("copies", _counted_once(len(earlier), "row", earlier.iloc[0]))
+
+
+def _row_keys(table: pd.DataFrame) -> pd.Series:
+    """A snapshot is repeated whole or not at all, and only its time can tell that it is."""
+    values = table.drop(columns=["file", "line", "snapshot"], errors="ignore")
+    keys = pd.util.hash_pandas_object(values, index=False)
+    if "snapshot" not in table:
+        return keys
+    return keys.groupby(table["snapshot"]).transform("sum")[table["time"].notna()]
