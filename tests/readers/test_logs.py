@@ -9,8 +9,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import postmortem as pm
-from postmortem.readers import files
-from postmortem.readers.logs import events
 from tests import writing
 
 MOMENT = pd.Timestamp("2026-03-04 09:15:07Z")
@@ -266,15 +264,14 @@ def test_utf8_that_first_appears_late_is_still_utf8(write):
     )
 
 
-def test_an_event_that_spans_two_chunks_is_read_once_and_whole(write, monkeypatch):
+def test_an_event_that_spans_two_chunks_is_read_once_and_whole(write, request):
     path = write(
         writing.log(
             [(n, "ERROR", f"failure {n}" + "\n\tat a.B.c(B.java:1)" * (n % 40)) for n in range(900)]
         )
     )
     whole = pm.read_logs(path)
-    monkeypatch.setattr(files.File.pieces, "__defaults__", (7001,))
-    monkeypatch.setattr(events, "BLOCK_BYTES", 7001)
+    request.getfixturevalue("small_chunks")
     pd.testing.assert_frame_equal(pm.read_logs(path), whole)
     assert len(whole) == 900
 
@@ -372,3 +369,86 @@ def test_a_line_without_the_usual_tag_keeps_its_first_word(write):
 def test_seconds_and_nanoseconds_in_hexadecimal(write):
     line = f"{int(MOMENT.timestamp()):x}.{250_000_000:08x} 0xffff95307020 slapd starting\n"
     assert pm.read_logs(write(line))["time"].tolist() == [MOMENT + pd.Timedelta("250ms")]
+
+
+@pytest.mark.parametrize("session", ["", "ann@shop ", "user=ann,db=shop,app=my app "])
+def test_postgres_levels_among_statements_and_behind_any_prefix(session, write):
+    head = "2026-03-04 09:15:07.000 UTC [71] "
+    failure = ["ERROR:  no such row", "DETAIL:  id 4", "HINT:  look again", "STATEMENT:  select 1"]
+    lines = ["LOG:  ready"] * 5000 + [session + line for line in failure]
+    for part in (lines, lines[-5:], lines[-4:] * 9):
+        table = pm.read_logs(write("".join(f"{head}{line}\n" for line in part))).tail(4)
+        assert values(table["level"]) == ["ERROR", None, None, None]
+        assert list(table["message"]) == ["no such row", *failure[1:]]
+        assert set(values(table["context"])) == {session.strip() or None}
+
+
+def test_a_few_levels_of_a_programs_own_do_not_hide_the_usual_ones(write):
+    lines = ["INFO: up", "AUDIT: seen", "ERROR: down"] * 4
+    table = pm.read_logs(write("".join(f"2026-03-04 09:15:07 [7] {line}\n" for line in lines)))
+    assert values(table["level"]) == ["INFO", None, "ERROR"] * 4
+
+
+def test_rfc_5424_with_structured_data_and_dashes(write):
+    data = r'[a@1 path="x\]y \"z\""][b@1]'
+    table = pm.read_logs(
+        write(
+            "<10>1 - - pump - - - Dry\n"
+            f"<12>1 2026-03-04T09:15:07Z web shop 7 M1 {data} [cart] Slow\n"
+            "<14>1 2026-03-04T09:15:07Z web shop - - [beat@1]\n"
+        )
+    )
+    assert list(table["message"]) == ["Dry", "[cart] Slow", "[beat@1]"]
+    assert values(table["thread"]) == [None, "7", None]
+    assert table["context"][1] == f"web {data}" and set(table["time"]) == {MOMENT}
+
+
+def cri(*rows):
+    return "".join(f"2026-03-04T09:15:{at:02}Z {stream} F {text}\n" for at, stream, text in rows)
+
+
+def test_a_trace_stays_in_its_stream_across_chunks(write, small_chunks):
+    error, *trace, info = CONTAINER_OUTPUT
+    rows = [row for line in (error, *trace) for row in ((7, "stderr", line), (7, "stdout", info))]
+    table = pm.read_logs(write(cri(*rows * 200)))
+    assert values(table["detail"]) == ["\n".join(trace), None, None, None] * 200
+
+
+def test_output_that_reaches_the_runtime_later_is_an_event_with_its_own_time(write):
+    trace = ["panic: no map", "goroutine 1 [running]:", "main.pay(0x1)", "\t/cart.go:3"]
+    rows = [(7, "stdout", CONTAINER_OUTPUT[3])] * 9 + [(40, "stdout", line) for line in trace]
+    last = pm.read_logs(write(cri(*rows))).iloc[-1]
+    assert (last["time"].second, last["message"], last["detail"]) == (
+        40,
+        trace[0],
+        "\n".join(trace[1:]),
+    )
+
+
+def test_a_torn_line_of_dockers_is_counted(write):
+    line = json.dumps({"log": "up\n", "stream": "stdout", "time": "2026-03-04T09:15:07Z"})
+    with pytest.warns(pm.EvidenceWarning, match="1 skipped .* line 3"):
+        assert len(pm.read_logs(write(f"{line}\n{line}\n{line[:-4]}\n{line}\n"))) == 3
+
+
+@pytest.mark.parametrize("label", ["", "web-1  | "])
+def test_the_time_that_docker_repeats_inside_a_long_line_is_taken_out(label, write):
+    time = "2026-03-04T09:15:07.000000000Z "
+    message = "x" * 300 + time + "y" * 40_000
+    pieces = [message[at : at + 2**14] for at in range(0, len(message), 2**14)]
+    table = pm.read_logs(write(label + "".join(time + piece for piece in pieces) + "\n"))
+    assert list(table["message"]) == [message]
+
+
+def test_a_json_record_that_breaks_its_line_is_one_event(write):
+    head = '{"timestamp": "2026-03-04T09:15:07,000Z", "level": "WARN", "message": "No shard"'
+    text = f'{head}, \n"stacktrace": ["a.Gone: x",\n"at a.B.c(B.java:1)"] }}\n' * 2 + f"{head} }}\n"
+    table = pm.read_logs(write(text))
+    assert list(table["line"]) == [1, 4, 7] and set(table["time"]) == {MOMENT}
+    assert "B.java:1" in table["detail"][0]
+
+
+def test_fields_named_like_our_columns_can_be_joined(write):
+    table = pm.read_logs(write('{"time": 1772615707, "level": "warn", "file": "a.go", "n": 1}\n'))
+    row = table.join(pm.log_fields(table)).iloc[0]
+    assert list(row[["level", "fields.level", "fields.file", "n"]]) == ["WARN", "warn", "a.go", 1]

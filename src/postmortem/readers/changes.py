@@ -8,10 +8,16 @@ import re
 from pathlib import PurePosixPath
 
 from postmortem.readers.files import File
+from postmortem.readers.logs.levels import UPPER_WORD
 from postmortem.readers.tables import Row, Tables
+from postmortem.readers.texts import split_lines
 from postmortem.readers.times.clocks import read_times
+from postmortem.readers.times.stamps import ANY_STAMP, FURTHEST_INTO_A_LINE
 
 _COMMIT = re.compile(r"(?:commit|From) ([0-9a-f]{7,64})\b")
+_OPENING = r"^diff --git |^commit [0-9a-f]{40}\b.*\n(?:Merge|Author):|^--- .*\n\+\+\+ .*\n@@ "
+_GITS_OWN = r"^(?:[-+ @]|diff |index |commit |[0-9]*[a-f][0-9a-f]{4,} |(?:Author|Commit)?Date: )"
+_EVENT = rf'^\{{"|(?:^|[ \[]){UPPER_WORD}[\]: ]|level='
 _CLASS = re.compile(r"^[\w\s@]*?\b(?:class|interface|enum|record|object|trait)\s+([A-Z]\w*)")
 _FUNCTION = re.compile(
     r"^\s*(?:\w+\s+)*(?:def|fun|func|fn|function)\s+(?:\([^)]*\)\s*)?(\w+)"
@@ -22,13 +28,21 @@ _NAMED_AFTER_THEIR_CLASS = (".java", ".scala", ".kt", ".groovy", ".cs")
 
 
 def recognises(file: File) -> bool:
-    start = file.head_text
-    return bool(
-        re.search(
-            r"(?m)^diff --git |^commit [0-9a-f]{40}\b.*\n(?:Merge|Author):|^--- .*\n\+\+\+ .*\n@@ ",
-            start,
-        )
-    )
+    """A log may quote a diff, but no line of git's own opens with a time and states a level."""
+    if not re.search(f"(?m){_OPENING}", file.head_text):
+        return False
+    if re.match(r"From [0-9a-f]{40} ", file.head_text):  # a mailed patch quotes logs unindented
+        return True
+    surplus = 0
+    for block in file.blocks():
+        lines = split_lines(block)["text"]
+        others = lines.filter(~lines.str.contains(_GITS_OWN)).str.head(FURTHEST_INTO_A_LINE)
+        timed = others.filter(others.str.contains(ANY_STAMP))
+        # `--format` can put a date on a line above each diff.
+        surplus += len(timed) - int(lines.str.contains(r"^(?:diff |commit |--- )").sum())
+        if surplus > 0 or timed.str.contains(_EVENT).any():
+            return False
+    return True
 
 
 def parse(file: File) -> Tables:

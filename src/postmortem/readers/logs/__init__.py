@@ -7,7 +7,7 @@ import pandas as pd
 import polars as pl
 
 from postmortem.readers.files import File
-from postmortem.readers.logs import events, layout, secrets
+from postmortem.readers.logs import dating, events, layout, secrets
 from postmortem.readers.logs.layout import Layout
 from postmortem.readers.logs.structured import parse_fields
 
@@ -23,7 +23,7 @@ def layouts(files: Sequence[File]) -> list[Layout | None]:
             if origin and origin.month <= 2 and origin.year == file.options.year:
                 file.options = replace(file.options, year=origin.year + 1)
                 found[index] = layout.infer(file)
-    return found
+    return [form and dating.dated(form, file) for file, form in zip(files, found, strict=True)]
 
 
 def read_events(
@@ -42,6 +42,8 @@ def read_events(
         tables.append(parsed.events.with_columns(pl.col("line") + before, file=pl.lit(file.name)))
         skipped += [before + line for line in parsed.skipped]
         before += parsed.lines
+        for note in parsed.notes:
+            file.note(note)
     file.skip(skipped, NO_EVENT)
     return pl.concat(tables, how="diagonal", rechunk=False)
 
@@ -56,7 +58,17 @@ def to_pandas(tables: Sequence[pl.DataFrame]) -> pd.DataFrame:
 
 
 def log_fields(logs: pd.DataFrame) -> pd.DataFrame:
-    """The fields of JSON and logfmt events, a column each, on the index of `logs`."""
+    """The fields of JSON and logfmt events, a column each, ready for `logs.join(...)`.
+
+    A field that is named like a column of `logs`, such as `level`, becomes `fields.level`.
+    """
     records = (parse_fields(text) if isinstance(text, str) else {} for text in logs["fields"])
     flat = [{".".join(key): value for key, value in record.items()} for record in records]
-    return pd.DataFrame(flat, index=logs.index)
+    table = pd.DataFrame(flat, index=logs.index)
+    taken = {*logs.columns, *table.columns}
+    for name in table.columns.intersection(logs.columns):
+        free = f"fields.{name}"
+        while free in taken:
+            free = f"fields.{free}"
+        table = table.rename(columns={name: free})
+    return table

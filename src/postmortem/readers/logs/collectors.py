@@ -9,11 +9,13 @@ from postmortem.readers.logs.levels import ANY_WORD
 # In a container's output with no layout of its own, these lines still belong to the one before.
 CONTINUATION = (
     r"^(?:\s|$|Caused by|Traceback |During handling|The above exception|goroutine "
-    r"|[\w.$]+(?:Error|Exception)(?::|$))"
+    r"|created by |[\w./-]+\.[\w.()*\[\]]+\(.*\)$|[\w.$]+(?:Error|Exception)(?::|$))"
 )
 
 _LABEL = r"^(?:\[pod/([^ \]]+)\]|([a-z][a-zA-Z0-9_.-]*) +\|)(?: |$)"
-_TIME = r"^([0-9-]{10}T[0-9:]{8}\.[0-9]{9}(?:Z|[+-][0-9:]{5}))(?: |$)"
+_STAMP = r"[0-9-]{10}T[0-9:]{8}\.[0-9]{9}(?:Z|[+-][0-9:]{5})"
+_TIME = rf"^({_STAMP})(?: |$)"
+_PIECE_BYTES = 16 * 2**10
 _OWN_HEADER = r"^\{|[0-9]:[0-9]{2}:[0-9]{2}"
 
 
@@ -28,9 +30,12 @@ def labels(lines: pl.DataFrame) -> pl.DataFrame:
 
 
 def has_labels(lines: pl.DataFrame) -> bool:
+    """From the first label on, since `docker compose up` first prints what it builds."""
     label = labels(lines)["label"]
     labelled = (label != "") & ~label.str.contains(f"^{ANY_WORD}$")
-    return int(labelled.sum()) > _enough(lines)
+    first = labelled.arg_max() or 0
+    is_log_before = lines["text"].head(first).str.contains(_OWN_HEADER).sum() > labelled.sum()
+    return int(labelled.sum()) > _enough(lines.slice(first)) and not is_log_before
 
 
 def service(label: str) -> str:
@@ -45,6 +50,32 @@ def emitter() -> dict[str, pl.Expr]:
         "service": pl.coalesce("service", label.str.extract(r"/(.+)")),
         "instance": pl.coalesce(label.str.extract(r"^[^/]+", 0), "instance"),
     }
+
+
+def has_stamps(lines: pl.DataFrame) -> bool:
+    return lines["text"].str.contains(_TIME).any()
+
+
+def long_lines(lines: pl.DataFrame) -> pl.DataFrame:
+    """`docker logs -t` repeats the time before each piece that it stored a long line in."""
+    text = lines["text"]
+    rows = (text.str.len_bytes() > _PIECE_BYTES).arg_true()
+    rows = rows.filter(text.gather(rows).str.contains(_TIME))
+    if rows.is_empty():
+        return lines
+    return lines.with_columns(text.clone().scatter(rows, list(map(_mended, text.gather(rows)))))
+
+
+def _mended(line: str) -> str:
+    _, time, whole, *others = re.split(f"({_STAMP} )", line)
+    pieces, size = [time, whole], len(whole.encode())
+    for stamp, piece in zip(others[::2], others[1::2], strict=True):
+        # Colours that were taken out leave a piece short, but its time is then the line's own.
+        if size == _PIECE_BYTES or (stamp == time and size > _PIECE_BYTES // 2):
+            stamp, size = "", 0
+        pieces += [stamp, piece]
+        size += len((stamp + piece).encode())
+    return "".join(pieces)
 
 
 def times(lines: pl.DataFrame) -> pl.DataFrame:

@@ -46,7 +46,8 @@ def is_whole_layout(layout: str | None) -> bool:
     return layout is not None and not re.fullmatch(r"[dMy]+\W[dMy]+\W[dMy]+", layout)
 
 
-def declare(layout: str, sample: Sequence[str], file: File) -> DeclaredDialect:
+def declare(layout: str, sample: Sequence[str], file: File) -> DeclaredDialect | None:
+    """None if no line of the sample has a time where the layout puts it."""
     pattern, stamp = (layout, None) if "(?P<" in layout else _translate(layout)
     if "(?P<time>" not in pattern:
         raise file.error(f"layout {layout!r} has no %d and no (?P<time>...) group")
@@ -54,9 +55,7 @@ def declare(layout: str, sample: Sequence[str], file: File) -> DeclaredDialect:
     parts = pl.Series(sample, dtype=pl.String).str.extract_groups(pattern)
     times = parts.struct.field("time").drop_nulls()
     clock = Clock.of(stamp, times, file) if stamp else clock_of(times, file)
-    if times.is_empty() or not clock:
-        raise file.error(f"no line near the start has a time where layout {layout!r} puts it")
-    return DeclaredDialect(clock, pattern)
+    return DeclaredDialect(clock, pattern) if clock and len(times) else None
 
 
 def _translate(layout: str) -> tuple[str, Stamp | None]:

@@ -1,30 +1,36 @@
-"""A chunk of lines to a table of events, with no Python loop over the lines."""
+"""A log to chunks of whole events, and a chunk to a table, with no Python loop over its lines."""
 
 import os
-import re
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from datetime import datetime
+from types import MappingProxyType
 from typing import NamedTuple, TypeVar
 
 import polars as pl
 
 from postmortem.readers import limits
 from postmortem.readers.files import BLOCK_BYTES, File
-from postmortem.readers.logs import collectors
-from postmortem.readers.logs.collectors import CONTINUATION
-from postmortem.readers.logs.dialect import HEADS, Dialect, heads
+from postmortem.readers.logs import streams
+from postmortem.readers.logs.dialect import HEADS
 from postmortem.readers.logs.layout import Layout
-from postmortem.readers.logs.levels import UPPER_WORD
 from postmortem.readers.texts import split_lines
-from postmortem.readers.times.clocks import Clock
+from postmortem.readers.times import order
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-_UNDATED = rf"^{UPPER_WORD}:(?: {{2,}}|[\w.]+:)"  # as uvicorn and Python's basicConfig write
 _TAIL_BYTES = 16 * 2**10
+_PROBES = 200  # lines, evenly spread, by which a chunk's course through time is followed
 _MOST_THREADS = 4  # each holds a chunk and its tables in memory
+
+
+class Chunk(bytes):
+    """Whole events, and the one thing that they need of the lines before them."""
+
+    after: Mapping[str, datetime] = MappingProxyType({})  # the last time under each label
 
 
 class Parsed(NamedTuple):
@@ -35,120 +41,81 @@ class Parsed(NamedTuple):
 
 
 def chunks(file: File, layout: Layout, span: tuple[int, int] | None = None) -> Iterator[bytes]:
-    """Whole events, so that each chunk can be parsed without its neighbours."""
+    """Pieces that can be parsed in any order, or all at once."""
+    previous = None
+    for chunk in _whole_events(file, layout, span):
+        if previous is not None:
+            last = skim(previous, layout).group_by("label").agg(pl.col("time").last())
+            chunk.after = {**previous.after, **dict(last.iter_rows())}
+        yield (previous := chunk)
+
+
+def _whole_events(file: File, layout: Layout, span: tuple[int, int] | None) -> Iterator[Chunk]:
     rest = b""
     for block in file.blocks(span):
         # A short block is the file's last, so its last event is whole.
-        cut = _last_event_at(block, layout) if len(block) > BLOCK_BYTES // 4 else None
+        cut = _late_event_at(block, layout) if len(block) > BLOCK_BYTES // 4 else None
         if cut is None and len(rest) + len(block) < limits.EVENT_BYTES:
             rest += block
             continue
         cut = len(block) if cut is None else cut
-        yield b"".join([rest, memoryview(block)[:cut]])
+        yield Chunk(b"".join([rest, memoryview(block)[:cut]]))
         rest = block[cut:]
     if rest:
-        yield rest
+        yield Chunk(rest)
 
 
-def _last_event_at(block: bytes, layout: Layout) -> int | None:
-    for start in (block.rfind(b"\n", 0, max(len(block) - _TAIL_BYTES, 0)) + 1, 0):
-        if line := layout.opening_line(block[start:], last=True):
+def _late_event_at(block: bytes, layout: Layout) -> int | None:
+    for size in (_TAIL_BYTES, 16 * _TAIL_BYTES, len(block)):
+        start = _line_before(block, len(block) - size)
+        if line := layout.boundary(block[start:]):
             return start + offset_of(block[start:], line)
     return None
+
+
+def _line_before(block: bytes, offset: int) -> int:
+    return block.rfind(b"\n", 0, max(offset, 0)) + 1
 
 
 def offset_of(block: bytes, line: int) -> int:
     return len(block) - len(block.split(b"\n", line - 1)[-1])
 
 
+def skim(chunk: bytes, layout: Layout) -> pl.DataFrame:
+    """Enough of a chunk's events to follow its times, each with its `label` and `is_guessed`."""
+    after = getattr(chunk, "after", {})
+    if len(chunk) > 16 * _TAIL_BYTES and not (layout.origin and layout.is_labelled):
+        tail = _line_before(chunk, len(chunk) - _TAIL_BYTES)
+        starts = sorted({_line_before(chunk, at) for at in range(0, tail, tail // _PROBES + 1)})
+        probes = [chunk[start : chunk.find(b"\n", start) + 1] for start in starts]
+        seen = _parse(b"".join([*probes, chunk[tail:]]), layout, after).events
+        # Between two probes that are far apart, a whole day may have gone by unseen.
+        cycles = [dialect.clock.cycle for dialect in layout.dialects]
+        moment = (
+            order.YEAR if order.YEAR in cycles and order.DAY not in cycles else order.DAY
+        ).moment
+        strides = seen.filter("is_guessed")["time"].diff().abs()
+        if len(seen) and not (strides > moment).any():
+            return seen
+    return _parse(chunk, layout, after).events
+
+
 def parse(chunk: bytes, layout: Layout) -> Parsed:
+    parsed = _parse(chunk, layout, getattr(chunk, "after", {}))
+    return parsed._replace(events=parsed.events.select("line", "text", *HEADS))
+
+
+def _parse(chunk: bytes, layout: Layout, after: Mapping[str, datetime]) -> Parsed:
     written, is_cut = split_lines(chunk), not chunk.endswith(b"\n")
-    streams = [
-        _parse_stream(lines, dialects, layout.outer_clock, is_cut)
-        for lines, dialects in layout.streams(written)
+    layout = replace(layout, file=replace(layout.file, notes=[]))
+    read = [
+        streams.parse(lines, label, layout, after.get(label), is_cut)
+        for label, lines in layout.containers(written)
     ]
-    events = pl.concat(events for events, _ in streams)
-    skipped = sorted(line for _, lines in streams for line in lines)
-    return Parsed(events.sort("line") if len(streams) > 1 else events, skipped, len(written))
-
-
-def _parse_stream(
-    lines: pl.DataFrame, dialects: Sequence[Dialect], outer_clock: Clock | None, is_cut: bool
-) -> tuple[pl.DataFrame, list[int]]:
-    found, rest, skipped = [], lines, []
-    for dialect in dialects:
-        opens = rest["text"].str.contains(dialect.start)
-        starts, rest = rest.filter(opens), rest.filter(~opens)
-        if len(starts):
-            events = starts.hstack(dialect.parse(starts["text"]))
-            if outer_clock:
-                events = events.with_columns(outer_clock.read(events["outer_time"]))
-            if events["time"].has_nulls():
-                skipped += events.filter(pl.col("time").is_null())["line"].to_list()
-            found.append(events.drop_nulls("time"))
-    found.append(lines.clear().hstack(pl.DataFrame(schema=HEADS)))
-    events = pl.concat(found).sort("line") if len(found) > 2 else found[0]
-    if len(rest):
-        events, rest = _with_headless(events, rest, outer_clock)
-    if is_cut and _ends_in_torn_header(events, rest):
-        skipped.append(rest["line"][-1])
-        rest = rest.head(-1)
-    events, orphans = _attach(events, rest)
-    if "label" in events.columns:
-        context = pl.concat_str("label", "context", separator=" ", ignore_nulls=True)
-        events = events.with_columns(context=context, **collectors.emitter())
-    return events.select("line", "text", *HEADS), skipped + orphans
-
-
-def _with_headless(
-    events: pl.DataFrame, rest: pl.DataFrame, outer_clock: Clock | None
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Lines that are events though they state no time: the runtime's, or the last one, serves."""
-    first, text = events["line"][0] if len(events) else 2**62, pl.col("text")
-    if outer_clock:
-        opens = (pl.col("line") < first) & ~text.str.contains(CONTINUATION)
-        opens = (opens | text.str.contains(_UNDATED)) & pl.col("outer_time").is_not_null()
-    else:
-        opens = (pl.col("line") > first) & text.str.contains(_UNDATED)
-    starts = rest.filter(opens)
-    if starts.is_empty():
-        return events, rest
-    if outer_clock:
-        times = outer_clock.read(starts["outer_time"])
-    else:
-        times = events["time"].gather(events["line"].search_sorted(starts["line"]) - 1)
-    more = starts.hstack(heads(starts.select(message="text"), times)).drop_nulls("time")
-    return pl.concat([events, more]).sort("line"), rest.filter(~opens)
-
-
-def _ends_in_torn_header(events: pl.DataFrame, rest: pl.DataFrame) -> bool:
-    if events.is_empty() or rest.is_empty() or rest["line"][-1] < events["line"][-1]:
-        return False
-    torn, whole = (re.sub(r"\d", "0", table["text"][-1][:60]) for table in (rest, events))
-    return whole.startswith(torn)
-
-
-def _attach(events: pl.DataFrame, rest: pl.DataFrame) -> tuple[pl.DataFrame, list[int]]:
-    """Join each continuation line to the event before it. Lines before any event are orphans."""
-    if rest.is_empty():
-        return events, []
-    rest = rest.with_columns(event=events["line"].search_sorted(rest["line"]).cast(pl.Int64) - 1)
-    orphans = rest.filter(pl.col("event") < 0, pl.col("text").str.strip_chars() != "")["line"]
-    joined = (
-        rest.filter(pl.col("event") >= 0)
-        .group_by("event", maintain_order=True)
-        .agg(pl.col("text").str.join("\n").str.strip_chars_end())
-        .filter(pl.col("text") != "")
-    )
-    if len(joined):
-        own = events["detail"].gather(joined["event"])
-        detail = (own + "\n" + joined["text"]).fill_null(joined["text"])
-        events = events.with_columns(events["detail"].clone().scatter(joined["event"], detail))
-        # .NET's console logger writes the message under its header.
-        if len(rows := (events["message"].eq("") & events["detail"].is_not_null()).arg_true()):
-            below = events["detail"].gather(rows).str.extract(r"\S.*", 0)
-            events = events.with_columns(events["message"].clone().scatter(rows, below))
-    return events, orphans.to_list()
+    events = pl.concat(events for events, _ in read)
+    events = events.sort("line") if len(read) > 1 else events
+    skipped = sorted(line for _, lines in read for line in lines)
+    return Parsed(events, skipped, len(written), tuple(layout.file.notes))
 
 
 def in_parallel(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
 
-from postmortem.readers.logs.levels import ANY_WORD
+from postmortem.readers.logs.levels import ANY_WORD, UPPER_WORD
 
 AGREEMENT = 0.9  # the share of sampled lines that must have a field for it to be in the header
 _MOST_FIELDS = 14
@@ -28,6 +28,10 @@ _KINDS = (
     ("number", r"#?(@[0-9]+)[ \t\]]"),
     ("word", _WORD),
 )
+# Where the level stands, a program may write a word of its own, as PostgreSQL does STATEMENT.
+_OTHER_LEVEL = r"\[? *[A-Z]{3,}\b"
+_SURE_LEVEL = r"(@[A-Z]{3,}):  "
+_ANY_WORDS = r"[ \t:]*(@.*?)[ \t:]*\b"
 _AFTER_A_TIGHT_MARK = ("word", r"(@[^ \t:;,|]+)")
 _DOTTED = re.compile(r"[A-Za-z_$][\w$-]*(?:(?:[./]|::?)[\w$<>-]+)+[:\]]?")
 _THREADLIKE = re.compile(r"(?i)^main$|thread|pool|exec|worker|[-_#]\d+$")
@@ -52,14 +56,28 @@ def _matches(pattern: str, texts: Sequence[str]) -> list[re.Match[str]]:
     return list(filter(None, map(re.compile(_GAP + pattern.replace("(@", "(")).match, texts)))
 
 
+def _holds_a_level(match: re.Match[str]) -> bool:
+    return bool(re.fullmatch(f"{UPPER_WORD}:?", match[1].strip()))
+
+
+def _agree(kind: str, matches: Sequence[re.Match[str]], texts: Sequence[str]) -> bool:
+    if kind == "level" and 3 * len(matches) >= len(texts):
+        others = {match.string for match in _matches(_OTHER_LEVEL, texts)}
+        others -= {match.string for match in matches}
+        return len(matches) + sum(text in others for text in texts) >= AGREEMENT * len(texts)
+    return len(matches) >= AGREEMENT * len(texts)
+
+
 def _shared_fields(texts: Sequence[str]) -> Iterator[tuple[Field, list[str]]]:
     """Each field that nearly every text has next, and what is left of the texts after it."""
     rests, kinds = list(texts), list(_KINDS)
     while rests:
         tried = ((kind, pattern, _matches(pattern, rests)) for kind, pattern in kinds)
-        if not (agreed := next((t for t in tried if len(t[2]) >= AGREEMENT * len(rests)), None)):
+        if not (agreed := next((t for t in tried if _agree(t[0], t[2], rests)), None)):
             return
         kind, pattern, matches = agreed
+        if kind != "level" and 3 * sum(map(_holds_a_level, matches)) >= len(matches):
+            return  # some lines have a field more than others, so the message keeps them all
         rests = [match.string[match.end() :] for match in matches]
         ends = [(kind == "mark" and match[1] != "]") or match[0].endswith(":") for match in matches]
         spaced = all(match[0][0] in " \t" for match in matches)
@@ -88,6 +106,8 @@ def fields_after(rests: Sequence[str], before: Sequence[Field]) -> list[Field]:
     Every line goes on with some word, so a word belongs to the header only if a level follows it,
     it looks like a logger, or the punctuation that ends a header comes right after.
     """
+    if not before and (marked := _up_to_a_marked_level(rests)):
+        return marked
     fields = [field for field, _ in islice(_shared_fields(rests), _MOST_FIELDS)]
     kinds = [field.kind for field in fields]
     has_level = any(field.kind == "level" for field in before)
@@ -111,6 +131,17 @@ def fields_after(rests: Sequence[str], before: Sequence[Field]) -> list[Field]:
         if field.closes or (certain and "word" not in undecided[:-1]):
             kept = end
     return fields[:kept]
+
+
+def _up_to_a_marked_level(rests: Sequence[str]) -> list[Field] | None:
+    """PostgreSQL's prefix differs from line to line, but a colon and two spaces end its level."""
+    found = _matches(_ANY_WORDS + _SURE_LEVEL + r"(?=\S)", rests)
+    words = {match[2] for match in found}
+    if len(found) < AGREEMENT * len(rests) or not any(re.fullmatch(UPPER_WORD, w) for w in words):
+        return None
+    shared = (field for field, _ in _shared_fields([match[1] for match in found]))
+    brackets = takewhile(lambda field: field.kind == "bracket", islice(shared, _MOST_FIELDS))
+    return [*brackets, Field("words", _ANY_WORDS, (), False), Field("level", _SURE_LEVEL, (), True)]
 
 
 def capture(fields: Sequence[Field]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Work out how a log file is written, from its first lines."""
+"""Work out how a log file is written, from its first events."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -9,53 +9,33 @@ from itertools import islice
 
 import polars as pl
 
-from postmortem.readers.files import File
-from postmortem.readers.logs import collectors, declared, structured, text, wrappers
+from postmortem.readers.files import HEAD_BYTES, File
+from postmortem.readers.logs import collectors, declared, inference, structured, wrappers
 from postmortem.readers.logs.collectors import CONTINUATION
 from postmortem.readers.logs.dialect import Dialect
 from postmortem.readers.texts import split_lines
 from postmortem.readers.times.clocks import Clock, clock_of
 
-_SAMPLE_LINES = 600
-_MOST_DIALECTS = 3  # a process's standard output often mixes its own log with a library's
-_MOST_SERVICES = 200
 _LINES_AT_ONCE = 100_000
-_FEWEST_LINES = 20  # for a second dialect whose time is not where a line begins
-
-_INNER_WRAPPERS = (
-    (collectors.has_labels, collectors.labels),
-    (collectors.has_times, collectors.times),
-    (wrappers.has_two_line_headers, wrappers.two_line_headers),
-)
-
-# Stamped lines of other formats: GC logs, the date above a thread dump, top's banner, ls.
-_OTHER_FORMATS = (
-    r"^(?:\[[^\]]*\])*\[[\d.,]+m?s\]|^(?:\[[^\]]*\])+\[gc[,\] ]|^(?:\[[^\]]*\])+ GC\(\d+\)"
-    r"|^\S+T\S+: (?:[\d.,]+: |\[|Total time|Application time)|^[-\d]+ [:\d]+\s*$|^top - "
-    r"|GC log file (?:created|has reached)|^(?:OpenJDK|Java HotSpot)"
-    r"|^\w{3} \w{3} +\d+ [:\d]+ \d{4}    \S+$|^[-dl][-rwxsStT]{9}"
-)
-
-# Events however few they are: a common log line, and the one line that Rails dates in a request.
-_REQUEST = (
-    r'^[^ ]+ - [^ ]+ \[[0-9]{2}/[^\]]+\] "[A-Z]+ /'
-    r'|^(?:\[[^\]]*\] )*Started [A-Z]+ "/.*" for [^ ]+ at [0-9]'
-)
+_NEXT_EVENT_WITHIN = 100  # lines; a date with no other after it is part of the banner
 
 
 @dataclass(frozen=True)
 class Layout:
+    """What a file's first events show. Lines that differ are inferred where they are met."""
+
+    file: File
     steps: tuple[wrappers.Unwrap, ...]
     services: Mapping[str, tuple[Dialect, ...]]  # one with no name, unless lines are labelled
     outer_clock: Clock | None  # a container runtime's, which always states its zone
 
-    def unwrap(self, lines: pl.DataFrame) -> pl.DataFrame:
-        return _unwrapped(lines, self.steps)
+    def containers(self, lines: pl.DataFrame) -> list[tuple[str, pl.DataFrame]]:
+        """Each label, and its lines as the program wrote them."""
+        return _containers(_unwrapped(lines, self.steps), self.file)
 
-    def streams(self, lines: pl.DataFrame) -> Iterator[tuple[pl.DataFrame, tuple[Dialect, ...]]]:
-        """Each container's lines, which may be interleaved, and the ways that it writes them."""
-        for label, own in _by_label(self.unwrap(lines)):
-            yield own, self.services.get(collectors.service(label), ())
+    @property
+    def is_labelled(self) -> bool:
+        return collectors.labels in self.steps
 
     @property
     def dialects(self) -> list[Dialect]:
@@ -64,17 +44,34 @@ class Layout:
     @property
     def origin(self) -> datetime | None:
         """The completed time of the first line, if the lines lack a year or a date."""
-        return self.dialects[0].clock.origin if self.dialects and not self.outer_clock else None
+        origins = (dialects[0].clock.origin for dialects in self.services.values() if dialects)
+        return None if self.outer_clock else next(filter(None, origins), None)
 
-    def opening_line(self, block: bytes, last: bool = False) -> int | None:
-        """The number of the first (or last) line of a block that surely opens an event."""
-        lines, text = self.unwrap(split_lines(block)), pl.col("text")
-        opens = [text.str.contains(dialect.start) for dialect in self.dialects]
+    def opening_line(self, block: bytes) -> int | None:
+        """A line of a block from which the file can be read with no look at what came before."""
+        text = split_lines(block)["text"]
+        clocks = [] if self.outer_clock else [dialect.clock for dialect in self.dialects]
+        return None if any(c.needs_earlier_lines(text) for c in clocks) else self.boundary(block)
+
+    def boundary(self, block: bytes) -> int | None:
+        """The first line of a block that opens an event while no other is still being written."""
+        lines = _unwrapped(split_lines(block), self.steps)
+        text, line = pl.col("text"), pl.col("line")
+        starts = {dialect.start for dialect in self.dialects}
+        opens = lines.select(pl.any_horizontal(False, *map(text.str.contains, starts))).to_series()
+        if not opens.any():  # the log has changed its layout, or has none of its own
+            opens = lines["line"].is_in(inference.timed(lines)["line"].implode())
+        if not opens.any() and self.outer_clock:
+            opens = ~lines["text"].str.contains(CONTINUATION)
+        writer = [name for name in ("label", "stream") if name in lines.columns] or pl.lit(0)
+        continued = pl.when(~pl.col("opens")).then(line.shift(fill_value=0).over(writer))
         # The first may be the tail of one that began before the block.
-        numbers = lines.slice(1).filter(
-            pl.any_horizontal(opens or ~text.str.contains(CONTINUATION))
-        )["line"]
-        return numbers[-1 if last else 0] if len(numbers) else None
+        lines = lines.with_columns(opens=opens).with_columns(
+            reach=continued.cum_min(reverse=True).backward_fill()
+        )
+        openers = lines.slice(1).filter("opens")
+        clean = openers.filter((pl.col("reach") >= line).fill_null(True))
+        return next((table["line"][0] for table in (clean, openers) if len(table)), None)
 
 
 def _unwrapped(lines: pl.DataFrame, steps: Iterable[wrappers.Unwrap]) -> pl.DataFrame:
@@ -87,27 +84,66 @@ def _by_label(lines: pl.DataFrame) -> list[tuple[str, pl.DataFrame]]:
     return [(own["label"][0], own) for own in lines.partition_by("label")]
 
 
+def _containers(lines: pl.DataFrame, file: File) -> list[tuple[str, pl.DataFrame]]:
+    # A stated layout describes the lines as the user sees them.
+    is_stated = declared.is_whole_layout(file.options.layout)
+    joins = () if is_stated else (wrappers.two_line_headers, wrappers.broken_json)
+    return [(label, _unwrapped(own, joins)) for label, own in _by_label(lines)]
+
+
 def infer(file: File) -> Layout | None:
     """None if the file does not look like a log."""
-    steps, lines = _wrapping(file)
-    outer_clock = None
+    found = _infer(file, file.head_text, is_late=False)
+    if not found:
+        layouts = (_infer(file, head, is_late=True) for head in _after_banners(file))
+        found = next(filter(None, layouts), None)
+    if not found and declared.is_whole_layout(file.options.layout):
+        raise file.error(f"no line has a time where layout {file.options.layout!r} puts it")
+    return found
+
+
+def _after_banners(file: File) -> Iterator[str]:
+    """In each block, the text from where lines begin to have times."""
+    for block in file.blocks() if file.encoding else ():
+        lines = split_lines(block)
+        numbers = inference.timed(lines)["line"]
+        is_followed = (numbers.diff(-1) >= -_NEXT_EVENT_WITHIN).fill_null(True)
+        if len(numbers):
+            text = lines["text"].slice(numbers.filter(is_followed)[0] - 1)
+            yield (
+                "\n".join(
+                    text.filter(text.str.len_bytes().cum_sum().shift(fill_value=0) < HEAD_BYTES)
+                )
+                + "\n"
+            )
+
+
+def _infer(file: File, head: str, is_late: bool) -> Layout | None:
+    steps, lines = _wrapping(file, head, is_late)
+    outer_clock, inner = None, file
     if "outer_time" in lines.columns:
         outer_clock = clock_of(lines["outer_time"].drop_nulls(), file)
-        file = replace(file, notes=[])  # what the inner times leave out no longer matters
-    samples: dict[str, list[str]] = {}
-    for label, own in _by_label(_every_container(file, steps) if "label" in lines else lines):
-        samples.setdefault(collectors.service(label), []).extend(own["text"])
+    if outer_clock:  # what the inner times leave out no longer matters
+        near = outer_clock.read(lines["outer_time"].drop_nulls().head(1))[0]
+        inner = replace(
+            file, options=replace(file.options, near=near), notes=[], zone_unstated=True
+        )
+    samples: dict[str, list[pl.Series]] = {}
+    for label, own in _containers(
+        _every_container(file, steps) if "label" in lines else lines, file
+    ):
+        samples.setdefault(collectors.service(label), []).append(own["text"])
     services = {
-        name: _dialects_of(sample, file, outer_clock is not None)
-        for name, sample in islice(samples.items(), _MOST_SERVICES)
+        name: _dialects_of(pl.concat(texts), inner, bool(outer_clock), is_late)
+        for name, texts in samples.items()
     }
-    layout = Layout(tuple(steps), services, outer_clock)
+    layout = Layout(replace(inner, notes=[]), tuple(steps), services, outer_clock)
     return layout if layout.dialects or outer_clock else None
 
 
 def bare_lines(file: File, near: re.Pattern[bytes]) -> Iterator[tuple[int, str]]:
     """As `File.lines`, but as a container wrote them, and one container after another."""
-    steps, head = _wrapping(file)
+    steps, head = _wrapping(file, file.head_text, is_late=False)
     if not {"outer_time", "label"} & set(head.columns):
         yield from file.lines(near)
         return
@@ -118,19 +154,24 @@ def bare_lines(file: File, near: re.Pattern[bytes]) -> Iterator[tuple[int, str]]
             yield from own.select("line", "text").iter_rows()
 
 
-def _wrapping(file: File) -> tuple[list[wrappers.Unwrap], pl.DataFrame]:
+def _wrapping(file: File, head: str, is_late: bool) -> tuple[list[wrappers.Unwrap], pl.DataFrame]:
     """The steps that lay the application's lines bare, outermost first, and the first of those."""
-    lines = split_lines(file.head_text.encode())
+    lines = split_lines(head.encode())
     steps: list[wrappers.Unwrap] = []
-    if spread := wrappers.json_spread(file.head_text):
+    if not is_late and (spread := wrappers.json_spread(head)):
         steps.append(spread)
         lines = spread(split_lines(next(file.blocks())))
     if runtime := wrappers.container_runtime(lines["text"].head(40).to_list()):
         structured.refuse_deep_json(lines["text"], file.name)
         steps.append(runtime)
         lines = runtime(lines)
-    # A stated layout describes the lines as the user sees them.
-    for applies, step in () if declared.is_whole_layout(file.options.layout) else _INNER_WRAPPERS:
+    if declared.is_whole_layout(file.options.layout):
+        return steps, lines
+    for applies, step in (
+        (collectors.has_labels, collectors.labels),
+        (collectors.has_stamps, collectors.long_lines),
+        (collectors.has_times, collectors.times),
+    ):
         if applies(lines):
             steps.append(step)
             lines = step(lines)
@@ -139,62 +180,33 @@ def _wrapping(file: File) -> tuple[list[wrappers.Unwrap], pl.DataFrame]:
 
 def _every_container(file: File, steps: Sequence[wrappers.Unwrap]) -> pl.DataFrame:
     """The first lines of each, since one container's log is often printed after another's."""
-    early = pl.int_range(pl.len()).over("label") < _SAMPLE_LINES
+    early = pl.int_range(pl.len()).over("label") < inference.SAMPLE_LINES
     blocks = (_unwrapped(split_lines(block), steps).filter(early) for block in file.blocks())
     return reduce(lambda found, more: pl.concat([found, more]).filter(early), blocks)
 
 
-def _dialects_of(lines: Sequence[str], file: File, is_dated: bool) -> tuple[Dialect, ...]:
-    texts = pl.Series(lines, dtype=pl.String)
-    sample = texts.filter(~texts.str.head(120).str.contains(rf"^\s*$|{_OTHER_FORMATS}")).to_list()
-    if file.options.layout and declared.is_whole_layout(file.options.layout):
-        return (declared.declare(file.options.layout, sample, file),)
-    unindented = [line for line in sample if not line.startswith(("\t", "    "))]
-    half = _SAMPLE_LINES // 2
-    sample = unindented[:half] + unindented[half :: len(unindented) // half + 1]
-    dialects = tuple(_dialects(sample, _dated_by_banner(file, sample)))
-    return () if is_dated and not _open_most_lines(dialects, sample) else dialects
+def _dialects_of(
+    texts: pl.Series, file: File, is_dated: bool, is_late: bool
+) -> tuple[Dialect, ...]:
+    more = (split_lines(block)["text"] for block in file.blocks())
+    main = inference.main(texts, _dated_by_banner(file, texts), more, is_late)
+    if not main:
+        return ()
+    lines = texts.to_frame("text").with_row_index("line").cast({"line": pl.Int64})
+    opens = texts.str.contains(main.start)
+    dialects, rest = [main], lines.filter(~opens)
+    if len(inference.timed(rest)):  # a process's output often mixes its own log with a library's
+        events = lines.filter(opens).hstack(main.parse(texts.filter(opens))).drop_nulls("time")
+        dialects += [each for each, _ in inference.further(rest, events, replace(file, notes=[]))]
+    written = inference.unindented(lines)["text"]
+    opened = sum(written.str.contains(dialect.start).sum() for dialect in dialects)
+    is_the_rule = 2 * opened >= (~written.str.contains(CONTINUATION)).sum()
+    return tuple(dialects) if is_the_rule or not is_dated else ()
 
 
-def _dialects(sample: Sequence[str], file: File) -> Iterator[Dialect]:
-    lines, original = pl.Series(sample, dtype=pl.String), file
-    for found in range(_MOST_DIALECTS):
-        more = (split_lines(block)["text"] for block in original.blocks())
-        dialect: Dialect | None = structured.infer(lines.to_list(), file)
-        if not dialect or 2 * lines.str.contains(dialect.start).sum() < len(lines):
-            plain = lines.filter(~lines.str.contains(dialect.start if dialect else r"^\s*\{"))
-            inferred = text.infer(plain.to_list(), file, more)
-            if inferred and _is_credible(inferred, lines, first=not found):
-                dialect = inferred
-        if not dialect:
-            return
-        yield dialect
-        lines = lines.filter(~lines.str.contains(dialect.start))
-        file = replace(file, notes=[])  # the main dialect speaks for the file
-
-
-def _open_most_lines(dialects: Sequence[Dialect], sample: Sequence[str]) -> bool:
-    lines = pl.Series(sample, dtype=pl.String)
-    opened = sum(lines.str.contains(dialect.start).sum() for dialect in dialects)
-    return 2 * opened >= (~lines.str.contains(CONTINUATION)).sum()
-
-
-def _is_credible(dialect: text.TextDialect, lines: pl.Series, first: bool) -> bool:
-    """A date in the middle of a few lines of prose does not make a log."""
-    opens = lines.str.contains(dialect.start)
-    if (opens & lines.str.contains(_REQUEST)).any():
-        return True
-    if dialect.anchored:
-        has_date = dialect.clock.stamp.has("day")
-        return has_date or (first and (opens[0] or 10 * opens.sum() >= len(lines)))
-    if first:
-        return 3 * opens.sum() >= len(lines)
-    return opens.sum() >= max(_FEWEST_LINES, 0.8 * len(lines))
-
-
-def _dated_by_banner(file: File, sample: Sequence[str]) -> File:
+def _dated_by_banner(file: File, texts: pl.Series) -> File:
     """journalctl states the year once, above lines that lack it."""
-    banner = re.match(r"-- .*?(\d{4})-(\d\d)-(\d\d)", sample[0]) if sample else None
+    banner = re.match(r"-- .*?(\d{4})-(\d\d)-(\d\d)", texts[0]) if len(texts) else None
     if banner:
         year, month, day = map(int, banner.groups())
         file.options = replace(file.options, near=datetime(year, month, day, tzinfo=UTC))

@@ -8,25 +8,21 @@ from dataclasses import dataclass
 import polars as pl
 
 from postmortem.readers.files import File
-from postmortem.readers.logs import header
+from postmortem.readers.logs import header, levels
 from postmortem.readers.logs.dialect import heads
 from postmortem.readers.times.clocks import Clock
 from postmortem.readers.times.stamps import FURTHEST_INTO_A_LINE, commonest, for_polars
 
 # Openings too tight for the general inference: none, a bracket, klog's letter, a syslog priority.
-_OPENINGS = (r" {0,3}", r"\[ *", r"(?P<level>[IWEF])", r"<(?P<priority>[0-9]{1,3})>(?:1 )?")
-_ANY_OPENING = rf"(?P<context>[^ \t].{{0,{FURTHEST_INTO_A_LINE}}}?)[ \t\[(<|\"'=,;]+"
+_OPENINGS = (r" {0,3}", r"\[ *", r"(?P<level>[IWEF])", r"<(?P<priority>[0-9]{1,3})>")
+_ANY_OPENING = rf"(?P<context>(?:[^ \t{{]|\{{[^\"]).{{0,{FURTHEST_INTO_A_LINE}}}?)[ \t\[(<|\"'=,;]+"
 _SYSLOG = (
     r"^(?:<[0-9]+>)?(?:[A-Z][a-z]{2} +[0-9]+ [0-9:.]+|[0-9-]{10}T[^ ]+)"
     r" (?P<instance>[a-z0-9][a-zA-Z0-9_.-]*)"
     r" (?P<service>[a-zA-Z][a-zA-Z0-9_./@-]*)(?:\[[0-9]+\])?: "
 )
-_RFC_5424 = [
-    r" (?P<context0>[^ ]+)",
-    r" (?P<logger>[^ ]+)",
-    r" (?P<thread>[^ ]+)",
-    r" [^ ]+(?: -)?",
-]
+_SAMPLE_LINES = 150
+_FEWEST_REARRANGED = 5
 
 
 @dataclass(frozen=True)
@@ -41,23 +37,57 @@ class TextDialect:
     def parse(self, lines: pl.Series) -> pl.DataFrame:
         parts = _split(lines, self.usual)
         if parts["header"].has_nulls():
-            unusual = parts["header"].is_null()
-            rows = pl.int_range(len(lines), eager=True).alias("row")
-            others = _split(lines.filter(unusual), self.tolerant).with_columns(rows.filter(unusual))
-            usual = parts.with_columns(rows).filter(~unusual)
-            parts = pl.concat([usual, others], how="diagonal").sort("row")
+            parts = _mended(parts, parts["header"].is_null(), lines, self.tolerant)
+        if "level" in parts.columns and parts["level"].has_nulls():
+            parts = self._with_other_headers(parts, lines)
         tidied: list[pl.Expr | pl.Series] = []
+        if "level" in parts.columns:
+            tidied += _other_words_kept(parts)
         if "logger" in parts.columns:
             tidied.append(pl.col("logger").str.strip_chars_end(" :]"))
         if "thread" in parts.columns:
             tidied.append(pl.col("thread").str.strip_chars())
         if context := [name for name in parts.columns if name.startswith("context")]:
-            tidied.append(pl.concat_str(context, separator=" ", ignore_nulls=True).alias("context"))
+            words = pl.concat_str(
+                pl.col(context).replace("", None), separator=" ", ignore_nulls=True
+            )
+            tidied.append(words.replace("", None).alias("context"))
         if "priority" in parts.columns:
             tidied.append((pl.col("priority").cast(pl.Int32) % 8).cast(pl.String).alias("level"))
         if self.is_syslog:
             tidied += lines.str.extract_groups(_SYSLOG).struct.unnest().get_columns()
         return heads(parts.with_columns(tidied), self.clock.utc(parts))
+
+    def _with_other_headers(self, parts: pl.DataFrame, lines: pl.Series) -> pl.DataFrame:
+        """Lines with the same time and no level where it was may have their fields rearranged."""
+        odd = lines.filter(parts["level"].is_null())
+        if len(odd) < _FEWEST_REARRANGED:
+            return parts
+        sample = odd.gather_every(len(odd) // _SAMPLE_LINES + 1)
+        fields = header.fields_after(sample.str.replace(self.start, "").to_list(), [])
+        if not any(field.kind == "level" for field in fields):
+            return parts
+        pattern = f"^(?P<header>{self.start[1:]}{for_polars(''.join(header.capture(fields)))})"
+        return _mended(
+            parts, parts["level"].is_null() & lines.str.contains(pattern), lines, pattern
+        )
+
+
+def _mended(parts: pl.DataFrame, which: pl.Series, lines: pl.Series, pattern: str) -> pl.DataFrame:
+    """With some of the lines split by another pattern."""
+    rows = pl.int_range(len(lines), eager=True).alias("row")
+    others = _split(lines.filter(which), pattern).with_columns(rows.filter(which))
+    return pl.concat([parts.with_columns(rows).filter(~which), others], how="diagonal").sort("row")
+
+
+def _other_words_kept(parts: pl.DataFrame) -> list[pl.Expr]:
+    """A word that stands where a level does, and is none, opens the message."""
+    words = parts["level"].drop_nulls().unique()
+    if (others := words.filter(levels.normalise(words).is_null())).is_empty():
+        return []
+    whole = pl.format("{}:  {}", "level", "message")
+    is_other = pl.col("level").is_in(others.implode())
+    return [pl.when(is_other).then(whole).otherwise("message").alias("message")]
 
 
 def _split(lines: pl.Series, pattern: str) -> pl.DataFrame:
@@ -69,7 +99,7 @@ def _split(lines: pl.Series, pattern: str) -> pl.DataFrame:
 
 def infer(sample: Sequence[str], file: File, more: Iterable[pl.Series]) -> TextDialect | None:
     lines = [line for line in sample if line.strip() and not line.startswith(("\t", "    "))]
-    if not (stamp := commonest(lines[:: len(lines) // 150 + 1])):
+    if not (stamp := commonest(lines[:: len(lines) // _SAMPLE_LINES + 1])):
         return None
     found = [m for line in lines if (m := stamp.finder.search(line, 0, FURTHEST_INTO_A_LINE + 60))]
     openings = Counter(_opening(match) for match in found)
@@ -85,8 +115,6 @@ def infer(sample: Sequence[str], file: File, more: Iterable[pl.Series]) -> TextD
     lead, after = "".join(fields[: len(before)]), fields[len(before) :]
     if not opening:
         opening = lead.removeprefix(r"[ \t]*") + r"[ \t\[]*" if before else _ANY_OPENING
-    elif re.match(r"<\d+>1 ", prefixes[0]):
-        after = _RFC_5424
 
     whole = opening + stamp.pattern()
     exact = opening + stamp.pattern(

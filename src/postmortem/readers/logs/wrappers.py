@@ -16,16 +16,24 @@ from postmortem.readers.logs.structured import json_values, parse_fields, refuse
 
 _CRI = r"^(?P<outer_time>[0-9]{4}-[0-9T:.+Z-]+) (?P<stream>stdout|stderr) (?P<tag>[PF]) ?"
 _LEVEL_LINE = rf"^{UPPER_WORD}: "
+_SOURCE_LINE = r"^\S.{0,24}[0-9]:[0-9]{2}:[0-9]{2}\S*(?:\s[AaPp][Mm])?(?: \S+){1,2}$"
+_STATES_A_LEVEL = rf"(?:^|[ \[]){UPPER_WORD}(?:[\]: ]|$)"
 
 Unwrap = Callable[[pl.DataFrame], pl.DataFrame]
 
 
 def docker(lines: pl.DataFrame) -> pl.DataFrame:
+    """A line that is not the runtime's stays as it is, in no stream."""
     whole = lines.filter(pl.col("text").str.contains(r"^\{.*\}\s*$"))
     text, stream, time = json_values(whole["text"], [("log",), ("stream",), ("time",)])
     parts = whole.with_columns(text=text, stream=stream, outer_time=time).drop_nulls("text")
     text_column = pl.col("text").str.replace_all(r"\x1b\[[0-9;]*m|\r?\n$", "")
-    return _join_partial(parts.with_columns(text_column, final=pl.col("text").str.ends_with("\n")))
+    joined = _join_partial(
+        parts.with_columns(text_column, final=pl.col("text").str.ends_with("\n"))
+    )
+    if len(parts) == len(lines):
+        return joined
+    return pl.concat([joined, lines.join(parts, "line", "anti")], how="diagonal").sort("line")
 
 
 def cri(lines: pl.DataFrame) -> pl.DataFrame:
@@ -41,16 +49,38 @@ def _join_partial(parts: pl.DataFrame) -> pl.DataFrame:
         parts = parts.group_by("stream", whole, maintain_order=True).agg(
             pl.col("line", "outer_time").first(), pl.col("text").str.join("")
         )
-    return parts.select("line", "text", "outer_time")
+    return parts.select("line", "text", "outer_time", "stream")
 
 
 def two_line_headers(lines: pl.DataFrame) -> pl.DataFrame:
     """java.util.logging puts the level and the message on a line of their own."""
-    text = pl.col("text")
-    second = text.str.contains(_LEVEL_LINE) & text.shift().str.contains(r"[0-9]:[0-9]{2}:[0-9]{2}")
-    second = (second & ~text.shift().str.contains(rf"(?:^| ){UPPER_WORD}[: ]")).fill_null(False)
-    joined = pl.when(second.shift(-1)).then(text + " " + text.shift(-1)).otherwise(text)
-    return lines.with_columns(text=joined, second=second).filter(~pl.col("second")).drop("second")
+    text = lines["text"]
+    rows = text.str.contains(_LEVEL_LINE).arg_true()
+    rows = rows.filter(rows > 0)
+    above = text.gather(rows - 1)
+    rows = rows.filter(above.str.contains(_SOURCE_LINE) & ~above.str.contains(_STATES_A_LEVEL))
+    return _joined_to_the_line_above(lines, rows)
+
+
+def broken_json(lines: pl.DataFrame) -> pl.DataFrame:
+    """Elasticsearch breaks the line of a record before each frame of a stack trace."""
+    text = lines["text"]
+    if not (goes_on := text.str.starts_with('"')).any():
+        return lines
+    above = text.set(goes_on, None).str.contains(r"^\{.*[,\[] *$").forward_fill()
+    is_open = text.shift().str.contains(r"[,\[] *$")
+    return _joined_to_the_line_above(lines, (goes_on & above & is_open).arg_true())
+
+
+def _joined_to_the_line_above(lines: pl.DataFrame, rows: pl.Series) -> pl.DataFrame:
+    if rows.is_empty():
+        return lines
+    stays = pl.repeat(True, len(lines), eager=True).scatter(rows, False)
+    pieces = pl.DataFrame({"row": (stays.cum_sum() - 1).gather(rows), "text": lines["text"][rows]})
+    joined = pieces.group_by("row").agg(pl.col("text").str.join(" ")).sort("row")
+    kept = lines.filter(stays)
+    whole = kept["text"].gather(joined["row"]) + " " + joined["text"]
+    return kept.with_columns(kept["text"].clone().scatter(joined["row"], whole))
 
 
 def json_documents(lines: pl.DataFrame, indent: int) -> pl.DataFrame:
@@ -84,8 +114,3 @@ def container_runtime(sample: Sequence[str]) -> Unwrap | None:
     return (
         cri if 2 * pl.Series(lines, dtype=pl.String).str.contains(_CRI).sum() > len(lines) else None
     )
-
-
-def has_two_line_headers(lines: pl.DataFrame) -> bool:
-    stamped = lines["text"].str.contains(r"^\S.{0,24}[0-9]:[0-9]{2}:[0-9]{2}").sum()
-    return 2 * (len(lines) - len(two_line_headers(lines))) > stamped

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from zoneinfo import ZoneInfo
 
 import polars as pl
 
 from postmortem.readers.files import File
-from postmortem.readers.times import zones
+from postmortem.readers.times import order, zones
 from postmortem.readers.times.stamps import (
     COARSE_STAMPS,
     MONTHS,
@@ -20,19 +21,18 @@ from postmortem.readers.times.stamps import (
 
 TIME = pl.Datetime("us", "UTC")
 _LEAP_YEAR = 2000  # stands in for a missing year, so that 29 February can be parsed
-
-# How far before a file's first line a later line may be dated, and still be merely out of order.
-_DISORDER_WITHOUT_YEAR = timedelta(days=30)
-_DISORDER_WITHOUT_DATE = timedelta(hours=1)
+_SAMPLE_TEXTS = 50
+_FURTHEST_ZONE = timedelta(hours=14)
 
 
 @dataclass(frozen=True)
 class Clock:
-    """How one file tells the time. It keeps no state, so any chunk can be read on its own."""
+    """How one file tells the time."""
 
     stamp: Stamp
     tz: str | None = None
     origin: datetime | None = None  # the first line's full local time, where lines lack a part
+    after: datetime | None = None  # the time of the line before those that it is given
 
     @classmethod
     def of(
@@ -45,10 +45,49 @@ class Clock:
         stated = [zones.offset_s(zone or "") is not None for zone in parts["zone"]]
         if not stamp.has("epoch") and 2 * sum(stated) < len(stated) and not clock.tz:
             file.zone_unstated = True
-        if stamp.has("year") or stamp.has("epoch"):
+        if not clock.cycle:
             return clock
         first = clock.local(parts).drop_nulls()
-        return replace(clock, origin=_complete(first[0], stamp, file)) if len(first) else clock
+        return replace(clock, origin=first[0]).completed(file) if len(first) else clock
+
+    @property
+    def cycle(self) -> order.Cycle | None:
+        """What its times leave out: the year, the whole date, or nothing."""
+        if self.stamp.has("year") or self.stamp.has("epoch"):
+            return None
+        return order.YEAR if self.stamp.has("month") else order.DAY
+
+    def completed(self, file: File, lasting: timedelta = timedelta()) -> "Clock":
+        """With the year or date of the setting, the other evidence, or the file's date."""
+        assert self.origin
+        if file.options.year and self.cycle is order.YEAR:
+            return replace(self, origin=_in_year(self.origin, file.options.year))
+        near = file.options.near
+        written = near or datetime.fromtimestamp(file.path.stat().st_mtime, UTC)
+        reference = written.astimezone(_tzinfo(self.tz)).replace(tzinfo=None)
+        if self.cycle is order.YEAR:
+            years = range((reference - lasting).year - 4, reference.year + 2)
+            starts = [_in_year(self.origin, year) for year in years]
+        else:
+            today = datetime.combine(reference.date(), self.origin.time())
+            starts = [today + timedelta(days) for days in range(-lasting.days - 2, 2)]
+        if near:
+            origin = _start_around(reference, starts, lasting)
+        else:  # a file is written after its last line, give or take a zone
+            slack = timedelta(minutes=1) if self.tz or self.cycle is order.DAY else _FURTHEST_ZONE
+            last = reference + (slack if self.tz else _FURTHEST_ZONE)
+            origin = max(at for at in starts if at <= reference + slack and at + lasting <= last)
+        what, value = ("year", origin.year) if self.cycle is order.YEAR else ("date", origin.date())
+        source = "the other evidence" if near else "the date of the file"
+        file.notes[:] = [note for note in file.notes if not note.startswith(f"no {what}: ")]
+        file.note(f"no {what}: {value} taken from {source}")
+        return replace(self, origin=origin)
+
+    def needs_earlier_lines(self, texts: pl.Series) -> bool:
+        """Whether the times in these texts can be read only by what came before them."""
+        if self.cycle or not self.tz or not zones.is_region(self.tz):
+            return bool(self.cycle)
+        return order.in_repeated_hour(self.local(self.split(texts)), self.tz).any()
 
     def split(self, texts: pl.Series) -> pl.DataFrame:
         """Texts that are all the time and nothing else take a far quicker regex engine."""
@@ -64,13 +103,12 @@ class Clock:
 
     def utc(self, parts: pl.DataFrame) -> pl.Series:
         """A stated zone wins; then the user's; then UTC."""
-        local = self.local(parts)
-        if self.origin:
-            local = self._after_origin(local, self.origin)
-        times = _localised(local, None if self.stamp.has("epoch") else self.tz)
-        if "zone" in parts.columns and parts["zone"].null_count() < len(parts):
-            offsets = {zone: zones.offset_s(zone) for zone in parts["zone"].drop_nulls().unique()}
-            ahead = parts["zone"].replace_strict(offsets, default=None, return_dtype=pl.Int64)
+        local, ahead = self.local(parts), _stated_offsets(parts)
+        if self.origin and len(local):
+            local = self._dated(local, ahead)
+        tz = None if self.stamp.has("epoch") else self.tz
+        times = _localised(local, tz, self.after)
+        if ahead is not None:
             stated = local.dt.replace_time_zone("UTC") - (ahead * 10**6).cast(pl.Duration("us"))
             times = stated.fill_null(times)
         if "fraction" in parts.columns:
@@ -80,13 +118,15 @@ class Clock:
     def _microseconds(self, fraction: pl.Series) -> pl.Series:
         if self.stamp.base != 10:
             return fraction.str.to_integer(base=self.stamp.base) // 1000
-        return fraction.str.head(6).str.pad_end(6, "0").cast(pl.Int64, strict=False)
+        digits = fraction.str.strip_chars_start(".,:")
+        if (is_count := fraction.str.starts_with(":")).any():  # 9:15:07:42 is 42 milliseconds
+            digits = digits.str.zfill(3).zip_with(is_count, digits)
+        return digits.str.head(6).str.pad_end(6, "0").cast(pl.Int64, strict=False)
 
     def local(self, parts: pl.DataFrame) -> pl.Series:
         """Wall-clock time to the second. A run of lines that share it is parsed once."""
         if self.stamp.has("epoch"):
-            seconds = parts["stamp"].str.to_integer(base=self.stamp.base)
-            return (seconds * 10**6).cast(pl.Datetime("us"))
+            return _since_1970(parts["stamp"], self.stamp.base)
         varying = [name for name in ("stamp", "meridiem", "year") if name in parts.columns]
         changed = pl.any_horizontal(pl.col(n).ne_missing(pl.col(n).shift()) for n in varying)
         opens_run = parts.select(changed | (pl.int_range(pl.len()) == 0)).to_series()
@@ -94,25 +134,57 @@ class Clock:
         groups = runs["stamp"].str.extract_groups(for_polars(f"^{self.stamp.seconds}"))
         return _assemble(runs.hstack(groups.struct.unnest())).gather(opens_run.cum_sum() - 1)
 
-    def _after_origin(self, partial: pl.Series, origin: datetime) -> pl.Series:
-        """The first reading of each partial time that is not well before the file's start."""
-        time = pl.col(partial.name)
-        if self.stamp.has("month"):
-            earliest = origin - _DISORDER_WITHOUT_YEAR
-            readings = [time.dt.offset_by(f"{origin.year + n - _LEAP_YEAR}y") for n in (-1, 0, 1)]
+    def _dated(self, partial: pl.Series, ahead: pl.Series | None) -> pl.Series:
+        """Each time in the year or on the day that follows from the lines before it."""
+        assert self.origin and self.cycle
+        previous = self.origin
+        if self.after:
+            stated = None if ahead is None else ahead.drop_nulls().first()
+            zone = timezone(timedelta(seconds=stated)) if isinstance(stated, int) else None
+            previous = self.after.astimezone(zone or _tzinfo(self.tz)).replace(tzinfo=None)
+        run = partial.rle_id()
+        times = partial.filter(run.is_first_distinct())
+        if self.cycle is order.YEAR:
+            passed = order.cycles_passed(times, previous.replace(year=_LEAP_YEAR), self.cycle)
+            shift = (passed + previous.year - _LEAP_YEAR).cast(pl.String) + "y"
         else:
-            earliest = origin - _DISORDER_WITHOUT_DATE
-            days = origin.date() - datetime(_LEAP_YEAR, 1, 1).date()
-            readings = [time + days + timedelta(days=n) for n in (-1, 0, 1)]
-        first = pl.coalesce(pl.when(reading >= earliest).then(reading) for reading in readings)
-        return partial.to_frame().select(first).to_series()
+            day = datetime(_LEAP_YEAR, 1, 1)
+            passed = order.cycles_passed(times, datetime.combine(day, previous.time()), self.cycle)
+            shift = (passed + (previous - day).days).cast(pl.String) + "d"
+        return times.dt.offset_by(pl.lit(shift)).gather(run)
+
+
+def _in_year(time: datetime, year: int) -> datetime:
+    return time.replace(year=year, day=1) + timedelta(time.day - 1)
+
+
+def _start_around(near: datetime, starts: list[datetime], lasting: timedelta) -> datetime:
+    """Logs that begin together line up. Otherwise a long one reaches further into the past."""
+    together = [start for start in starts if abs(start - near) < timedelta(hours=1)]
+    return min(together or starts, key=lambda at: max(at - near, near - at - lasting, timedelta()))
+
+
+def _stated_offsets(parts: pl.DataFrame) -> pl.Series | None:
+    if "zone" not in parts.columns or parts["zone"].null_count() == len(parts):
+        return None
+    offsets = {zone: zones.offset_s(zone) for zone in parts["zone"].drop_nulls().unique()}
+    return parts["zone"].replace_strict(offsets, default=None, return_dtype=pl.Int64)
+
+
+def _since_1970(stamps: pl.Series, base: int) -> pl.Series:
+    micros = stamps.str.to_integer(base=base, strict=False) * 10**6
+    if micros.null_count() > stamps.null_count():  # 1.7e+09 begins with the same digits in any unit
+        digits = stamps.str.replace_all(r"\.|[eE].*", "").str.pad_end(16, "0").str.head(16)
+        micros = micros.fill_null(digits.cast(pl.Int64))
+    return micros.cast(pl.Datetime("us"))
 
 
 def _assemble(parts: pl.DataFrame) -> pl.Series:
     def part(name: str, missing: int) -> pl.Expr:
         if name not in parts.columns:
             return pl.lit(missing)
-        return pl.col(name).cast(pl.Int32, strict=False).fill_null(missing)
+        digits = pl.col(name).str.strip_chars_start(":.")
+        return digits.cast(pl.Int32, strict=False).fill_null(missing)
 
     year, month, hour = part("year", _LEAP_YEAR), part("month", 1), part("hour", 0)
     if "month" in parts.columns:
@@ -132,55 +204,51 @@ def _assemble(parts: pl.DataFrame) -> pl.Series:
     ).to_series()
 
 
-def _localised(local: pl.Series, tz: str | None) -> pl.Series:
+def _tzinfo(tz: str | None) -> tzinfo:
+    if tz and zones.is_region(tz):
+        return ZoneInfo(tz)
+    return timezone(timedelta(seconds=zones.offset_s(tz or "Z") or 0))
+
+
+def _localised(local: pl.Series, tz: str | None, after: datetime | None) -> pl.Series:
     if not tz or not zones.is_region(tz):
         return local.dt.replace_time_zone("UTC") - timedelta(seconds=zones.offset_s(tz or "Z") or 0)
-    time = pl.col(local.name)
-    # The hour that repeats in autumn: the lines after the clock jumps back are the later ones.
-    jumped_back = (
-        (time.diff() < -timedelta(minutes=1)).fill_null(False).cum_max().over(time.dt.date())
-    )
-    which = pl.when(jumped_back).then(pl.lit("latest")).otherwise(pl.lit("earliest"))
-    hour = timedelta(hours=1)
+    run = local.rle_id()
+    times = local.filter(run.is_first_distinct())
+    previous = after.astimezone(ZoneInfo(tz)).replace(tzinfo=None) if after else None
+    is_second = pl.lit(order.in_second_pass(times, tz, previous))
+    which = pl.when(is_second).then(pl.lit("latest")).otherwise(pl.lit("earliest"))
+    time, hour = pl.col(local.name), timedelta(hours=1)
     placed = pl.coalesce(
         time.dt.replace_time_zone(tz, ambiguous=which, non_existent="null"),
         (time + hour).dt.replace_time_zone(tz, ambiguous="earliest", non_existent="null"),
     )
-    return local.to_frame().select(placed.dt.convert_time_zone("UTC")).to_series()
-
-
-def _complete(first: datetime, stamp: Stamp, file: File) -> datetime:
-    """A missing year or date comes from the setting, the other evidence, or the file's date."""
-    year, near = file.options.year, file.options.near
-    reference = (near or datetime.fromtimestamp(file.path.stat().st_mtime, UTC)).replace(
-        tzinfo=None
-    )
-    if stamp.has("month"):
-        years = [year] if year else range(reference.year - 4, reference.year + 2)
-        readings = [first.replace(year=y, day=1) + timedelta(first.day - 1) for y in years]
-    else:
-        readings = [
-            datetime.combine(reference.date() + timedelta(n), first.time()) for n in (-1, 0, 1)
-        ]
-    if not near:  # a file is written after its first line, give or take a zone
-        slack = timedelta(hours=14 if stamp.has("month") else 0, minutes=1)
-        readings = [time for time in readings if time <= reference + slack] or readings
-    origin = min(readings, key=lambda time: abs(time - reference))
-    if not (year and stamp.has("month")):
-        what = f"year: {origin.year}" if stamp.has("month") else f"date: {origin.date()}"
-        file.note(
-            f"no {what} taken from {'the other evidence' if near else 'the date of the file'}"
-        )
-    return origin
+    return times.to_frame().select(placed.dt.convert_time_zone("UTC")).to_series().gather(run)
 
 
 def clock_of(texts: pl.Series, file: File) -> Clock | None:
     """The clock of a column or field that holds nothing but a time."""
-    stamp = commonest(texts.drop_nulls().head(50).to_list(), STAMPS + COARSE_STAMPS)
+    written = texts.filter(texts.str.contains("[0-9]"))
+    sample = written.gather_every(len(written) // _SAMPLE_TEXTS + 1)
+    stamp = commonest(sample.to_list(), STAMPS + COARSE_STAMPS)
     return Clock.of(stamp, texts, file) if stamp else None
 
 
 def read_times(texts: Iterable[str | None], file: File) -> pl.Series:
+    """A column of times, in however many spellings."""
     column = pl.Series("time", list(texts), dtype=pl.String)
-    clock = clock_of(column, file)
-    return clock.read(column) if clock else pl.Series("time", [None] * len(column), dtype=TIME)
+    times = pl.Series("time", [None] * len(column), dtype=TIME)
+    while clock := clock_of(column, file):
+        if clock.cycle and times.count():  # part of a damaged time is no time
+            break
+        # A table may go through its times again for each series, which is not the next day.
+        distinct = column.unique(maintain_order=True) if clock.cycle else None
+        read = (
+            clock.read(column)
+            if distinct is None
+            else column.replace_strict(distinct, clock.read(distinct), return_dtype=TIME)
+        )
+        if not read.count():
+            break
+        times, column = times.fill_null(read), column.set(read.is_not_null(), None)
+    return times

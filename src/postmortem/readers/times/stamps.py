@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
 import polars as pl
@@ -22,11 +22,13 @@ _YEAR, _SHORT_YEAR = r"(?P<year>[0-9]{4})", r"(?P<year>[0-9]{2})"
 _MONTH, _DAY = r"(?P<month>[0-9]{1,2})", r"(?P<day>[0-9]{1,2})"
 _MM, _DD = r"(?P<month>0[1-9]|1[0-2])", r"(?P<day>[0-3][0-9])"
 _UNORDERED_DATE = r"(?P<a>[0-9]{1,2})[-/](?P<b>[0-9]{1,2})[-/](?P<c>[0-9]{4}|[0-9]{2})"
-_CLOCK = r"(?P<hour>[0-9]{1,2})[:.](?P<minute>[0-9]{2})[:.](?P<second>[0-9]{2})"
-_COLONS = _CLOCK.replace("[:.]", ":")
+_COLONS = r"(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{1,2}):(?P<second>[0-9]{1,2})"
+# With dots it must be padded, or an address or a version after a date would pass for one.
+_CLOCK = r"(?P<hour>[0-9]{1,2})(?P<minute>:[0-9]{1,2}|\.[0-9]{2})(?P<second>:[0-9]{1,2}|\.[0-9]{2})"
 _DIGITS = r"(?P<hour>[0-2][0-9]):?(?P<minute>[0-5][0-9]):?(?P<second>[0-5][0-9])"
 _TO_THE_MINUTE = r"(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})(?::(?P<second>[0-9]{2}))?"
-_FRACTION = r"(?:[.,:](?P<fraction>[0-9]{1,9}))?"
+_FRACTION = r"(?P<fraction>[.,:][0-9]{1,9})?"
+_EPOCH = r"(?P<epoch>1[0-9]{9}|1\.[0-9]{1,18}[eE]\+?(?:0?9|1[258]))"
 _MERIDIEM = r"(?:[ \u202f]?(?P<meridiem>[AaPp][Mm])\b)?"
 
 
@@ -43,6 +45,7 @@ class Stamp:
     fraction: str = _FRACTION
     year_after: str = ""
     base: int = 10
+    never_before: str = "[0-9]"
 
     def has(self, part: str) -> bool:
         return f"<{part}>" in self.seconds + self.year_after
@@ -61,12 +64,14 @@ class Stamp:
 
     @cached_property
     def finder(self) -> re.Pattern[str]:
-        return re.compile(rf"""(?:^[IWEF]?|(?<=[\s\[(<|"'=,;])){self.pattern()}(?![0-9])""")
+        after_a_gap = r"""(?:^[IWEF]?|(?<=[\s\[(<|"'=,;]))"""
+        return re.compile(f"{after_a_gap}{self.pattern()}(?!{self.never_before})")
 
 
 STAMPS = (
     Stamp(rf"{_YEAR}[-/.]{_MONTH}[-/.]{_DAY}[ T_,-]+{_CLOCK}"),
     Stamp(rf"{_YEAR}年{_MONTH}月{_DAY}日 ?{_CLOCK}"),
+    Stamp(rf"(?P<year>20[0-9]{{2}}){_MM}{_DD}[ T_-]{_COLONS}"),
     Stamp(rf"(?P<year>20[0-9]{{2}}){_MM}{_DD}[ T_-]?{_DIGITS}"),
     Stamp(rf"{_WEEKDAY}{_DAY}[-/ ]{_MONTH_NAME}[-/ ](?P<year>[0-9]{{4}}|[0-9]{{2}})[ :,]+{_CLOCK}"),
     Stamp(rf"{_YEAR}[-/ ]{_MONTH_NAME}[-/ ]{_DAY} {_CLOCK}"),
@@ -77,12 +82,17 @@ STAMPS = (
     Stamp(rf"{_WEEKDAY}{_MONTH_NAME} +{_DAY} {_CLOCK}"),
     Stamp(rf"{_DAY}\.{_MONTH}\.(?P<year>[0-9]{{4}}|[0-9]{{2}}),? {_CLOCK}"),
     Stamp(rf"{_UNORDERED_DATE}[ ,:T]+{_CLOCK}"),
+    Stamp(rf"{_SHORT_YEAR}{_MM}{_DD} +{_COLONS}"),
     Stamp(rf"{_SHORT_YEAR}{_MM}{_DD} +{_DIGITS}"),
     Stamp(rf"{_MM}[-/]?{_DD} {_COLONS}"),
-    Stamp(r"(?P<epoch>1[0-9]{9})", fraction=r"(?:\.?(?P<fraction>[0-9]{1,9}))?"),
+    Stamp(_EPOCH, fraction=r"(?:\.?(?P<fraction>[0-9]{1,9}))?"),
     # OpenLDAP's: seconds and nanoseconds, in hexadecimal.
     Stamp(r"(?P<epoch>[5-7][0-9a-f]{7})", fraction=r"\.(?P<fraction>[0-3][0-9a-f]{7})\b", base=16),
-    Stamp(_COLONS),
+    Stamp(_COLONS, never_before="[0-9]|:[0-9a-f]"),  # as an IPv6 address goes on
+)
+# Finds the lines worth a closer look, in bulk.
+ANY_STAMP = r"""(?:^[IWEF]?|[\s\[(<|"'=,;])(?:{})""".format(
+    "|".join(for_polars(re.sub(r"\?P<\w+>", "?:", s.seconds + s.fraction)) for s in STAMPS)
 )
 
 
@@ -123,6 +133,9 @@ def settle_order(stamp: Stamp, batches: Iterable[pl.Series], file: File) -> Stam
             example = example or ("/".join(date) if date[0] != date[1] else "")
         if len(orders) == 1 or orders[0] == "ymd":  # Spark's spelling, where the dates allow it
             break
+        if near := [order for order in orders if dates and _is_near(order, dates[0], file)]:
+            orders = near
+            break
     else:
         if example:
             raise file.error(
@@ -144,3 +157,11 @@ def _is_plausible(order: str, date: tuple[str, ...]) -> bool:
     year, month, day = (int(date[order.index(letter)]) for letter in "ymd")
     recent = year > 99 or _EARLIEST_SHORT_YEAR <= year <= datetime.now(UTC).year % 100 + 1
     return recent and 1 <= month <= 12 and 1 <= day <= 31
+
+
+def _is_near(order: str, date: tuple[str, ...], file: File) -> bool:
+    """Whether it is the day of the lines around it, give or take a zone."""
+    year, month, day = (int(date[order.index(letter)]) for letter in "ymd")
+    near = file.options.near
+    days = [near + timedelta(days=n) for n in (-1, 0, 1)] if near else []
+    return (year % 100, month, day) in [(each.year % 100, each.month, each.day) for each in days]

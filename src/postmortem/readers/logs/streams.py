@@ -1,0 +1,167 @@
+"""One container's lines to events: which open one, and which belong to the one before."""
+
+import re
+from dataclasses import replace
+from datetime import datetime, timedelta
+from typing import Any
+
+import polars as pl
+
+from postmortem.readers.logs import collectors, inference
+from postmortem.readers.logs.collectors import CONTINUATION
+from postmortem.readers.logs.dialect import HEADS, Dialect, heads
+from postmortem.readers.logs.layout import Layout
+from postmortem.readers.logs.levels import UPPER_WORD
+from postmortem.readers.times import order
+from postmortem.readers.times.clocks import Clock
+
+# As uvicorn and Python's basicConfig write, and a syslog sender that has no clock.
+_UNDATED = rf"^{UPPER_WORD}:(?: {{2,}}|[\w.]+:)|^<[0-9]{{1,3}}>1 - "
+_AT_ONCE = timedelta(seconds=2)  # the lines of one event reach the runtime together
+
+
+def parse(
+    lines: pl.DataFrame, label: str, layout: Layout, after: datetime | None, is_cut: bool
+) -> tuple[pl.DataFrame, list[int]]:
+    """The events, and the numbers of the lines that are part of none."""
+    dialects = layout.services.get(collectors.service(label), ())
+    if layout.outer_clock:
+        lines = lines.with_columns(layout.outer_clock.read(lines["outer_time"]).alias("outer_time"))
+    events = lines.clear().hstack(pl.DataFrame(schema=HEADS)).with_columns(is_guessed=False)
+    rest, torn = lines, pl.Series(dtype=pl.Int64)
+    for dialect in dialects:
+        opens = rest["text"].str.contains(dialect.start)
+        events, failed = _with_events(events, rest.filter(opens), dialect, after)
+        rest, torn = _merged(rest.filter(~opens), failed), torn.append(failed["line"])
+    if len(rest):
+        for dialect, numbers in inference.further(rest, events, layout.file, after):
+            opens = rest["line"].is_in(numbers.implode())
+            events, failed = _with_events(events, rest.filter(opens), dialect, after)
+            rest = _merged(rest.filter(~opens), failed)
+    is_torn = rest["line"].is_in(torn.implode())
+    if "stream" in rest.columns:  # what the runtime did not write is damage
+        is_torn |= rest["stream"].is_null() & (rest["text"] != "")
+    skipped, rest = rest["line"].filter(is_torn).to_list(), rest.filter(~is_torn)
+    if len(rest):
+        events, rest = _with_headless(events, rest, lines, has_layout=bool(dialects))
+    if is_cut and _ends_in_torn_header(events, rest):
+        skipped.append(rest["line"][-1])
+        rest = rest.head(-1)
+    events, orphans = _attach(events, rest)
+    if "label" in events.columns:
+        context = pl.concat_str("label", "context", separator=" ", ignore_nulls=True)
+        events = events.with_columns(context=context, **collectors.emitter())
+    events = events.select("line", "text", *HEADS, "is_guessed", label=pl.lit(label))
+    return events, skipped + orphans
+
+
+def _merged(some: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:
+    if some.is_empty() or others.is_empty():
+        return some if len(some) else others
+    return pl.concat([some, others]).sort("line")
+
+
+def _with_events(
+    events: pl.DataFrame, starts: pl.DataFrame, dialect: Dialect, after: datetime | None
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """With the events that these lines open; and the lines that turn out to have no time."""
+    if starts.is_empty():
+        return events, starts
+    above = events["line"].search_sorted(starts["line"][0])
+    after = events["time"][above - 1] if above else after
+    resumed: Any = dialect  # every dialect is a dataclass, which a protocol cannot say
+    clock = replace(dialect.clock, after=after)
+    more = starts.hstack(replace(resumed, clock=clock).parse(starts["text"]))
+    is_guessed = bool(clock.cycle) and "outer_time" not in more.columns
+    if "outer_time" in more.columns:
+        more = more.with_columns(time=pl.coalesce("outer_time", "time"))
+    elif len(events):
+        more = more.with_columns(time=_on_the_day_of(events, more, clock))
+    more = more.with_columns(is_guessed=is_guessed)
+    if not more["time"].has_nulls():
+        return _merged(events, more), starts.clear()
+    return _merged(events, more.drop_nulls("time")), starts.filter(more["time"].is_null())
+
+
+def _on_the_day_of(events: pl.DataFrame, more: pl.DataFrame, clock: Clock) -> pl.Series:
+    """Each stretch of lines that state no date begins on the day of the event before it."""
+    if clock.cycle is not order.DAY:
+        return more["time"]
+    stretch = events["line"].search_sorted(more["line"]).cast(pl.Int64)
+    behind = events["time"].gather((stretch - 1).clip(0)) - more["time"]
+    days = (behind.dt.total_seconds() / order.DAY.length.total_seconds()).round().cast(pl.Int64)
+    days = days.set(~stretch.is_first_distinct(), None).forward_fill().fill_null(0)
+    return more["time"] + (days * 86_400 * 10**6).cast(pl.Duration("us"))
+
+
+def _with_headless(
+    events: pl.DataFrame, rest: pl.DataFrame, lines: pl.DataFrame, has_layout: bool
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Lines that are events though they state no time: the runtime's, or the last one, serves."""
+    opens = rest["text"].str.contains(_UNDATED)
+    if "outer_time" in rest.columns:
+        opens |= rest["line"].is_in(_written_apart(lines, events, has_layout).implode())
+        times = rest["outer_time"]
+    else:
+        above = events["line"].search_sorted(rest["line"]).cast(pl.Int64) - 1
+        times = events["time"].gather(above.set(above < 0, None))
+    if not (opens := opens & times.is_not_null()).any():
+        return events, rest
+    starts = rest.filter(opens)
+    more = starts.hstack(heads(starts.select(message="text"), times.filter(opens)))
+    is_guessed = bool(events["is_guessed"].any())
+    return _merged(events, more.with_columns(is_guessed=is_guessed)), rest.filter(~opens)
+
+
+def _written_apart(lines: pl.DataFrame, events: pl.DataFrame, has_layout: bool) -> pl.Series:
+    """The lines that the runtime did not receive together with an event of their stream."""
+    text, stream = pl.col("text"), "stream" if "stream" in lines.columns else pl.lit(0)
+    is_event = pl.col("line").is_in(events["line"].implode())
+    pause = pl.col("outer_time").diff().over(stream)
+    written = lines.filter(text.str.strip_chars() != "").with_columns(
+        is_event=is_event,
+        is_fresh=~is_event & (pause.is_null() | (pause > _AT_ONCE) & ~text.str.contains(r"^\s")),
+    )
+    is_loose = pl.when(pl.col("is_event") | pl.col("is_fresh")).then("is_fresh").forward_fill()
+    opens = (is_loose.over(stream) | (not has_layout)) & ~text.str.contains(CONTINUATION)
+    return written.filter(opens | pl.col("is_fresh"))["line"]
+
+
+def _ends_in_torn_header(events: pl.DataFrame, rest: pl.DataFrame) -> bool:
+    if events.is_empty() or rest.is_empty() or rest["line"][-1] < events["line"][-1]:
+        return False
+    torn, whole = (re.sub(r"\d", "0", table["text"][-1][:60]) for table in (rest, events))
+    return whole.startswith(torn)
+
+
+def _owners(events: pl.DataFrame, rest: pl.DataFrame) -> pl.Series:
+    """The row of the last event before each line in its own stream, if there is one."""
+    if "stream" not in rest.columns:
+        rows = events["line"].search_sorted(rest["line"]).cast(pl.Int64) - 1
+        return rows.set(rows < 0, None)
+    numbered = events.select("line", "stream").with_row_index("event")
+    return rest.join_asof(numbered, on="line", by="stream", check_sortedness=False)["event"]
+
+
+def _attach(events: pl.DataFrame, rest: pl.DataFrame) -> tuple[pl.DataFrame, list[int]]:
+    """Join each continuation line to the event before it. Lines before any event are orphans."""
+    if rest.is_empty():
+        return events, []
+    rest = rest.with_columns(event=_owners(events, rest))
+    orphans = rest.filter(pl.col("event").is_null(), pl.col("text").str.strip_chars() != "")["line"]
+    joined = (
+        rest.drop_nulls("event")
+        .group_by("event", maintain_order=True)
+        .agg(pl.col("text").str.join("\n").str.strip_chars_end())
+        .filter(pl.col("text") != "")
+        .sort("event")
+    )
+    if len(joined):
+        own = events["detail"].gather(joined["event"])
+        detail = (own + "\n" + joined["text"]).fill_null(joined["text"])
+        events = events.with_columns(events["detail"].clone().scatter(joined["event"], detail))
+        # .NET's console logger writes the message under its header.
+        if len(rows := (events["message"].eq("") & events["detail"].is_not_null()).arg_true()):
+            below = events["detail"].gather(rows).str.extract(r"\S.*", 0)
+            events = events.with_columns(events["message"].clone().scatter(rows, below))
+    return events, orphans.to_list()

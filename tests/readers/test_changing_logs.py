@@ -1,0 +1,140 @@
+"""Logs whose first lines do not tell how the rest is written."""
+
+import json
+from datetime import datetime, timedelta
+
+import pandas as pd
+import pytest
+
+import postmortem as pm
+
+START = datetime(2026, 3, 14, 9)
+
+
+def record(at, key="ts", **fields):
+    return json.dumps({key: f"{at:%FT%T}Z", **fields})
+
+
+WRITERS = {
+    "log4j": lambda at, level, text: f"{at:%F %T},000 {level} [main] a.Cart - {text}",
+    "json": lambda at, level, text: record(at, level=level, msg=text),
+    "other keys": lambda at, level, text: record(at, "@timestamp", severity=level, message=text),
+    "json epoch": lambda at, level, text: json.dumps(
+        {"ts": pd.Timestamp(at).timestamp(), "level": level, "msg": text}
+    ),
+    "logfmt": lambda at, level, text: f'time={at:%FT%T}Z level={level} msg="{text}"',
+    "bracketed": lambda at, level, text: f"[{at:%d/%b/%Y %T}] [{level}] {text}",
+    "level first": lambda at, level, text: f"{level} [main] {at:%F %T} Cart.java:9 - {text}",
+    "klog": lambda at, level, text: f"{level[0]}{at:%m%d %T}.000000 1 cart.go:8] {text}",
+    "no date": lambda at, level, text: f"{at:%T}.000 [main] {level} a.Cart - {text}",
+    "rearranged": lambda at, level, text: f"{at:%F %T},000 [7] [main] a.Cart {level}: {text}",
+}
+TEXTS = ["Cart is empty", "Paid by card", "Could not reach the bank"]
+
+
+def events(*stretches):
+    """(writer, count) to lines, and the time, level and message that each should be read as."""
+    writers = [WRITERS[name] for name, count in stretches for _ in range(count)]
+    rows = [
+        (START + timedelta(seconds=n), ["INFO", "ERROR"][n % 2], TEXTS[n % 3])
+        for n in range(len(writers))
+    ]
+    return "".join(f"{write(*row)}\n" for write, row in zip(writers, rows, strict=True)), rows
+
+
+def read(path, **options):
+    logs = pm.read_logs(path, **options)
+    assert logs["detail"].isna().all()
+    return list(zip(logs["time"].dt.tz_localize(None), logs["level"], logs["message"], strict=True))
+
+
+@pytest.mark.parametrize("first", ["log4j", "json", "no date"])
+@pytest.mark.parametrize("second", WRITERS)
+def test_a_stretch_in_another_layout_far_into_a_file_is_read(first, second, write):
+    if (first, second) in [("no date", "no date"), ("no date", "klog")]:
+        pytest.skip("no line states the whole date")
+    text, rows = events((first, 6000), (second, 30), (first, 30))
+    assert read(write(text)) == rows
+
+
+def test_any_number_of_layouts_in_any_number_of_chunks(write, small_chunks):
+    text, rows = events(*[(name, 300) for name in WRITERS if name != "rearranged"])
+    assert [row[:2] for row in read(write(text))] == [row[:2] for row in rows]
+
+
+@pytest.mark.parametrize(
+    "quoted",
+    [
+        '{"order": 7, "created_date": "2026-03-14T09:00:00Z"}',
+        "\n".join(f"{n} | ann | 2019-01-02 10:00:00 | paid" for n in range(30)),
+        "java.lang.IllegalStateException: expired at 2026-03-14 09:00:00",
+        "03/04/2019 10:00:00 could be either",
+    ],
+    ids=["payload", "table", "exception", "ambiguous date"],
+)
+def test_a_quoted_time_opens_no_event(quoted, write):
+    text, rows = events(("log4j", 6000))
+    logs = pm.read_logs(write(f"{text}{quoted}\n"))
+    assert (len(logs), logs["detail"].iloc[-1]) == (len(rows), quoted)
+
+
+def test_the_lines_around_settle_an_ambiguous_date(write):
+    text = "2026-03-04 09:00:00 INFO up\n04/03/2026 09:00:01 INFO still up\n"
+    assert pm.read_logs(write(text))["time"].diff()[1] == pd.Timedelta("1s")
+
+
+@pytest.mark.parametrize("name", ["log4j", "json", "level first"])
+@pytest.mark.parametrize("banner", [3000, 12_000])
+def test_a_log_is_found_below_a_long_banner(name, banner, write):
+    text, rows = events((name, 9))
+    with pytest.warns(pm.EvidenceWarning, match=f"{banner + 1:,} skipped"):
+        path = write(
+            "Built at 2025-01-20 10:00:00\n" + "loaded /opt/shop/lib/cart.jar\n" * banner + text
+        )
+        assert read(path) == rows
+
+
+def test_a_stated_layout_is_found_below_a_long_banner(write):
+    text, rows = events(("log4j", 9))
+    assert read(write("loaded cart.jar\n" * 20_000 + text), layout="%d %p [%t] %c - %m%n") == rows
+
+
+def test_labels_are_found_below_what_compose_built(write):
+    text, rows = events(("json", 9))
+    labelled = "".join(f"web-1  | {line}\n" for line in text.splitlines())
+    assert read(write("#5 copying files\n" * 50 + labelled)) == rows
+
+
+def test_each_of_hundreds_of_services_is_read(write):
+    names = [f"{a}{b}" for a in "abcdefghijk" for b in "abcdefghijklmnopqrst"]
+    text = "".join(f"{name}-1 | {record(START, msg='up')}\n" for name in names)
+    assert len(pm.read_logs(write(text))) == len(names)
+
+
+DIFF = (
+    "diff --git a/app.ini b/app.ini\n--- a/app.ini\n+++ b/app.ini\n@@ -1 +1 @@\n-size=9\n+size=1\n"
+)
+
+
+@pytest.mark.parametrize("above", [0, 1])
+def test_a_log_that_quotes_a_diff_is_a_log(above, write):
+    text = events(("log4j", above))[0] + DIFF + events(("log4j", 2))[0]
+    assert len(pm.read_logs(write(text))) == above + 2
+
+
+def test_a_diff_that_quotes_a_log_is_a_diff(write):
+    line = events(("log4j", 1))[0]
+    text = f"2026-03-14 09:00:00 Shrink it\n\n    {line}\n" + DIFF.replace("size=1\n", line)
+    assert list(pm.read_changes(write(text))["path"]) == ["app.ini"]
+
+
+def test_two_line_headers_that_come_late_keep_their_level(write):
+    text = events(("log4j", 6000))[0] + "Mar 14, 2026 11:00:00 AM a.Cart pay\nSEVERE: No bank\n"
+    assert read(write(text))[-1] == (START + timedelta(hours=2), "ERROR", "No bank")
+
+
+def test_indented_json_is_read_in_chunks_too(write, small_chunks):
+    text, rows = events(("json", 900))
+    assert (
+        read(write(json.dumps([json.loads(line) for line in text.splitlines()], indent=2))) == rows
+    )
