@@ -15,6 +15,8 @@ _SUMMED = [
     "shuffle_read_bytes",
     "spill_bytes",
 ]
+# A speculative copy that is second to finish is killed, or is denied the commit.
+_NO_FAILURE = ["Success", "TaskKilled", "TaskCommitDenied"]
 # Settings that name a run, and so differ between any two.
 _PER_RUN = (
     r"app\.(?:name|startTime|submitTime|initial)|\.(?:port|host|id|dir)$"
@@ -38,12 +40,15 @@ def stage_totals(stages: pd.DataFrame, tasks: pd.DataFrame) -> pd.DataFrame:
         name=("name", "first"), duration_s=("duration_s", "sum"), time=("time", "min"),
         failure=("failure", "first"), file=("file", "first"), line=("line", "first"),
     )  # fmt: skip
-    groups = tasks.assign(failed=~tasks["outcome"].isin(["Success", "TaskKilled"])).groupby(keys)
-    shape = groups.agg(
-        tasks=("run_s", "size"), failed=("failed", "sum"), longest_s=("run_s", "max"),
-        time_skew=("run_s", skew), record_skew=("records", skew),
-    )  # fmt: skip
-    return table.join(groups[_SUMMED].sum()).join(shape).reset_index()
+    outcomes = tasks.assign(failed=~tasks["outcome"].isin(_NO_FAILURE)).groupby(keys)
+    counts = outcomes.agg(tasks=("failed", "size"), failed=("failed", "sum"))
+    # When its executor is lost, a task that had ended is reported again with the same figures.
+    ran = tasks[tasks["outcome"] != "Resubmitted"].join(table["failure"], on=keys)
+    sums = ran.groupby(keys)[_SUMMED].sum().assign(longest_s=ran.groupby(keys)["run_s"].max())
+    # Attempts that were cut short say nothing of the usual task, unless the stage was too.
+    telling = ran[(ran["outcome"] == "Success") | ran["failure"].notna()].groupby(keys)
+    skews = telling.agg(time_skew=("run_s", skew), record_skew=("records", skew))
+    return table.join(sums).join(counts).join(skews).reset_index()
 
 
 def match_stages(totals: pd.DataFrame) -> pd.DataFrame:
