@@ -15,11 +15,20 @@ from postmortem.report import lab
 from tests import writing
 
 POSTMORTEM = [sys.executable, "-m", "postmortem"]
+MAKES_A_TEMPORARY_FILE = "import tempfile; tempfile.mkstemp()"
 
 
 @pytest.fixture(autouse=True)
 def elsewhere(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def temporary(tmp_path_factory, monkeypatch):
+    path = tmp_path_factory.mktemp("temporary")
+    monkeypatch.setenv("TMPDIR", str(path))
+    monkeypatch.setattr("tempfile.tempdir", str(path))
+    return path
 
 
 def workbook(*cells, path="own.ipynb"):
@@ -129,22 +138,30 @@ def test_a_failed_workbook_exits_1_and_leaves_the_earlier_report(cell, write, ca
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-@pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGTERM])
-def test_an_interruption_leaves_no_kernel_and_no_report(interruption):
-    workbook("import os, time; open('pid', 'w').write(str(os.getpid())); time.sleep(100)")
+@pytest.mark.parametrize("interruption", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_an_interruption_leaves_no_kernel_no_report_and_no_temporary_file(interruption, temporary):
+    waits = "import os, time; open('pid', 'w').write(str(os.getpid())); time.sleep(100)"
+    workbook(MAKES_A_TEMPORARY_FILE, waits)
     with subprocess.Popen(
         [*POSTMORTEM, "report", ".", "--workbook", "own.ipynb"], stderr=subprocess.PIPE, text=True
     ) as running:
         while running.poll() is None and not (Path("pid").exists() and Path("pid").read_text()):
             time.sleep(0.1)
-        running.send_signal(interruption)
+        running.send_signal(getattr(signal, interruption))
         assert (running.communicate(timeout=60)[1], running.returncode) == (
             "postmortem: interrupted\n",
             130,
         )
     with pytest.raises(ProcessLookupError):
         os.kill(int(Path("pid").read_text()), 0)
-    assert sorted(os.listdir()) == ["own.ipynb", "pid"]
+    assert sorted(os.listdir()) == ["own.ipynb", "pid"] and not os.listdir(temporary)
+
+
+@pytest.mark.parametrize("last", ["", "1 / 0", "import os; os._exit(1)"])
+def test_a_kernel_leaves_no_temporary_file_however_it_ends(last, temporary):
+    workbook(MAKES_A_TEMPORARY_FILE, last)
+    assert cli.run(["report", ".", "--workbook", "own.ipynb"]) == bool(last)
+    assert not os.listdir(temporary)
 
 
 def test_a_full_disk_leaves_the_earlier_files_whole(write):

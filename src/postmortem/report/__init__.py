@@ -2,14 +2,13 @@
 
 import json
 import os
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from postmortem import bundled
 from postmortem.errors import InputError
-from postmortem.report import export, workbooks
+from postmortem.report import export, scratch, workbooks
 
 _EXPORTS = {".html": export.to_html, ".htm": export.to_html, ".md": export.to_markdown}
 
@@ -48,10 +47,11 @@ def render(
 
     from postmortem.report.execution import execute  # papermill is slow to import
 
-    with tempfile.TemporaryDirectory(prefix="postmortem-") as empty:
+    with scratch.folder() as (empty, environment):
         # Python imports from its working folder, and the current one may be the evidence.
+        folder = empty if workbook in bundled.WORKBOOKS else Path.cwd()
         executed = execute(
-            notebook, values, command, Path(empty) if workbook in bundled.WORKBOOKS else Path.cwd()
+            notebook, values, environment | {bundled.REPORT_COMMAND: command}, folder
         )
     executed["metadata"]["postmortem"] = bundled.OUTPUT_MARK
     beside = _notebook_beside(output)

@@ -1,7 +1,6 @@
 """Run a workbook with papermill, on this interpreter."""
 
 import logging
-import os
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,13 +12,12 @@ from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 
-from postmortem import bundled
 from postmortem.errors import InputError, WorkbookError
 from postmortem.report.workbooks import Notebook
 
 
 def execute(
-    notebook: Notebook, parameters: Mapping[str, Any], command: str, folder: Path
+    notebook: Notebook, parameters: Mapping[str, Any], environment: Mapping[str, str], folder: Path
 ) -> Notebook:
     """The executed notebook. A mistake in the evidence comes back as the InputError that it was."""
 
@@ -30,8 +28,7 @@ def execute(
             super().__init__(**options, kernel_spec_manager=specs, transport_encryption="auto")
 
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-            environment = os.environ | {bundled.REPORT_COMMAND: command}
-            await super().start_kernel(**options | {"env": environment, "cwd": str(folder)})
+            await super().start_kernel(**options | {"env": dict(environment), "cwd": str(folder)})
 
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
     watched = sys.stderr.isatty()

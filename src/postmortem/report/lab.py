@@ -6,7 +6,6 @@ import re
 import signal
 import subprocess
 import sys
-import tempfile
 from collections.abc import Mapping, Sequence
 from itertools import count
 from pathlib import Path
@@ -14,7 +13,7 @@ from typing import Any
 from urllib.parse import quote
 
 from postmortem import bundled
-from postmortem.report import evidence_parameters, workbooks
+from postmortem.report import evidence_parameters, scratch, workbooks
 
 
 def own_copy(
@@ -54,15 +53,15 @@ def launch(notebook: Path, arguments: Sequence[str]) -> int:
         "display_name": "Python 3 (postmortem)",
         "language": "python",
     }
-    with tempfile.TemporaryDirectory(prefix="postmortem-") as folder:
+    with scratch.folder() as (folder, environment):
         spec = Path(folder, "kernels", "python3", "kernel.json")
         spec.parent.mkdir(parents=True)
         spec.write_text(json.dumps(kernel))
-        search_path = os.pathsep.join(filter(None, [folder, os.environ.get("JUPYTER_PATH")]))
+        search_path = os.pathsep.join(filter(None, [str(folder), os.environ.get("JUPYTER_PATH")]))
         command = [sys.executable, "-P", "-m", "jupyterlab", str(notebook)]
         # So that the printed address opens the notebook too.
         command += [f"--LabApp.default_url=/lab/tree/{quote(notebook.name)}", *arguments]
-        with subprocess.Popen(command, env=os.environ | {"JUPYTER_PATH": search_path}) as lab:
+        with subprocess.Popen(command, env=environment | {"JUPYTER_PATH": search_path}) as lab:
             signal.signal(signal.SIGINT, signal.SIG_IGN)  # JupyterLab asks before it stops
             signal.signal(signal.SIGTERM, lambda *_: lab.terminate())
             return lab.wait()
