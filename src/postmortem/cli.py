@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from postmortem import bundled
-from postmortem.errors import InputError, WorkbookError
+from postmortem.errors import InputError, WorkbookError, printable
 
 _SETTINGS = ("config", "tz", "since", "until", "app_packages", "client", "plugins")
 
@@ -178,13 +178,18 @@ def run(words: Sequence[str]) -> int:
 
 
 def _fail(message: str, code: int) -> int:
-    line = "".join(character if character.isprintable() else " " for character in message)
+    from postmortem.masking import mask_all
+
+    (masked,) = mask_all([printable(message)])
+    line = "".join(character if character.isprintable() else " " for character in masked)
     print(f"postmortem: {line}", file=sys.stderr)
     return code
 
 
 def main() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it cleans up as Ctrl-C does
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # no nohup
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a console may not have every character of a log
     sys.exit(run(sys.argv[1:]))

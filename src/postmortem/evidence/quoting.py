@@ -1,17 +1,25 @@
 """Lines of a file as a finding quotes them."""
 
 from dataclasses import replace
+from itertools import dropwhile, takewhile
+
+import polars as pl
 
 from postmortem import masking
+from postmortem.masking.lines import REACH, mask_spread
 from postmortem.readers.files import File
 
 
 def quote(file: File, first: int, count: int) -> str:
-    lines = []
-    for number, line in replace(file, notes=[]).lines():
-        if number >= first + count:
-            break
-        if number >= first:
-            lines.append(line.rstrip())
-    text = "\n".join(lines)
-    return masking.mask_all([text], file.options.mask_patterns)[0] if file.options.mask else text
+    """The lines around them are read too, since a secret may begin before the quote does."""
+    numbered = dropwhile(lambda line: line[0] < first - REACH, replace(file, notes=[]).lines())
+    around = list(takewhile(lambda line: line[0] < first + count + REACH, numbered))
+    start = sum(number < first for number, _ in around)
+    texts = pl.Series("text", [line.rstrip() for _, line in around], pl.String)
+    if not file.options.mask or start == len(around):
+        return "\n".join(texts.slice(start, count))
+    texts = mask_spread(texts.to_frame(), texts)["text"]
+    before, quoted = (
+        part.str.join("\n") for part in (texts.head(start), texts.slice(start, count))
+    )
+    return str(masking.mask_after(before, quoted, file.options.mask_patterns).item())

@@ -57,13 +57,14 @@ def read(config: Path | None, overrides: Mapping[str, Any]) -> Settings:
     """The file's settings, with those given in the call on top."""
     stated: dict[str, Any] = {}
     if config:
+        file = File(config, str(config))
         try:
-            stated = tomllib.loads(File(config, str(config)).read_text())
+            stated = tomllib.loads(file.read_text())
             _settings(stated)
         except RecursionError:
-            raise InputError(f"{config}: nested too deeply") from None
+            raise file.error("nested too deeply") from None
         except (tomllib.TOMLDecodeError, InputError) as error:
-            raise InputError(f"{config}: {str(error).removeprefix(f'{config}: ')}") from None
+            raise file.error(str(error).removeprefix(f"{config}: ")) from None
     given = {key: value for key, value in overrides.items() if value not in (None, "", [])}
     masked = given.pop("mask") if isinstance(given.get("mask"), bool) else True
     return _settings(stated | given, masked)
@@ -91,7 +92,21 @@ def _settings(stated: dict[str, Any], masked: bool = True) -> Settings:
         raise InputError("since is not before until")
     for table in ("backends", "calls", "notes"):
         values[table] = {key: _texts(value) for key, value in stated.get(table, {}).items()}
+    if masked:
+        values["notes"] = _masked_notes(values["notes"], values["mask"])
     return Settings(**values, masked=masked)
+
+
+def _masked_notes(
+    notes: Mapping[str, tuple[str, ...]], patterns: tuple[str, ...]
+) -> dict[str, tuple[str, ...]]:
+    """People paste commands and log lines into their notes, and the report prints them."""
+    return {
+        heading: tuple(masking.mask_values([key] * len(texts), texts, patterns))
+        for heading, (key, texts) in zip(
+            masking.mask_all(notes, patterns), notes.items(), strict=True
+        )
+    }
 
 
 def _check(stated: Mapping[str, Any], kinds: Mapping[str, tuple[type, ...]]) -> None:

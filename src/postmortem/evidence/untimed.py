@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from postmortem import masking
 from postmortem.analysis.logs import messages, summary
 from postmortem.analysis.logs.patterns import shapes_of
 from postmortem.analysis.logs.signatures import searched_text, signatures_of
 from postmortem.knowledge import Signature
 from postmortem.readers.files import File, Options
+from postmortem.readers.logs import secrets
 from postmortem.readers.logs.collectors import CONTINUATION
 from postmortem.readers.texts import split_lines
 
@@ -51,14 +51,12 @@ def in_lines(
 ) -> pl.DataFrame:
     """A row for each kind of failure, with its first example and a `count`."""
     events = _events(lines)
+    if options.mask:
+        events = secrets.masked_messages(events, options.mask_patterns)
     telling = [each for each in signatures if each.kind not in _PASSED_OVER]
     events = events.filter(
         searched_text().str.contains(_ALARM) | signatures_of(events, telling).is_not_null()
     )
-    if options.mask:
-        events = events.with_columns(
-            masking.mask(events[name], options.mask_patterns) for name in ("message", "detail")
-        )
     described = events.with_columns(
         text="message",
         level=pl.lit("ERROR"),

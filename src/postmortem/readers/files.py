@@ -16,7 +16,8 @@ from typing import Any
 import chardet
 from xopen import xopen
 
-from postmortem.errors import InputError
+from postmortem.errors import InputError, printable
+from postmortem.masking import mask_all
 from postmortem.readers import limits
 from postmortem.readers.framings import FRAMINGS
 from postmortem.readers.texts import COLOUR, TOO_DEEP, nests_too_deep, tidy
@@ -64,12 +65,17 @@ class File:
     skipped: int = 0
     zone_unstated: bool = False
 
+    def shown(self, text: str) -> str:
+        """Words about the file, which may quote it, as they can be shown."""
+        masked = mask_all([text], self.options.mask_patterns)[0] if self.options.mask else text
+        return printable(masked)
+
     def error(self, cause: str) -> InputError:
-        return InputError(f"{self.name}: {cause}")
+        return InputError(f"{self.name}: {self.shown(cause)}")
 
     def note(self, text: str) -> None:
-        if text not in self.notes:
-            self.notes.append(text)
+        if text not in self.notes and (shown := self.shown(text)) not in self.notes:
+            self.notes.append(shown)
 
     def skip(self, lines: list[int], because: str) -> None:
         if lines:
@@ -134,7 +140,7 @@ class File:
         except (PermissionError, FileNotFoundError, IsADirectoryError) as error:
             raise self.error(str(error.strerror).lower()) from None
         except Exception as error:  # every codec has an error type of its own
-            raise self.error(f"corrupt after {position:,} unpacked bytes ({error})") from error
+            raise self.error(f"corrupt after {position:,} unpacked bytes ({error})") from None
         if pending:
             yield b"".join(pending)
 

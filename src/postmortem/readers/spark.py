@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from postmortem import masking
 from postmortem.readers.files import CUT_SHORT, File
 from postmortem.readers.tables import Row, Tables
 from postmortem.readers.texts import TOO_DEEP, nests_too_deep
@@ -37,9 +36,6 @@ def parse(file: File) -> Tables:
             tables[table] += [row | {"app": app, "line": number} for row in rows(event)]
         except (KeyError, TypeError, AttributeError, ValueError, OverflowError) as error:
             raise file.error(f"line {number}: not a whole {event['Event']} ({error})") from None
-    for setting in tables["spark_settings"] if file.options.mask else ():
-        if masking.names_a_secret(setting["key"]):
-            setting["value"] = masking.MASK
     if file.path.name.endswith(".inprogress"):
         file.note("the application had not finished")
     return tables
@@ -88,7 +84,8 @@ def _stage(event: Event) -> list[Row]:
 
 def _task(event: Event) -> list[Row]:
     info, metrics = event["Task Info"], event.get("Task Metrics") or {}
-    read, source = metrics.get("Shuffle Read Metrics", {}), metrics.get("Input Metrics", {})
+    read, source = metrics.get("Shuffle Read Metrics") or {}, metrics.get("Input Metrics") or {}
+    written = metrics.get("Shuffle Write Metrics") or {}
 
     def seconds(name: str, per_second: float) -> float | None:
         return metrics[name] / per_second if name in metrics else None
@@ -108,9 +105,7 @@ def _task(event: Event) -> list[Row]:
         "records": read.get("Total Records Read", 0) + source.get("Records Read", 0),
         "input_bytes": source.get("Bytes Read", 0),
         "shuffle_read_bytes": read.get("Remote Bytes Read", 0) + read.get("Local Bytes Read", 0),
-        "shuffle_write_bytes": metrics.get("Shuffle Write Metrics", {}).get(
-            "Shuffle Bytes Written", 0
-        ),
+        "shuffle_write_bytes": written.get("Shuffle Bytes Written", 0),
         "spill_bytes": metrics.get("Disk Bytes Spilled", 0),
     }
     return [row | volumes if metrics else row]

@@ -5,12 +5,13 @@ from typing import Any
 
 import pandas as pd
 
-from postmortem.masking import mask_all
+from postmortem.masking import mask_all, mask_values
 from postmortem.readers.files import File
 from postmortem.readers.paths import natural_key
 from postmortem.tables import TABLES
 
 Row = dict[str, Any]
+Columns = dict[str, list[Any]]
 Tables = Mapping[str, Sequence[Row]]
 
 _DTYPES = {
@@ -33,21 +34,31 @@ def conform(table: str, rows: Sequence[Row], file: File) -> pd.DataFrame:
     """Fixed columns and dtypes, the file's name on every row, and no secrets."""
     columns = {name: [row.get(name) for row in rows] for name in TABLES[table].schema}
     if file.options.mask:
-        for name, kind in TABLES[table].schema.items():
-            if kind in ("text", "texts"):
-                columns[name] = _masked(columns[name], kind, file.options.mask_patterns)
+        columns = _masked(columns, TABLES[table].schema, file.options.mask_patterns)
     try:
         return _typed(table, columns | {"file": [file.name] * len(rows)})
     except (OverflowError, ValueError, TypeError) as error:
         raise file.error(f"holds a value that is out of range ({error})") from None
 
 
-def _typed(table: str, columns: Mapping[str, list[Any]]) -> pd.DataFrame:
+def _typed(table: str, columns: Columns) -> pd.DataFrame:
     schema = TABLES[table].schema
     return pd.DataFrame({n: pd.Series(columns[n], dtype=_DTYPES[schema[n]]) for n in schema})
 
 
-def _masked(values: list[Any], kind: str, extra: Sequence[str]) -> list[Any]:
+def _masked(columns: Columns, schema: Mapping[str, str], extra: Sequence[str]) -> Columns:
+    """The one place where the tables of every format, a plug-in's too, lose their secrets."""
+    if schema.get("key") == schema.get("value") == "text":
+        columns = columns | {"value": mask_values(columns["key"], columns["value"])}
+    return {
+        name: _masked_texts(values, schema[name], extra)
+        if schema[name] in ("text", "texts")
+        else values
+        for name, values in columns.items()
+    }
+
+
+def _masked_texts(values: list[Any], kind: str, extra: Sequence[str]) -> list[Any]:
     distinct = list(set().union(*values) if kind == "texts" else set(values) - {None})
     hidden = {a: b for a, b in zip(distinct, mask_all(distinct, extra), strict=True) if a != b}
     if not hidden:

@@ -15,6 +15,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from postmortem import bundled
+from postmortem.errors import printable_data
 from postmortem.report.workbooks import Notebook, tags
 
 LEFT_OUT = "workbook-only"  # the tag of a cell that speaks to the analyst, not to the reader
@@ -53,7 +54,7 @@ def _contents(notebook: Notebook) -> Iterator[Mapping[str, Any]]:
             'class="missing"' not in bundle.get("text/html", "") for bundle in bundles[1:]
         )
         if has_evidence or OPTIONAL not in tags(cells[0]):
-            yield from bundles
+            yield from map(printable_data, bundles)
 
 
 def _embedded(kind: str, data: Any) -> Markup:

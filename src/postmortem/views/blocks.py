@@ -16,6 +16,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from postmortem import bundled
+from postmortem.errors import printable, printable_data
 
 Bundle = dict[str, Any]
 
@@ -69,13 +70,13 @@ class View:
         from IPython.display import display
 
         for part in self.parts():
-            display(part.bundle(), raw=True)  # type: ignore[no-untyped-call]
+            display(printable_data(part.bundle()), raw=True)  # type: ignore[no-untyped-call]
 
     def _ipython_display_(self) -> None:
         self.show()
 
     def __str__(self) -> str:
-        return self.text()
+        return printable(self.text())
 
 
 class Section(View):

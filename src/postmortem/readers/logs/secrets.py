@@ -1,32 +1,43 @@
 """Mask a table of events."""
 
+from collections.abc import Sequence
+from functools import partial
+
 import polars as pl
 
 from postmortem import masking
+from postmortem.masking import lines
 from postmortem.readers.files import Options
+
+_LABELS = ("logger", "thread", "context", "service", "instance")
 
 
 def masked(events: pl.DataFrame, options: Options) -> pl.DataFrame:
-    """Every column but `text`. Most events are cleared by one scan of their message or fields."""
+    """Every column but `text`, which loses only what a line by itself would not show as secret."""
     if not options.mask:
         return events
-    extra, detail = options.mask_patterns, events["detail"]
-    rows = masking.may_hold_secret(events["fields"].fill_null(events["message"]), extra).arg_true()
-    hidden = {}
-    if len(rows):
-        suspects = events.select("message", "fields")[rows]
-        hidden = {
-            column.name: _with(events[column.name], rows, masking.mask(column, extra))
-            for column in suspects
-        }
-        # A private key can open in the message and run on through the continuation lines.
-        opened = rows.filter(suspects["message"].str.contains("BEGIN [A-Z ]*PRIVATE KEY"))
-        detail = _with(detail, opened, "-----BEGIN PRIVATE KEY-----" + detail.gather(opened))
-    for name in ("logger", "thread", "context", "service", "instance"):
-        if masking.may_hold_secret(events[name].unique(), extra).any():
-            hidden[name] = masking.mask(events[name], extra)
-    return events.with_columns(**hidden, detail=masking.mask(detail, extra))
+    extra = options.mask_patterns
+    return masked_messages(events, extra).with_columns(
+        masking.mask(label, extra)
+        for label in events.select(_LABELS)
+        if masking.may_hold_secret(label.unique(), extra).any()
+    )
 
 
-def _with(column: pl.Series, rows: pl.Series, values: pl.Series) -> pl.Series:
-    return column if values.equals(column.gather(rows)) else column.clone().scatter(rows, values)
+def masked_messages(events: pl.DataFrame, extra: Sequence[str]) -> pl.DataFrame:
+    """`message`, `detail` and any `fields`. One scan of what was written clears most events."""
+    firsts = [name for name in ("fields", "message") if name in events]
+    written, detail = events.select(pl.coalesce(firsts)).to_series(), events["detail"]
+    suspect, suspect_detail = masking.may_hold_secret(written), masking.may_hold_secret(detail)
+    if lines.spreads(written.filter(suspect)) or lines.spreads(detail.filter(suspect_detail)):
+        columns = events.select(pl.selectors.by_name(*firsts, "detail", "text", require_all=False))
+        whole = (written + "\n" + detail).fill_null(written)
+        events = events.with_columns(lines.mask_spread(columns, whole))
+    goes_on = suspect & detail.is_not_null()
+    after_message = partial(masking.mask_after, events["message"].filter(goes_on))
+    detail = masking.rewrite(events["detail"], goes_on, after_message)
+    hidden = [
+        masking.rewrite(detail, suspect_detail & ~goes_on, masking.mask),
+        *(masking.rewrite(events[name], suspect, masking.mask) for name in firsts),
+    ]
+    return events.with_columns(masking.mask_patterns(column, extra) for column in hidden)

@@ -1,0 +1,169 @@
+"""Secrets that are known by the name before them.
+
+Each way of naming marks where its value starts. The marks on what is harmless are taken off, and
+the values that remain are hidden as far as their quoting goes. So every way of naming works with
+every way of quoting, and JSON stays JSON.
+"""
+
+from postmortem.masking import harmless
+from postmortem.masking.names import (
+    ASSIGNED,
+    BRIEF,
+    CLOSED,
+    DOUBTFUL,
+    PASSWORD,
+    QUALIFIED,
+    SECRET,
+    VARIABLE,
+)
+from postmortem.masking.syntax import (
+    CODED_QUOTE,
+    GAP,
+    MARK,
+    MASK,
+    OPAQUE,
+    OPAQUE_START,
+    QUOTE,
+    Rule,
+    Span,
+    Step,
+    either,
+    hide,
+    mark,
+    mark_after,
+    unmark,
+    words,
+)
+
+_NAME = either(SECRET, QUALIFIED, BRIEF)
+_FULL_NAME = either(SECRET, QUALIFIED, "(?-i:_KEY)", r"token_\w+")
+_SCHEME = words("basic bearer digest negotiate ntlm token apikey key bot splunk ssws oauth")
+_BREAK = r"(?:\n|\\+n)"
+_MEMBER = r"""(?:[^"'\\\n]|\\+[^"'\\\n])*"""
+_NEXT_ARGUMENT = rf"(?:{QUOTE},?|,)? +|{QUOTE},"
+_FLAGS = {
+    r"(?:mysql|mariadb)[a-z-]*": "(?-i:-p)",
+    "curl": rf"(?:(?-i:-[a-zA-Z]*[uU])|--(?:proxy-)?user)(?:=|{_NEXT_ARGUMENT})?"
+    rf"{QUOTE}?[\w.@-]*:",
+    r"(?:redis|valkey)-cli": f"-a(?:{_NEXT_ARGUMENT})",
+    r"(?:sshpass|mongo[a-z]*|cqlsh|beeline|(?:docker|podman|registry|az|oc) login)": (
+        f"(?-i:-p)(?:{_NEXT_ARGUMENT})?"
+    ),
+    r"(?:sqlcmd|bcp|mosquitto_[ps]ub|ipmitool)": f"(?-i:-P)(?:{_NEXT_ARGUMENT})?",
+    r"ldap(?:search|add|modify|delete|whoami)": f"(?-i:-w)(?:{_NEXT_ARGUMENT})",
+}
+
+# A name and its value as two fields: Kubernetes' variables and Hadoop's properties.
+NAME_FIELD = either(rf"(?:name|key){ASSIGNED}{QUOTE}?", "<name>") + rf"[\w.-]*{_FULL_NAME}"
+VALUE_FIELD = either(f"value{ASSIGNED}", "<value>")
+_ELEMENT = rf"<[\w:.-]*{_NAME}(?: [^<>\n]*[^<>/\n])?>"
+
+_NAMINGS = (
+    rf"(?:{SECRET}|{VARIABLE}){ASSIGNED}",
+    rf"{_NAME}(?:{CLOSED}[ \t]*(?:=>|=)|(?:{QUOTE}|{CODED_QUOTE})[ \t]*:)[ \t]*",
+    rf"{_NAME}{CODED_QUOTE}?%(?:25)?3[ad](?:%20|\+)?",
+    r"(?-i:[A-Z]_KEY=)|[?&]key=",
+    rf"{_FULL_NAME}(?:{QUOTE}|</name>)?,?{GAP}*{QUOTE}?{VALUE_FIELD}",
+    rf"(?:^|[\s\"'\[])--?[\w.-]*(?:{SECRET}|pass)(?:{_NEXT_ARGUMENT})",
+    rf"(?:requirepass|masterauth|rootpw|bindpw)(?:{_NEXT_ARGUMENT})",
+)
+# Each names a secret only if what is beside it follows.
+_NAMINGS_BEFORE = (
+    (_ELEMENT, rf"{GAP}*(?:<!\[CDATA\[)?[^<]+<"),
+    (rf"[\[(]b?{QUOTE}[\w.-]*{SECRET}{QUOTE}, ?", rf"b?{QUOTE}[^\"'\n]+{QUOTE}[\])]"),
+    (r"(?:identified (?:with \w+ )?(?:by|as)|password) ", rf"{QUOTE}[^\s,]"),
+    (r"(?:password|auth|credentials)", rf"\({QUOTE}"),
+    (rf"{QUOTE}auth{QUOTE} ", QUOTE),  # Redis's MONITOR and slow log
+    (f"value{ASSIGNED}", rf"{QUOTE}{_MEMBER}{QUOTE}, ?{QUOTE}{NAME_FIELD}{QUOTE}"),
+    (r"machine \S+ login \S+ password ", r"\S"),
+)
+_DOUBTFUL_NAMING = either(
+    DOUBTFUL + ASSIGNED,
+    # After a scheme that is not known, or after words that read as a reason.
+    rf"authorization{ASSIGNED}{MARK}[\w-]+ ",
+    rf"(?:{PASSWORD}|secret): {MARK}(?:[a-z]+ ){{1,4}}",
+    either(PASSWORD, r"secret|token|(?:api|access)[_ -]?key|\bbasic|(?-i:\bAUTH)") + "(?: is)? ",
+)
+# Far coarser than the namings, which would outgrow the matcher's cache on a large log.
+_STEM = words("pass pwd pswd secret token creds credential cookie authorization")
+_SHORT_STEM = words(
+    r"""key pw sig signature auth otp cv[vc] session sess(?:ion)?[_-]?id sid jwt [cx]srf pat psk
+    jaas.config user.info [?&]code"""
+)
+_HINT = either(
+    rf"(?:(?:{_STEM}|[a-z][_. -]?key|azure\.sas)[\w.-]*|{_SHORT_STEM})"
+    r"""(?:[\\"'%&<>\]\n]|[ \t]*[=:]|\([\\"']|,? *value|$| +\w+=[\\"'])""",
+    rf"(?:pass(?:word|wd|phrase|code)?|pwd?|secret|token|key|auth|basic)(?: is)? "
+    rf"(?:{QUOTE}|{OPAQUE_START})",
+    rf"""(?:^|[ "'\[])-[\w.-]*(?:{_STEM}|key|pw)[a-z]*[ ,]""",
+    r"requirepass|masterauth|rootpw|bindpw|identified [abw]|machine \w",
+    either(*_FLAGS) + r"""(?: |[\\"']+,)""",
+)
+
+_COMMANDS = (
+    rf"\b{command}{QUOTE}?[, ](?:[^\n|;&]*?[ ,])??{QUOTE}?{flag}"
+    for command, flag in _FLAGS.items()
+)
+_MARKING = (
+    mark_after(*_NAMINGS),
+    mark((either(*_COMMANDS), ""), *_NAMINGS_BEFORE),
+    mark((_DOUBTFUL_NAMING, f"{QUOTE}?{OPAQUE}")),
+)
+# The value may be past a scheme, or on the next line as YAML has it.
+_MOVING = Step(
+    rf"{MARK}+(?:(\[?{_SCHEME} +|[|>][+-]? *{_BREAK} +){MARK}*|({_BREAK} +)({QUOTE}?{OPAQUE}))?",
+    f"${{1}}${{2}}{MARK}${{3}}",
+)
+
+
+def _at_mark(opening: str, secret: str, after: str = "") -> Span:
+    return Span(MARK + opening, secret, after)
+
+
+def _in_quotes(slashes: int) -> Span:
+    """A string whose quotes are escaped with so many backslashes. Those inside it have more."""
+    slash = rf"\\{{{2 * slashes + 2}}}"
+    quote = rf'\\{{{slashes + 1},{2 * slashes + 1}}}"'
+    return _at_mark(rf'[bu]?\\{{{slashes}}}"', rf'(?:[^"\\\n]|{slash}|{quote}|\\+[^"\\\n])+')
+
+
+_BARE_END = either(
+    r"[,;&] ?[\w.-]+(?: \w+)?=",
+    rf"[,;&)\]}}]*(?:\s|$|{QUOTE}(?:[^a-z0-9]|$)|\\+[nrt]|</)",
+)
+_PHRASE_END = either(
+    rf" (?:{harmless.OPENER}|{harmless.OUTCOME})\b",
+    r" [\w.-]+[=:]| \w+[./(-]\w| [0-9]+(?:m?s)?\b| [^\w]| $|[,;&](?:\s|$)",
+    rf"[,;&)\]}}]*(?:\n|$|{QUOTE}(?:[^a-z0-9]|$)|\\+[nrt]|</)|[,;&][\w. -]+=",
+)
+_ITEM = r'[^\s"\\]*[^\s"\\:]'
+_QUOTED = (
+    Span(rf"(?:<value>|{_ELEMENT}){MARK}{GAP}*(?:<!\[CDATA\[)?", "[^<]+?", rf"(?:\]\]>|{GAP})*<"),
+    _at_mark(rf"[\[(]{GAP}*b?{QUOTE}", rf"{_MEMBER}(?:{QUOTE},{GAP}*b?{QUOTE}{_MEMBER})*", QUOTE),
+    _at_mark(CODED_QUOTE, r'[^\s"&\\,}][^\n"]*?', f'{CODED_QUOTE}|\\\\*"|(?m:$)'),
+    Span(rf"%(?:25)?3[ad](?:%20|\+)?{MARK}", r"(?:[\w.~+-]|%(?:2[^267]|[^2].))+"),
+    *map(_in_quotes, (0, 1, 3, 7)),
+    _at_mark(r"\\+'", r"""(?:[^"'\\\n]|\\+[^"'\\\n])+"""),
+    _at_mark("[bu]?'", r"(?:[^'\\\n]|''|\\.)+"),
+    _at_mark("`", r"[^`\n]+"),
+    _at_mark(f"{_BREAK} *- ", rf"{_ITEM}(?:{_BREAK} *- {_ITEM})*"),
+    _at_mark(r"[\[{]", rf'[^\[\]{{}}\n"{MARK}]+', r"""[\]}](?:[\s,;)\]}\\"']|$)"""),
+    Span(f"cookie{ASSIGNED}{MARK}", r"""(?:[^\s"'\\]+; )*[^\s"'\\]+"""),
+)
+# A passphrase has spaces. It shows by starting with a word, or by going on to what is none.
+_PHRASE = rf"{PASSWORD}\w*{ASSIGNED}{MARK}"
+_PHRASES = (
+    Span(_PHRASE, rf"[a-z]+(?: [^\s{MARK}]+?)*?", _PHRASE_END),
+    Span(_PHRASE, rf'[^\s"{MARK}]+(?: [a-z]+){{0,2}} {OPAQUE}\w*', _BARE_END),
+)
+_HIDING = (
+    Step(rf'(\\*")(\s*:\s*){MARK}-?[0-9][0-9.]*', f"${{1}}${{2}}${{1}}{MASK}${{1}}"),
+    hide(*_QUOTED),
+    unmark(
+        ("", rf"[\[(]?{GAP}*[bu]?(?:{QUOTE}|{CODED_QUOTE})|{GAP}|(?:<!\[CDATA)?[\[{{`]?\*{{3}}")
+    ),
+    hide(*_PHRASES),
+    hide(Span(MARK, r"\S+?", _BARE_END)),
+)
+
+RULE = Rule(_HINT, _MARKING, (harmless.BY_NAME, _MOVING, harmless.BY_VALUE, *_HIDING))

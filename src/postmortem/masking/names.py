@@ -1,0 +1,58 @@
+"""The names that secrets go by. Each pattern matches the end of a name."""
+
+from postmortem.masking.syntax import CODED_QUOTE, QUOTE, either, words
+
+# Chosen by a person, so that it may look like anything.
+PASSWORD = either(
+    r"pass[_-]?(?:words?|wd|phrase|code)|pwd|pswd",
+    r"(?:[_.-]|db|pg|ssh|key|store|require|admin|user|root|smtp)pass|(?-i:[a-z]Pass)",
+    r"(?:[_.-]|bind|root)pw|masterauth",
+)
+_KEY_KINDS = words(
+    """api access account secret private priv signing encryption license master auth app
+    application client session subscription shared hmac consumer admin"""
+)
+_KEY = rf"{_KEY_KINDS}[_. -]?keys?"
+# Issued by a machine, so that it does not read as a word.
+ISSUED = either(
+    _KEY,
+    r"secrets?|tokens?|credentials?|creds|jaas[_.]config|user[_.]info|key[_-]data",
+    r"(?:j|php|net_)sess(?:ion)?id|connect\.sid|authorization|cookies?",
+)
+SECRET = either(PASSWORD, ISSUED)
+# These also end the names of loggers, so a bare colon after one introduces no secret.
+BRIEF = r"(?:_|\b)(?:pass|pw|sig|signature|auth|otp|cvv|cvc)"
+
+_GOES_ON = r"(?:[_.-]|(?-i:[A-Z0-9]))[\w.-]*"
+_QUALIFIABLE = either(PASSWORD, _KEY, r"secret|credentials|azure\.sas")
+QUALIFIED = _QUALIFIABLE + _GOES_ON  # DB_PASSWORD_PROD, SecretString
+VARIABLE = _QUALIFIABLE + r"_\w+"  # unlike the others, never a class, a file or a host
+# As often something else, so that only an opaque value is taken for a secret.
+DOUBTFUL = either(
+    QUALIFIED,
+    BRIEF,
+    f"token{_GOES_ON}",
+    r"[a-z][_.-]?key|[?&]code|(?:_|\b)(?:session(?:[_-]?id)?|sid|jwt|csrf|xsrf|pat|psk)",
+)
+
+# What ends the name of something that is about a secret, and is not one.
+ABOUT = words(
+    """file filename path dir location url uri endpoint host port name names ref arn alias type
+    kind method mode policy provider providers class algorithm encoder encryption format source
+    store manager service version enabled required set changed valid status state result reason
+    error errors failures attempts count total length size ttl age timeout expiry expires
+    expiration at in time ms seconds days duration interval lifetime header field prefix"""
+)
+# Keys that find things, and passes and keys that open nothing.
+NO_SECRET = either(
+    words(
+        """partition primary foreign routing cache sort hash row shard object s3 idempotency
+        public pub host group message record lock dedup unique business correlation map redis"""
+    )
+    + "[_.-]?key",
+    r"(?:proxy|cgi|grpc|first|second|render)[_.-]?pass",
+    r"(?:unexpected|unrecognized|unknown|near) token",
+)
+
+CLOSED = either(QUOTE, CODED_QUOTE) + r"?(?:\] )?"
+ASSIGNED = rf"{CLOSED}[ \t]*(?:=>|:=|=|:)[ \t]*"

@@ -1,0 +1,59 @@
+"""Secrets that are spread over lines with a time each."""
+
+import json
+
+import pytest
+
+import postmortem as pm
+
+BODY = ["MC4CAQAwBQYDK2VwBCIEIMadeUp", "q" * 20 + "MadeUp9" + "Z" * 37, "MadeUp7=="]
+KEY = ["-----BEGIN EC PRIVATE KEY-----", *BODY, "-----END EC PRIVATE KEY-----"]
+TIME = "2026-03-04T09:15:07.123456789Z"
+WRAPPERS = {
+    "syslog": lambda text: f"Mar  4 09:15:07 web shop[7]: {text}",
+    "JSON": lambda text: json.dumps({"time": TIME, "msg": text, "level": "error"}),
+    "logfmt": lambda text: f'time={TIME} msg="{text}" level=error',
+    "CRI": lambda text: f"{TIME} stderr F {text}",
+    "Docker": lambda text: json.dumps({"log": f"{text}\n", "stream": "stderr", "time": TIME}),
+}
+every_wrapper = pytest.mark.parametrize("wrap", WRAPPERS.values(), ids=WRAPPERS)
+
+
+def all_shown(path, lines):
+    evidence = pm.load(path)
+    quotes = [evidence.quote(path.name, line) for line in range(1, lines + 1)]
+    return "\n".join([evidence.logs.to_csv(), evidence.exemplars.to_csv(), *quotes])
+
+
+@every_wrapper
+@pytest.mark.parametrize("part", [KEY, KEY[:-1], KEY[2:]], ids=["whole", "no end", "no start"])
+def test_a_key_is_hidden_and_the_events_among_its_lines_stay(wrap, part, write):
+    texts = ["Starting", *part[:2], "Lookup gave UnknownHostException", *part[2:], "Stopping"]
+    shown = all_shown(write("".join(f"{wrap(text)}\n" for text in texts), "a.log"), len(texts))
+    assert "MadeUp" not in shown
+    assert all(word in shown for word in ("Starting", "UnknownHostException", "Stopping"))
+
+
+@every_wrapper
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ["- name: SMTP_PASSWORD", "  value: madeup"],
+        ["<name>ssl.key.password</name>", "<value>madeup</value>"],
+    ],
+)
+def test_a_value_is_hidden_on_the_line_after_its_name(wrap, pair, write):
+    texts = ["Starting", *pair, "- name: PORT", "  value: 8443"]
+    shown = all_shown(write("".join(f"{wrap(text)}\n" for text in texts), "a.log"), len(texts))
+    assert "madeup" not in shown and "8443" in shown
+
+
+def test_a_key_is_hidden_in_output_with_no_times(write):
+    text = "\n".join(["ValueError: bad key " + KEY[0], *(f"  {line}" for line in KEY[1:])])
+    assert "MadeUp" not in pm.load(write(text)).untimed.to_csv()
+
+
+def test_the_trace_under_a_key_stays(write):
+    trace = "\tat shop.Keys.load(Keys.java:7)"
+    table = pm.read_logs(write("\n".join([f"{TIME} ERROR bad key {KEY[0]}", *KEY[1:], trace])))
+    assert "MadeUp" not in table.to_csv() and trace in table["detail"][0]

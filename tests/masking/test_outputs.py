@@ -1,0 +1,128 @@
+"""A secret in any field of any format reaches no table, message or report."""
+
+import re
+import warnings
+
+import pytest
+
+import postmortem as pm
+from postmortem import cli
+from postmortem.tables import SUMMARY_OF, TABLES
+from tests import writing
+from tests.readers.test_contract import FILES
+
+# Known by its name, by its shape, and by the team's own pattern.
+SECRETS = ["password=Pl4nt3dX9y", "ghp_Pl4nt3dX9yPl4nt3dX9y", "TICKETPl4nt3dX9y"]
+SETTINGS = "mask = ['TICKET\\w+']\n"
+CONTROLS = "\x1b]0;\x07\x08\x9b\u202e\u2066"
+
+
+def planted(text):
+    """A copy of the file for each of its words and numbers, with a secret in that one's place."""
+    fields = dict.fromkeys(re.findall(r"\w+", text))
+    for number, field in enumerate(fields):
+        yield re.sub(rf"\b{field}\b", SECRETS[number % len(SECRETS)], text)
+
+
+def binary_files(secret):
+    place = (secret, secret)
+    name = secret.encode()
+    return [
+        writing.pprof({("main", secret): 3}),
+        writing.pstats({place: (1, {}), ("a.py", "f"): (2, {place: (4, 2)})}),
+        # A name's record states its length before its id.
+        writing.hprof([[]]).replace(
+            b"\0\0\0\x0a" + (0x1000).to_bytes(8) + b"N0",
+            (8 + len(name)).to_bytes(4) + (0x1000).to_bytes(8) + name,
+        ),
+    ]
+
+
+def leaks(text):
+    return re.findall(".{0,60}Pl4nt3d.{0,20}", text)
+
+
+def all_tables(evidence):
+    names = [*TABLES, *SUMMARY_OF, "files", "services", "calls"]
+    return "".join(getattr(evidence, name).to_csv() for name in names)
+
+
+@pytest.mark.parametrize("kind", [kind for kind in FILES if isinstance(FILES[kind][1], str)])
+def test_no_table_of_a_text_format_holds_a_secret(kind, folder):
+    text = FILES[kind][1]
+    files = {f"{number}/file": each for number, each in enumerate([text, *planted(text)])}
+    assert leaks(all_tables(pm.load(folder(files | {"incident.toml": SETTINGS})))) == []
+
+
+def test_no_table_of_a_binary_format_holds_a_secret(folder):
+    contents = [content for secret in SECRETS for content in binary_files(secret)]
+    contents.append(FILES["JFR recording"][1].replace(b"ProducerRegistry", b"token=Pl4nt3dX9y"))
+    path = folder({f"{n}/file": each for n, each in enumerate(contents)})
+    evidence = pm.load(path, mask=["TICKET\\w+"])
+    assert not evidence.unread and leaks(all_tables(evidence)) == []
+
+
+@pytest.fixture
+def incident(folder):
+    """Failures that quote every secret, beside a planted file of each format."""
+    said = " ".join([*SECRETS, CONTROLS])
+    failures = writing.failures(30, 60, f"No price for {said}\n\tat a.B.c({said})")
+    frames = {f"main;{secret}{CONTROLS}": 50 for secret in SECRETS}
+    files = {
+        "shop/shop.log": writing.log([*writing.traffic(), *failures]),
+        "shop/cpu.folded": writing.folded(frames),
+        "shop/threads.txt": writing.dump(writing.thread(said, "RUNNABLE", "a.B.c")),
+        "shop/stderr.txt": f"Starting\nValueError: {said}\n",
+        "incident.toml": f'{SETTINGS}[notes]\nimpact = "{" ".join(SECRETS)}"\npassword = "Pl4nt3d"',
+    }
+    for kind, (_, text) in FILES.items():
+        if isinstance(text, str):
+            files |= {f"{kind}/{n}": each for n, each in enumerate(list(planted(text))[-3:])}
+    return folder(files)
+
+
+@pytest.mark.parametrize(
+    "words", ["findings", "findings --json", "report -o out.html", "report -o out.md"]
+)
+def test_no_output_holds_a_secret_or_a_control_character(
+    words, incident, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    assert cli.run([*words.split(), str(incident)]) == 0
+    shown = "".join([*capsys.readouterr(), *(p.read_text("utf-8") for p in tmp_path.glob("out.*"))])
+    assert "No price for" in shown and leaks(shown) == []
+    if "report" in words:
+        assert not set(re.sub("(?s)<script>.*?</script>", "", shown)) & set(CONTROLS) - set("]0;")
+
+
+def test_an_error_or_a_warning_that_quotes_the_file_is_masked(write):
+    _, answer = FILES["Prometheus answer"]
+    with warnings.catch_warnings(record=True) as said:
+        try:
+            pm.read_metrics(write(answer.replace('"0"', f'"{SECRETS[0]}"')))
+        except pm.InputError as error:
+            said.append(error)
+    assert said and leaks("".join(map(str, said))) == []
+
+
+def test_a_mistake_in_the_settings_is_told_without_its_secret(folder):
+    with pytest.raises(pm.InputError, match=r"year should be a number, not 'password=\*\*\*'"):
+        pm.load(folder({"incident.toml": f'year = "{SECRETS[0]}"', "a.log": writing.chatter()}))
+
+
+def test_spark_settings_lose_their_secrets_and_keep_the_rest(write):
+    hidden = {
+        "spark.hadoop.fs.azure.account.key.lake.dfs.core.windows.net": "Pl4nt3d",
+        "spark.executorEnv.VAULT_TOKEN": "two Pl4nt3d words",
+        "spark.kafka.sasl.jaas.config": 'Plain required user="a" pass="Pl4nt3d";',
+        "spark.driver.extraJavaOptions": "-Xss4m -Ddb.password.prod=Pl4nt3d",
+    }
+    kept = {
+        "spark.authenticate.secretBitLength": "256",
+        "spark.security.credentials.hive.enabled": "false",
+        "spark.hadoop.fs.s3a.aws.credentials.provider": "com.shop.Chain",
+    }
+    table = pm.read_spark_settings(write(writing.spark_log([], hidden | kept)))
+    values = dict(zip(table["key"], table["value"], strict=True))
+    assert leaks(table.to_csv()) == [] and kept.items() <= values.items()
+    assert values["spark.driver.extraJavaOptions"].startswith("-Xss4m")
