@@ -1,5 +1,7 @@
+import gzip
 import json
 import pickle
+import re
 import tomllib
 from importlib.resources import files
 
@@ -10,7 +12,7 @@ from hypothesis import strategies as st
 
 from postmortem.readers.files import HEAD_BYTES, File, Options
 from postmortem.readers.logs import events, layout, requests, secrets
-from postmortem.readers.logs.requests import routes
+from postmortem.readers.logs.requests import fields, routes
 
 KNOWN = tomllib.loads(
     files("postmortem.knowledge").joinpath("access_logs.toml").read_text(encoding="utf-8")
@@ -32,7 +34,7 @@ def read(tmp_path):
         units = pickle.loads(pickle.dumps(requests.infer(file, form)))
         found = secrets.masked(events.parse(path.read_bytes(), form).events, file.options)
         read.notes = file.notes
-        return requests.parse(found, units, file.options)
+        return requests.parse(found, units, file.options, file.note)
 
     return read
 
@@ -106,9 +108,32 @@ def test_a_unit_that_is_known_is_not_noted(read):
     assert read.notes == []
 
 
-def test_the_head_decides_the_unit_for_the_whole_file(read):
-    quick = [common(3)] * (HEAD_BYTES // len(common(3)))
-    assert read(*quick, *[common(9000)] * 20 * len(quick))["duration_s"][-1] == 9
+QUIET = HEAD_BYTES // len(common(3))
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "later_s"),
+    [
+        (common(3), common(9000), 9),
+        (common(9000), common(3), 0.003),
+        (common(0, path="/health"), common(45), 0.045),
+        (common(0), common(30), 30),
+        (record(duration=30_000), record(duration=12), 0.012),
+        (record(duration=9000), record(duration=4_000_000), 0.004),
+        (record(duration=0), record(duration=0.125), 0.125),
+    ],
+)
+def test_a_start_unlike_the_rest_does_not_decide_the_unit(read, first, later, later_s):
+    assert read(*[first] * QUIET, *[later] * 5 * QUIET)["duration_s"][-1] == later_s
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_key_that_comes_late_has_one_unit_and_a_note(write, pack):
+    lines = [record()] * 9 * QUIET + [record(took=12)] * 9
+    path = write(pack("\n".join(lines).encode()))
+    file = File(path, path.name)
+    assert requests.infer(file, layout.infer(file)).by_key == (("took", "ms"),)
+    assert "`took`: milliseconds" in file.notes[-1]
 
 
 def test_requests_that_begin_after_the_head_are_read(read):
@@ -173,10 +198,47 @@ def test_a_field_of_one_rare_line_is_found(read):
     assert table.filter(status=500)["shard"].item() == "b"
 
 
-def test_extras_are_bounded_and_the_fullest_are_kept(read):
-    table = read(record(**{f"key{n}": "x" for n in range(50)}, zone="a"), record(zone="b"))
-    assert table.width == len(requests.COLUMNS) + 20
-    assert "zone" in table.columns
+def test_a_rare_field_is_found_though_its_line_has_as_many_keys_as_the_others(read):
+    usual = [record(zone="a")] * 500
+    assert read(*usual, usual[0], record(shard="b"), *usual)["shard"].count() == 1
+
+
+def test_a_rare_field_is_kept_among_dozens_of_common_ones(read):
+    common_keys = {f"key{n}": "x" for n in range(50)}
+    assert read(record(**common_keys), record(**common_keys, zone="b"))["zone"][1] == "b"
+    assert read.notes == []
+
+
+@pytest.mark.parametrize("is_json", [True, False])
+def test_too_many_fields_are_noted_and_never_crowd_out_a_duration(read, is_json):
+    usual = json.loads(record(**{f"key{n}": "x" for n in range(fields.MOST_EXTRAS + 9)}))
+    as_line = (
+        json.dumps
+        if is_json
+        else lambda pairs: " ".join(map("{0[0]}={0[1]}".format, pairs.items()))
+    )
+    table = read(*map(as_line, [usual, usual, usual | {"elapsed_ms": 40}]))
+    assert table.width == len(requests.COLUMNS) + fields.MOST_EXTRAS
+    assert table["duration_s"][-1] == 0.04
+    assert read.notes == [fields.TOO_MANY]
+
+
+def test_a_key_may_hold_a_value_on_one_line_and_an_object_on_another(read):
+    table = read(record(tenant="acme", ip="[::1]:80"), record(tenant={"id": 7}, ip=["10.0.0.4"]))
+    assert table.select("tenant", "tenant.id", "client").rows() == [
+        ("acme", None, "::1"),
+        (None, "7", "10.0.0.4"),
+    ]
+
+
+@pytest.mark.parametrize("name", ["HAProxy httplog", "Envoy and Istio", "ingress-nginx", "Traefik"])
+def test_a_line_cut_anywhere_gives_right_values_or_none(read, name):
+    log = next(each["log"] for each in EXAMPLES if each["name"] == name)
+    for end in (gap.start() - 1 for gap in re.finditer(r"(?<=[0-9a-z]{2}) ", log)):
+        table = read(log, log, log[:end]).select("path", "status", "duration_s", "upstream_s")
+        assert all(
+            cut in (whole, None) for whole, cut in zip(table.row(0), table.row(-1), strict=True)
+        )
 
 
 def test_a_torn_or_oddly_typed_record_spoils_no_other(read):

@@ -36,10 +36,15 @@ class Dialect(Protocol):
 
 
 def heads(parts: pl.DataFrame, time: pl.Series) -> pl.DataFrame:
-    """`HEADS` from a dialect's text columns, of which only `message` must be there."""
+    """`HEADS` from a dialect's text columns, of which only `message` must be there.
+
+    `level` is a word. A syslog `priority` takes its place.
+    """
     absent = [name for name in HEADS if name not in parts.columns]
     parts = parts.with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
     level = levels.normalise(parts["level"])
+    if "priority" in parts.columns:
+        level = levels.of_priorities(parts["priority"]).fill_null(level)
     if level.has_nulls():
         rows = level.is_null().arg_true()
         found = levels.stated_in(parts["message"].gather(rows)).cast(pl.String)

@@ -1,19 +1,31 @@
 """Six levels, from the many ways that logs spell them."""
 
+import re
+
 import polars as pl
 
 LEVELS = ("TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL")
 LEVEL = pl.Enum(LEVELS)
 
-# Words, then a letter (klog), syslog severities, and bunyan's and pino's numbers.
+# Words, then a letter, as klog writes. A number means nothing without its scale.
 _SPELLINGS = {
-    "TRACE": "TRACE TRC TRCE FINEST FINER VERBOSE VRB T V 10",
-    "DEBUG": "DEBUG DBG DBUG DEBU FINE D 7 20",
-    "INFO": "INFO INF INFORMATION NOTICE NOTE LOG CONFIG SUCCESS I 5 6 30",
-    "WARN": "WARN WARNING WRN W 4 40",
-    "ERROR": "ERROR ERR ERRO FAIL SEVERE E 3 50",
-    "FATAL": "FATAL FTL FATA CRITICAL CRIT PANIC DPANIC ALERT EMERG EMERGENCY F 0 1 2 60",
+    "TRACE": "TRACE TRC TRCE FINEST FINER VERBOSE VRB T V",
+    "DEBUG": "DEBUG DBG DBUG DEBU FINE D",
+    "INFO": "INFO INF INFORMATION NOTICE NOTE LOG CONFIG SUCCESS I",
+    "WARN": "WARN WARNING WRN W",
+    "ERROR": "ERROR ERR ERRO FAIL SEVERE E",
+    "FATAL": "FATAL FTL FATA CRITICAL CRIT PANIC DPANIC ALERT EMERG EMERGENCY F",
 }
+# These are levels where a key says so, and too common as words to be looked for in text.
+_UNDER_A_KEY = {
+    "SILLY": "TRACE",
+    "HTTP": "INFO",
+    "INFORMATIONAL": "INFO",
+    "EROR": "ERROR",
+    "EXCEPTION": "ERROR",
+}
+_SYSLOG = ("FATAL", "FATAL", "FATAL", "ERROR", "WARN", "INFO", "INFO", "DEBUG")
+_SLOG_STEP = 4  # from one named level to the next
 _LEVEL_OF = {word: level for level, words in _SPELLINGS.items() for word in words.split()}
 _WORDS = sorted((word for word in _LEVEL_OF if len(word) > 2), key=lambda word: (-len(word), word))
 
@@ -23,8 +35,28 @@ ANY_WORD = "(?:{})".format(
 )
 
 
+def named(text: str) -> str | None:
+    """The level that a name stands for, as in `Warning`, `DEBUG2`, `ERROR+2` or `Level(-3)`."""
+    text = re.sub(r"^(?:SEVERITY_NUMBER_|<SEVERITYNUMBER\.|LOG_)|: [0-9]+>$", "", text.upper())
+    if re.fullmatch(r"LEVEL\(-[0-9]+\)|D[1-5]", text):
+        return "DEBUG"
+    parts = re.fullmatch(r"\s*([A-Z]+)(?:(?<=[A-Z]{4})[1-5]|([+-][0-9]{1,3}))?\s*", text)
+    level = _LEVEL_OF.get(parts[1], _UNDER_A_KEY.get(parts[1])) if parts else None
+    if not (parts and level and parts[2]):
+        return level
+    # slog has no level above ERROR, so what a program adds there is not known to be fatal.
+    shifted = LEVELS.index(level) + int(parts[2]) // _SLOG_STEP
+    return LEVELS[max(0, min(shifted, max(LEVELS.index(level), LEVELS.index("ERROR"))))]
+
+
+def of_priorities(priorities: pl.Series) -> pl.Series:
+    """A syslog priority is eight times the facility, plus the severity."""
+    severities = priorities.cast(pl.Int32) % len(_SYSLOG)
+    return severities.replace_strict(dict(enumerate(_SYSLOG)), default=None, return_dtype=LEVEL)
+
+
 def normalise(words: pl.Series) -> pl.Series:
-    levels = {word: _LEVEL_OF.get(word.strip().upper()) for word in words.drop_nulls().unique()}
+    levels = {word: named(word) for word in words.drop_nulls().unique()}
     if not levels:
         return pl.Series("level", [None] * len(words), dtype=LEVEL)
     return words.replace_strict(levels, default=None, return_dtype=LEVEL).alias("level")

@@ -34,7 +34,7 @@ def _plain_keys(keys: Iterable[str]) -> list[str]:
 
 
 ENVELOPE = re.compile(_KNOWN["extras"]["envelope"], re.IGNORECASE)
-DULL = re.compile("|".join(_KNOWN["extras"]["dull"]), re.IGNORECASE)
+_DULL = re.compile("|".join(_KNOWN["extras"]["dull"]), re.IGNORECASE)
 AMBIGUOUS = _plain_keys(_KNOWN["extras"]["ambiguous"])
 HINTS = [expand(hint) for hint in _KNOWN["hints"]]
 NOT_ANSWERED = "|".join(f"(?:{pattern})" for pattern in _KNOWN["not_answered"])
@@ -44,6 +44,11 @@ DURATIONS: dict[str, dict[str, str]] = {
     for column, units in _KNOWN["durations"].items()
 }
 UNIT_BESIDE: dict[str, str] = {plain(key): unit for key, unit in _KNOWN["unit_beside"].items()}
+_ROLE_KEYS = {key for keys in KEYS.values() for key in keys}
+_STEMS = "|".join(stem for stems in DURATIONS.values() for stem in stems)
+_TIMED = re.compile(
+    f"(?:{_STEMS})(?:in)?(?:[nuµμm]?s|[um]?secs?|(?:nano|micro|milli)?(?:s|seconds?))?"
+)
 FORMATS = [
     Format(
         each["name"],
@@ -53,3 +58,16 @@ FORMATS = [
     )
     for each in _KNOWN["format"]
 ]
+
+
+def has_a_role(key: str) -> bool:
+    return plain(key) in _ROLE_KEYS
+
+
+def fills_a_column(key: str) -> bool:
+    """Whether one of a request's fixed columns may depend on the key."""
+    return has_a_role(key) or plain(key) in UNIT_BESIDE or bool(_TIMED.fullmatch(plain(key)))
+
+
+def is_dull(key: str) -> bool:
+    return bool(_DULL.search(ENVELOPE.sub("", key)))

@@ -7,11 +7,12 @@ import polars as pl
 from postmortem.readers.logs.requests import durations
 from postmortem.readers.logs.requests.catalogue import (
     AMBIGUOUS,
-    DULL,
     ENVELOPE,
     KEYS,
     NOT_ANSWERED,
     expand,
+    has_a_role,
+    is_dull,
     plain,
 )
 from postmortem.readers.logs.requests.distinct import once_each
@@ -36,7 +37,6 @@ COLUMNS = pl.Schema(
 PAIRING = "#pairing"
 
 _TAKEN = {*COLUMNS, *"phase run source service instance file log count label repeat".split()}
-_HAVE_A_ROLE = {key for keys in KEYS.values() for key in keys}
 _ABSENT = ["", "-", "<NOSRV>"]
 _ORIGIN = r"^[a-z]+://(?:[^/?]*@)?([^/?]*)/?"
 _SERVER = r"^(?:unix:|[a-zA-Z0-9_.-]+:[0-9]+(?:[, ]|$))"
@@ -152,6 +152,6 @@ def _extras(values: pl.DataFrame) -> Iterator[tuple[str, pl.Series]]:
         name = ENVELOPE.sub("", column.name)
         if plain(name) in AMBIGUOUS:
             column = column.str.extract("^[A-Za-z][^.:]*$", 0)
-        elif plain(name) in _HAVE_A_ROLE or DULL.search(name):
+        elif has_a_role(name) or is_dull(name):
             continue
         yield (f"field_{name}" if name in _TAKEN else name), column

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from postmortem.readers.logs.requests import routes
 from postmortem.readers.logs.requests.catalogue import DURATIONS, UNIT_BESIDE, plain
 from postmortem.readers.logs.requests.distinct import once_each
 from postmortem.readers.logs.requests.statements import TIME
@@ -34,6 +35,8 @@ _LONGEST_S = 365 * 86_400  # more than this is a time, and no duration
 _FEWEST_MICROSECONDS = 100  # next to no request is answered sooner
 _FEWEST_NANOSECONDS = 20_000
 _FEWEST_LATE_LINES = 3
+_LONGEST_USUAL_S = 600  # of the middle one among the requests that took any time
+_STRETCH = 200  # requests
 
 
 class Duration(NamedTuple):
@@ -99,7 +102,8 @@ def guess_units(values: pl.DataFrame) -> dict[str, str]:
     for key, _, unit in _among(values.columns):
         if unit == UNKNOWN:
             number = pl.col(key).cast(pl.Float64, strict=False)
-            bare = values.select(time=TIME, text=key, number=number).filter(
+            path = pl.col("path") if "path" in values.columns else pl.lit("")
+            bare = values.select(time=TIME, text=key, number=number, path=path).filter(
                 pl.col("number").is_between(0, 1e18)
             )
             if len(bare):
@@ -120,12 +124,30 @@ def _by_disorder(bare: pl.DataFrame) -> str | None:
 
 def _by_size(bare: pl.DataFrame, key: str) -> str:
     """By the quickest requests, since an incident changes those least."""
-    quick = bare["number"].quantile(0.05) or 0
+    number = pl.col("number")
+    quick = _at_its_quickest(bare, 0.05)
+    usual = bare.select(number.filter(number > 0).median().fill_null(0)).item()
     if bare["text"].str.contains(r"\.[0-9]*[1-9]").any():
         is_fine = bare["text"].str.contains(r"\.[0-9]{3}").any()
-        return "s" if is_fine and quick < 1 else "ms"
+        return "s" if is_fine and quick < 1 and usual < _LONGEST_USUAL_S else "ms"
+    is_too_long = usual * _SECONDS["ms"] > _LONGEST_USUAL_S
     if key != UNNAMED:  # under a key, a whole number is by habit milliseconds, or Go's own unit
-        return "ns" if quick >= _FEWEST_NANOSECONDS else "ms"
-    if quick >= _FEWEST_MICROSECONDS:
+        return "ns" if quick >= _FEWEST_NANOSECONDS or is_too_long else "ms"
+    if quick >= _FEWEST_MICROSECONDS or is_too_long:
         return "us"
-    return "s" if bare["number"].quantile(0.9) == 0 else "ms"
+    # A health check takes no time in any unit, so only routes that ever take some can tell.
+    takes_time = (number.max().over("route") > 0) | (number.max() == 0)
+    telling = bare.with_columns(route=routes.of(bare["path"])).filter(takes_time)
+    return "s" if _at_its_quickest(telling, 0.9) == 0 and usual < _LONGEST_USUAL_S else "ms"
+
+
+def _at_its_quickest(bare: pl.DataFrame, quantile: float) -> float:
+    """A quantile of the quickest stretch of requests, wherever in the file that is."""
+    stretch = pl.int_range(pl.len()) * max(len(bare) // _STRETCH, 1) // pl.len()
+    each = (
+        bare.with_columns(stretch=stretch)
+        .group_by("stretch")
+        .agg(pl.col("number").quantile(quantile))
+    )
+    lowest: float = min(each["number"])
+    return lowest

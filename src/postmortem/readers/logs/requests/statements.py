@@ -8,11 +8,11 @@ from postmortem import masking
 from postmortem.readers.files import Options
 from postmortem.readers.logs.requests import distinct, fields
 from postmortem.readers.logs.requests.catalogue import FORMATS, HINTS, NOT_ANSWERED, Format, expand
+from postmortem.readers.logs.requests.fields import Note
 
 # No key of a log can have these names. `KNOWN` is whether a format vouches for the line.
 LINE, TIME, KNOWN = "#line", "#time", "#known"
 
-_MOST_HEADERS = 8
 _LONG_ID = r"[0-9a-f]{32}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _QUOTED_OR_PAIR = expand(r'[^ "]+=(?:"$QUOTED"|$RETRIED)?|"$QUOTED"')
 # What may stand after a line's usual columns with no key, each under the key that it deserves.
@@ -26,46 +26,59 @@ _UNNAMED = {
 }
 
 
-def read(events: pl.DataFrame, options: Options) -> list[pl.DataFrame]:
+def read(events: pl.DataFrame, options: Options, note: Note) -> list[pl.DataFrame]:
     """A table for each way of writing found among the events. Not every row is an answer."""
     events = events.filter(pl.any_horizontal(pl.col("text").str.contains(hint) for hint in HINTS))
     if events.is_empty():
         return []
     is_json = pl.col("fields").str.contains(r"^\s*\{")
-    return [
-        *_of_text(events.filter(pl.col("fields").is_null()), options),
-        *_of_fields(events.filter(is_json), fields.of_json),
-        *_of_fields(events.filter(~is_json), fields.of_pairs),
+    tables = [
+        *_of_text(events.filter(pl.col("fields").is_null()), options, note),
+        *_of_fields(events.filter(is_json), fields.of_json, note),
+        *_of_fields(events.filter(~is_json), fields.of_pairs, note),
     ]
+    return _without_strays(tables)
 
 
-def _of_text(events: pl.DataFrame, options: Options) -> Iterator[pl.DataFrame]:
+def _without_strays(tables: list[pl.DataFrame]) -> list[pl.DataFrame]:
+    """A line that was cut short ends in some number, which passes for a duration with no name.
+
+    It shows by being the only line that has one.
+    """
+    keys = ("unnamed", "unnamed_s")
+    stated = sum(table[key].count() for table in tables for key in keys if key in table.columns)
+    if stated == 1 < sum(map(len, tables)):
+        return [table.drop(keys, strict=False) for table in tables]
+    return tables
+
+
+def _of_text(events: pl.DataFrame, options: Options, note: Note) -> Iterator[pl.DataFrame]:
     if options.mask:  # before it is cut up, since a secret is known by what stands around it
         events = events.with_columns(masking.mask(events["text"], options.mask_patterns))
-    for own, values in _by_format(events):
+    for own, values in _by_format(events, note):
         if not values.is_empty():
             yield _framed(own, _merged(values, _id_in_header(own)))
 
 
 def _of_fields(
-    events: pl.DataFrame, split: Callable[[pl.Series], list[pl.Series]]
+    events: pl.DataFrame, split: Callable[[pl.Series, Note], list[pl.Series]], note: Note
 ) -> Iterator[pl.DataFrame]:
     """The message may say what the fields leave out."""
     message = pl.when(pl.col("message") != pl.col("fields")).then("message")
     events = events.with_columns(text=message.fill_null(""))
     is_client = pl.col("logger").str.contains(NOT_ANSWERED).fill_null(False)
-    for own, values in _by_format(events.filter(~is_client)):
-        yield _framed(own, _merged(pl.DataFrame(split(own["fields"])), values.get_columns()))
+    for own, values in _by_format(events.filter(~is_client), note):
+        yield _framed(own, _merged(pl.DataFrame(split(own["fields"], note)), values.get_columns()))
 
 
-def _by_format(events: pl.DataFrame) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+def _by_format(events: pl.DataFrame, note: Note) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
     """The events of each format with their values, and last those of none."""
     for form in FORMATS:
         if events.is_empty():
             return
         matches = events["text"].str.contains(form.pattern)
         if matches.any():
-            own, values = _values(events.filter(matches), form)
+            own, values = _values(events.filter(matches), form, note)
             events = events.filter(~matches)
             if len(own):
                 yield own, values
@@ -73,7 +86,7 @@ def _by_format(events: pl.DataFrame) -> Iterator[tuple[pl.DataFrame, pl.DataFram
         yield events, pl.DataFrame()
 
 
-def _values(events: pl.DataFrame, form: Format) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _values(events: pl.DataFrame, form: Format, note: Note) -> tuple[pl.DataFrame, pl.DataFrame]:
     values = _groups(events["text"], form.pattern)
     if form.below:
         values = _merged(values, _below(values["request_id"], events["detail"], form.below))
@@ -85,7 +98,7 @@ def _values(events: pl.DataFrame, form: Format) -> tuple[pl.DataFrame, pl.DataFr
         values = values.with_columns(pl.col("status").replace("-", "0"))
     for group, split in (("headers", _in_braces), ("json", fields.of_json), ("rest", _in_rest)):
         if group in values.columns:
-            values = _merged(values.drop(group), split(values[group]))
+            values = _merged(values.drop(group), split(values[group], note))
     return events, values
 
 
@@ -101,22 +114,26 @@ def _below(ids: pl.Series, details: pl.Series, pattern: str) -> list[pl.Series]:
     return [by_id[column.name].zip_with(ids.is_not_null(), column) for column in own]
 
 
-def _in_rest(rests: pl.Series) -> list[pl.Series]:
+def _in_rest(rests: pl.Series, note: Note) -> list[pl.Series]:
     """Pairs, then what has no key. Endings repeat, so each distinct one is read once."""
     texts, places = distinct.split(rests)
     loose = texts.str.replace_all(r' "([0-9a-f][0-9a-f.:-]*)"', " $1").str.replace_all(
         _QUOTED_OR_PAIR, ""
     )
     unnamed = [loose.str.extract(pattern).alias(key) for key, pattern in _UNNAMED.items()]
-    values = _merged(pl.DataFrame(fields.of_pairs(texts)), unnamed)
+    values = _merged(pl.DataFrame(fields.of_pairs(texts, note)), unnamed)
     return [column.gather(places) for column in values if column.count()]
 
 
-def _in_braces(headers: pl.Series) -> list[pl.Series]:
+def _in_braces(headers: pl.Series, note: Note) -> list[pl.Series]:
     """HAProxy writes the headers that it captures as `{a|b} {c}`, and names none of them."""
     parts = headers.str.strip_chars("{} ").str.replace("} {", "|", literal=True).str.split("|")
+    most = max(parts.list.len().drop_nulls().unique(), default=0)
+    if most > fields.MOST_EXTRAS:
+        note(fields.TOO_MANY)
     return [
-        parts.list.get(n, null_on_oob=True).alias(f"header_{n + 1}") for n in range(_MOST_HEADERS)
+        parts.list.get(n, null_on_oob=True).alias(f"header_{n + 1}")
+        for n in range(min(most, fields.MOST_EXTRAS))
     ]
 
 

@@ -1,0 +1,119 @@
+"""JSON lines and logfmt: events whose parts are named.
+
+`records` gives the keys and values of lines, `roles` their meaning, and `scales` the level. A
+sample settles only how the time is written: all other keys are found anew in each chunk.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from postmortem.readers.files import File
+from postmortem.readers.logs.dialect import heads
+from postmortem.readers.logs.structured import records, roles, scales
+from postmortem.readers.logs.structured.records import (
+    Key,
+    json_values,
+    parse_fields,
+    refuse_deep_json,
+)
+from postmortem.readers.logs.structured.roles import ROLES, Fields
+from postmortem.readers.times.clocks import Clock, clock_of
+
+__all__ = ["StructuredDialect", "infer", "json_values", "parse_fields", "refuse_deep_json"]
+
+_MOST = 0.95  # of the lines
+_NO_ERROR = ["", "-", "--", "null", "nil", "<nil>", "None", "NoneType: None", "false", "true", "[]"]
+
+
+@dataclass(frozen=True)
+class StructuredDialect:
+    clock: Clock
+    start: str
+    time: Key
+    is_json: bool
+    names_emitter: tuple[tuple[str, bool], ...]  # for each doubtful key that the sample had
+    file_name: str
+
+    def parse(self, lines: pl.Series) -> pl.DataFrame:
+        if self.is_json:
+            lines = lines.str.strip_suffix(",")
+            refuse_deep_json(lines, self.file_name)
+        fields = Fields(lines, self.is_json, self.time)
+        level = scales.level(fields)
+        # An event with no message, such as an access record, is described by its fields.
+        parts = {
+            "message": fields.first("message").fill_null(lines).str.strip_chars(),
+            "detail": fields.first_of(map(_as_detail, fields.each(ROLES["detail"]))),
+            **{role: fields.first(role) for role in ("logger", "thread")},
+            **{role: self._emitter(fields, role, level) for role in ("service", "instance")},
+        }
+        time = self.clock.read(fields.times)
+        nanos = fields.first("nanos").cast(pl.Int64, strict=False).fill_null(0)
+        time += (nanos // 1000).cast(pl.Duration("us"))
+        return heads(pl.DataFrame(parts | {"level": level, "fields": lines}), time)
+
+    def _emitter(self, fields: Fields, role: str, level: pl.Series) -> pl.Series:
+        settled = dict(self.names_emitter)
+        return fields.first_of(
+            column
+            for column in fields.each(ROLES[role])
+            if column.name not in ROLES["emitter_or_subject"]
+            or (settled[column.name] if column.name in settled else _stays(column, level))
+        )
+
+
+def _stays(values: pl.Series, level: pl.Series) -> bool:
+    """A key that comes late names the writer if it stays, and not just on complaints."""
+    since = values.slice(values.is_not_null().arg_max() or 0)
+    complaints = level.filter(values.is_not_null()).is_in(["WARN", "ERROR", "FATAL"]).sum()
+    return since.count() >= _MOST * len(since) and 2 * complaints < since.count()
+
+
+def _as_detail(values: pl.Series) -> pl.Series:
+    """A trace may be a list of its lines."""
+    values = values.set(values.is_in(_NO_ERROR).fill_null(False), None)
+    rows = (values.str.starts_with('["') & values.str.ends_with('"]')).arg_true()
+    items = values.gather(rows).str.strip_chars("[]").str.replace_all('", ?"', "\n")
+    return values.scatter(rows, records.unquoted(items))
+
+
+def infer(sample: Sequence[str], file: File) -> StructuredDialect | None:
+    parsed = [(line, found) for line in sample if (found := parse_fields(line))]
+    if not parsed:
+        return None
+    is_json = Counter(line.lstrip()[0] == "{" for line, _ in parsed).most_common(1)[0][0]
+    own = [(line, found) for line, found in parsed if (line.lstrip()[0] == "{") == is_json]
+    if not (timing := _timing([found for _, found in own], file)):
+        return None
+    key, clock = timing
+    fields = Fields(pl.Series([line for line, _ in own]), is_json, key)
+    _note_unknown_scale(fields, file)
+    # On only some lines, `service` or `pod` is what the line is about, and not who wrote it.
+    names_emitter = tuple(
+        (column.name, column.count() >= _MOST * len(column))
+        for column in fields.each(ROLES["emitter_or_subject"])
+    )
+    start = r"^\s*\{" if is_json else rf"^(?:{records.PAIR} +)*?{re.escape(key[-1])}="
+    return StructuredDialect(clock, start, key, is_json, names_emitter, file.name)
+
+
+def _timing(sample: Sequence[dict[Key, Any]], file: File) -> tuple[Key, Clock] | None:
+    """The key that holds the time on most lines, and how it is written."""
+    seen = {roles.name_of(key): key for found in sample for key in found}
+    usual = [seen[name] for name in ROLES["time"] if name in seen]
+    for key in usual + [key for name, key in seen.items() if re.search("time|date", name)]:
+        times = pl.Series([str(found[key]) for found in sample if key in found], dtype=pl.String)
+        if 2 * len(times) >= len(sample) and (clock := clock_of(times, file)):
+            return key, clock
+    return None
+
+
+def _note_unknown_scale(fields: Fields, file: File) -> None:
+    unread = fields.first("level").filter(scales.level(fields).is_null())
+    if unread.cast(pl.Float64, strict=False).count():
+        file.note("levels are numbers, and nothing shows on which scale: they are left empty")

@@ -1,0 +1,129 @@
+import json
+
+import pandas as pd
+import pytest
+
+import postmortem as pm
+from postmortem.readers.files import HEAD_BYTES
+from postmortem.readers.logs.structured.roles import KNOWN
+
+TIME = "2026-03-04T09:15:07Z"
+TRACE = "shop.NoStock: gone\n\tat shop.Cart.add(Cart.java:7)"
+
+
+def as_json(fields):
+    return json.dumps({"time": TIME} | fields)
+
+
+def as_logfmt(fields):
+    return " ".join(
+        f"{key}={json.dumps(value)}" for key, value in ({"time": TIME} | fields).items()
+    )
+
+
+@pytest.fixture
+def read(write):
+    def read(*lines):
+        table = pm.read_logs(write("".join(f"{line}\n" for line in lines))).astype(object)
+        return table.where(table.notna(), None)
+
+    return read
+
+
+def quiet_start(as_line=as_json):
+    return [as_line({"note": "idle " * 200})] * (HEAD_BYTES // 1000)
+
+
+@pytest.mark.parametrize(
+    ("fields", "level"),
+    [
+        pytest.param(fields, level, id=scale["name"])
+        for scale in KNOWN["scale"]
+        for level, fields in scale["examples"].items()
+    ],
+)
+def test_each_scales_examples_give_their_levels(read, fields, level):
+    assert read(f'{{"time":"{TIME}",{fields}}}')["level"][0] == level
+
+
+@pytest.mark.parametrize("number", [0, 3, 8, 17, 40, 400])
+def test_a_number_on_no_known_scale_is_no_level_and_is_noted(read, number):
+    with pytest.warns(pm.EvidenceWarning, match="which scale"):
+        assert read(as_json({"level": number, "message": "m"}))["level"][0] is None
+
+
+def test_each_line_is_read_on_its_own_scale(read):
+    marks = [{"pid": 1, "hostname": "a"}, {"funcName": "pay"}]
+    table = read(*(as_json({"level": 40} | each) for each in marks))
+    assert list(table["level"]) == ["WARN", "ERROR"]
+
+
+@pytest.mark.parametrize("as_line", [as_json, as_logfmt])
+@pytest.mark.parametrize(
+    "fields", [{"priority": 2}, {"priority": "critical"}, {"s": "e"}, {"v": 1}]
+)
+def test_a_key_with_another_use_is_no_level(read, as_line, fields):
+    assert read(as_line(fields | {"msg": "queued"}))["level"][0] is None
+
+
+def test_a_level_may_be_a_name_with_a_step(read):
+    names = {"ERROR+2": "ERROR", "ERROR+4": "ERROR", "INFO+2": "INFO", "DEBUG-4": "TRACE"}
+    names |= {"WARN-1": "INFO", "DEBUG3": "DEBUG", "Level(-2)": "DEBUG", "dpanic": "FATAL"}
+    table = read(*(as_json({"level": name, "msg": "m"}) for name in names))
+    assert list(table["level"]) == list(names.values())
+
+
+def test_a_word_wins_over_a_number_and_an_unknown_level_is_not_taken_for_information(read):
+    table = read(
+        as_json({"level": 40, "levelname": "ERROR", "msg": "m"}),
+        as_json({"@t": TIME, "@l": "Dire"}),
+    )
+    assert list(table["level"]) == ["ERROR", None]
+
+
+@pytest.mark.parametrize("as_line", [as_json, as_logfmt])
+def test_keys_that_come_after_a_quiet_start_are_read(read, as_line):
+    late = {"Severity": "error", "msg": "no", "logger_name": "a", "thread": "b", "stack": TRACE}
+    last = read(*quiet_start(as_line), as_line(late | {"service.name": "cart"})).iloc[-1]
+    assert list(last[["level", "message", "logger", "thread", "detail", "service"]]) == [
+        *("ERROR", "no", "a", "b", TRACE, "cart")
+    ]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"err": {"message": "gone", "stack": TRACE}},
+        {"error": {"stack_trace": TRACE}},
+        {"attributes": {"exception.stacktrace": TRACE}},
+        {"stacktrace": TRACE.split("\n")},
+        {"error": None, "exc_info": False, "Exception": TRACE},
+    ],
+)
+def test_a_late_trace_is_found_however_it_is_nested(read, fields):
+    assert read(*quiet_start(), as_json(fields))["detail"].iloc[-1] == TRACE
+
+
+@pytest.mark.parametrize("torn", [[], ['{"time": "20']])
+def test_a_key_may_be_text_a_list_or_an_object_from_line_to_line(read, torn):
+    errors = ["refused", {"message": "reset"}, [], {"code": 7}]
+    table = read(*(as_json({"error": each, "event": each}) for each in errors), *torn)
+    assert list(table["detail"][:3]) == ["refused", "reset", None]
+    assert json.loads(table["detail"][3]) == {"code": 7}
+    assert list(table["message"][:2]) == ["refused", table["fields"][1]]
+
+
+@pytest.mark.parametrize(("level", "service"), [("info", "cart"), ("error", None)])
+def test_a_late_service_key_names_the_writer_unless_only_errors_have_it(read, level, service):
+    late = as_json({"level": level, "service": "cart"})
+    assert read(*quiet_start(), *[late] * 5)["service"].iloc[-1] == service
+
+
+def test_a_service_on_some_lines_is_what_they_are_about(read):
+    table = read(*quiet_start(), *[as_json({"service": "bank"}), as_json({})] * 5)
+    assert table["service"].isna().all()
+
+
+def test_a_logfmt_word_with_no_value_hides_no_later_key(read):
+    row = read(f"ts={TIME} msg=paid retried level=warn").iloc[0]
+    assert (row["time"], row["level"]) == (pd.Timestamp(TIME), "WARN")
