@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/installed
+FLOORS ?= build/floors
 
-.PHONY: install demo test lint notebooks benchmarks lock
+.PHONY: install demo test floors lint notebooks benchmarks lock
 
 install: $(READY)
 
@@ -17,6 +18,15 @@ demo: $(READY)
 
 test: $(READY)
 	$(BIN)/python -m pytest -n 2
+
+# The oldest releases that pyproject.toml allows, under tests that between them reach each one.
+floors: $(READY)
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(FLOORS)
+	$(BIN)/uv pip install --quiet --python $(FLOORS) --resolution lowest-direct --only-binary :all: \
+		--requirements pyproject.toml --extra dask
+	$(BIN)/uv pip install --quiet --python $(FLOORS) --editable . hatchling hypothesis playwright pytest-xdist
+	$(FLOORS)/bin/python -m pytest -n 2 tests/readers tests/test_analysis.py tests/test_cluster.py \
+		tests/test_lab.py tests/test_packaging.py notebooks/slow-script.ipynb
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -33,5 +43,5 @@ benchmarks: $(READY)
 	PATH="$(abspath $(BIN)):$$PATH" python -m benchmarks $(ONLY)
 
 lock:
-	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		--extra dask --group dev pyproject.toml -o requirements.lock

@@ -1,5 +1,8 @@
 """Reports in a real browser."""
 
+import select
+import socket
+
 import nbformat
 import pytest
 from markdown_it import MarkdownIt
@@ -8,7 +11,14 @@ import postmortem as pm
 from postmortem import bundled, report
 from tests import writing
 
-SCRIPT = "<script>window.planted=1</script><img src=//127.0.0.1:9/x onerror=window.planted=1>"
+
+@pytest.fixture
+def listener():
+    """Where planted markup points. Nothing may connect to it."""
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        yield f"127.0.0.1:{server.getsockname()[1]}"
+        waiting, _, _ = select.select([server], [], [], 0)
+        assert not waiting
 
 
 def opened(browser, path, **options):
@@ -62,8 +72,11 @@ def test_the_index_leads_to_each_report(browser, demo):
     assert not trouble
 
 
-def test_a_planted_secret_and_script_reach_no_output_as_such(browser, folder, tmp_path):
-    planted = f"{SCRIPT} [x](http://127.0.0.1:9) password=hunter2"
+def test_a_planted_secret_and_script_reach_no_output_as_such(browser, listener, folder, tmp_path):
+    script = (
+        f"<script>window.planted=1</script><img src=http://{listener}/x onerror=window.planted=1>"
+    )
+    planted = f"{script} [x](http://{listener}) password=hunter2"
     waiter = ["shop.Rates.get", "- waiting to lock <0x1> (a shop.Rates)"]
     evidence = folder(
         {
@@ -79,14 +92,14 @@ def test_a_planted_secret_and_script_reach_no_output_as_such(browser, folder, tm
                 ),
                 *[writing.thread("w", "BLOCKED", *waiter)] * 7,
             ),
-            "incident.toml": f"title = '{SCRIPT}'",
+            "incident.toml": f"title = '{script}'",
         }
     )
     for name in ("report.md", "report.html"):
         notebook = report.render(evidence, tmp_path / name)
         assert "hunter2" not in (tmp_path / name).read_text("utf-8") + notebook.read_text("utf-8")
     page, trouble = opened(browser, tmp_path / "report.html")
-    assert page.title() == page.inner_text("h1") == SCRIPT
+    assert page.title() == page.inner_text("h1") == script
     assert (
         not page.evaluate("() => window.planted")
         and not page.locator("main img, main a[href^=http]").count()

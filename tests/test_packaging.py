@@ -5,6 +5,14 @@ import tarfile
 import zipfile
 from pathlib import Path
 
+import nbformat
+import polars as pl
+import pytest
+
+import postmortem as pm
+from postmortem import bundled
+from postmortem.report.execution import execute
+
 ROOT = Path(__file__).parents[1]
 
 
@@ -55,3 +63,16 @@ def test_a_wheel_built_through_the_sdist_finds_its_workbooks_and_samples(tmp_pat
 
 def test_the_samples_stay_small():
     assert sum(path.stat().st_size for path in (ROOT / "data/samples").rglob("*")) < 10e6
+
+
+def test_the_kernel_of_a_report_encrypts_its_transport(tmp_path):
+    cell = nbformat.v4.new_code_cell("get_ipython().kernel.parent.shell_socket.curve_server")
+    done = execute(nbformat.v4.new_notebook(cells=[cell]), {}, "report", tmp_path)
+    assert done["cells"][-1]["outputs"][0]["data"]["text/plain"] == "1"
+
+
+@pytest.mark.filterwarnings("error::polars.exceptions.UnstableWarning")
+@pytest.mark.parametrize("case", bundled.CASES)
+def test_nothing_that_polars_calls_unstable_is_used(case):
+    with pl.Config(warn_unstable=True):
+        assert pm.diagnose(pm.load(pm.sample(case)))

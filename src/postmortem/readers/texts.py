@@ -26,8 +26,8 @@ def tidy(text: bytes) -> bytes:
 
 def split_lines(block: bytes) -> pl.DataFrame:
     """A block as a table of `line`, from 1, and `text`."""
-    guard = block.startswith(b"x")  # Polars would take "x^" for the start of a zlib stream
-    lines = pl.read_lines(b"\n" * guard + block, name="text").slice(guard).rechunk()
+    texts: pl.Series = pl.Series("text", [block]).cast(pl.String).str.split("\n")[0]
+    lines = (texts if texts[-1] else texts.head(-1)).alias("text").to_frame()
     return lines.with_row_index("line", 1).cast({"line": pl.Int64})
 
 
