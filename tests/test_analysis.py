@@ -2,7 +2,7 @@
 
 import math
 import tracemalloc
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 import pandas as pd
@@ -116,6 +116,66 @@ def test_cost_is_charged_past_the_library_and_its_callback(stacks):
         }
     )
     assert analysis.charged(table).to_dict() == {"a.Job.diff": 9, "a.Job.run": 1}
+
+
+@pytest.fixture
+def mixed(folder):
+    """In each phase, a little CPU time and a great many bytes."""
+    files = {
+        f"{phase}/{kind}.folded": writing.folded(
+            {f"main (a.py);{kind} (a.py)": n * size, "main (a.py);rest (a.py)": 50 * size}
+        )
+        for phase, n in (("baseline", 50), ("incident", 400))
+        for kind, size in (("alloc", 4096), ("cpu", 1))
+    }
+    return pm.load(folder(files))
+
+
+@pytest.mark.parametrize(
+    "analyse",
+    [
+        lambda _, stacks: analysis.frame_times(stacks),
+        lambda _, stacks: analysis.charged(stacks),
+        lambda _, stacks: analysis.sampled_backend_shares(stacks),
+        lambda before, after: analysis.compare_profiles(before, after),
+        lambda before, after: analysis.regressions(before, after),
+        lambda before, after: pd.Series(pm.flamegraph(after, before).data()),
+    ],
+)
+def test_samples_are_never_added_to_bytes(analyse, mixed):
+    phases = mixed.baseline.stacks, mixed.incident.stacks
+    assert analyse(*phases).equals(analyse(*(each.query("profile == 'cpu'") for each in phases)))
+
+
+def test_a_commit_is_ranked_by_one_profile(mixed):
+    change = {"commit": "c1", "subject": "", "path": "a.py", "class_name": None, "function": "cpu"}
+    changes = pd.DataFrame([change | {"file": "", "line": 1}])
+    ranked = analysis.rank_commits(changes, mixed.incident.stacks, mixed.baseline.stacks)
+    assert list(ranked["gain"]) == [pytest.approx(350 / 450)]
+
+
+def test_two_phases_are_compared_by_a_kind_of_profile_that_both_have(mixed):
+    allocations, stacks = mixed.baseline.stacks.query("profile == 'alloc'"), mixed.incident.stacks
+    assert analysis.regressions(allocations, stacks).index[0] == "alloc (a.py)"
+    with pytest.raises(pm.InputError, match="baseline has alloc, and the incident has cpu"):
+        analysis.regressions(allocations, stacks.query("profile == 'cpu'"))
+
+
+def test_times_in_two_units_are_converted_before_they_are_added(stacks):
+    table = stacks({"m;a": 2, "m;b": 500}).assign(unit=["seconds", "milliseconds"])
+    assert analysis.frame_times(table).at["m", "total"] == 2.5
+
+
+def test_every_round_trip_is_listed_however_deep_the_library(write):
+    main = ("job.py", "main")
+    functions = {main: (1, {})} | {
+        (f"site-packages/lib{n}/a.py", "f"): (1, {main: (1, 1)}) for n in range(20)
+    }
+    chain = [main, *(("site-packages/deep/a.py", f"f{n}") for n in range(600))]
+    for caller, callee in pairwise(chain):
+        functions[callee] = (9 * (callee == chain[-1]), {caller: (1, 9)})
+    trips = analysis.round_trips(pm.read_cprofile(write(writing.pstats(functions))))
+    assert list(trips["seconds"]) == pytest.approx([9] + [1] * 20)
 
 
 def test_a_pruned_tree_keeps_its_weight(stacks):

@@ -177,6 +177,26 @@ def test_a_printed_table_has_its_caller_edges(write):
     ]
 
 
+def test_a_printed_table_may_have_a_prefix_on_each_line(write):
+    text = "".join(f"job-1 | {line}\n" for line in writing.PRINTED_PROFILE.split("\n"))
+    table = pm.read_cprofile(write(text))
+    assert (list(table["self_s"]), len(table["callers"][1])) == ([1, 1.5, 0.5], 2)
+
+
+def test_two_short_lists_of_one_run_are_one_snapshot(write):
+    start = "9 function calls in 3.000 seconds\nList reduced from 5 to 2 due to restriction <2>\n"
+    start += "ncalls tottime percall cumtime percall filename:lineno(function)\n"
+    rows = (f"1 1.000 1.000 2.000 2.000 a.py:1({name})\n" for name in "fgfh")
+    table = pm.read_cprofile(write((start + "{}{}\n" + start + "{}{}").format(*rows)))
+    assert (list(table["function"]), set(table["snapshot"])) == (["f", "g", "h"], {1})
+
+
+def test_a_row_that_is_cut_short_is_counted(write):
+    text = writing.PRINTED_PROFILE.partition("0.500 {built")[0]
+    with pytest.warns(pm.EvidenceWarning, match="1 skipped as no whole row"):
+        assert len(pm.read_cprofile(write(text))) == 2
+
+
 @given(st.dictionaries(st.text("abc", min_size=1), st.integers(1, 10**9), min_size=1))
 def test_a_written_dump_is_read(write, calls):
     functions = {

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from postmortem.analysis.processes.ownership import own_code
 from postmortem.symbols import Codebase
 
 if TYPE_CHECKING:
@@ -9,4 +10,6 @@ if TYPE_CHECKING:
 
 
 def of(evidence: "Evidence") -> Codebase:
-    return Codebase(evidence.settings.app_packages)
+    """As the settings name it, or else as the entry points show it."""
+    named = Codebase(evidence.settings.app_packages)
+    return own_code(evidence.stacks, evidence.threads, evidence.cprofile, code=named)

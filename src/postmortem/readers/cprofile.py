@@ -13,14 +13,28 @@ MARKER = re.compile(rb"ncalls\s+tottime")
 HINT = ("ncalls ",)
 
 _DUMP = re.compile(rb"[{\xfb](?:[)\xa9]\x03|[(\xa8]\x03\0\0\0)")
+_TIME = rf"-?{DECIMAL}"  # threads and calibration can make one negative
 _CALLS = r"(?P<calls>\d+)(?:/(?P<primitive>\d+))?"
 _ROW = re.compile(
-    rf"\s*{_CALLS}\s+(?P<self>{DECIMAL})\s+(?:{DECIMAL}\s+)?(?P<total>{DECIMAL})\s+(?:{DECIMAL}\s+)?(?P<name>\S.*?)\s*"
+    rf"\s*{_CALLS}\s+(?P<self>{_TIME})\s+(?:{_TIME}\s+)?(?P<total>{_TIME})\s+(?:{_TIME}\s+)?"
+    rf"(?P<name>(?!{_TIME}(?!\S))\S.*?)\s*"
 )
 _EDGE = re.compile(
     rf"(?P<left>.*?)\s*(?P<arrow><-|->)?\s+{_CALLS}\s+(?P<self>{DECIMAL})\s+(?P<total>{DECIMAL})\s+(?P<name>\S.*?)\s*"
 )
 _PLACE = re.compile(r"(?P<path>.*):(?P<lineno>\d+)\((?P<function>.*)\)")
+_LIKE_A_ROW = re.compile(r"\s*\d[\d/,]*\s+\d+[.,]\d{3}")
+_HEADER = re.compile(r"(?<!\S)ncalls\s+tottime\s+percall")
+_HEADING = re.compile(r"\s*Function\s+(was called by|called)\.\.\.")
+_SUMMARY = re.compile(r"(?<!\d)\d+ function calls.{0,40} in \S+ (?:CPU )?seconds")
+_REDUCED = re.compile(r"List reduced from \d+ to \d+.*\S")
+
+Place = tuple[str, str, int]  # function, path and line
+
+
+class _Run(NamedTuple):
+    summary: str | None
+    rows: dict[Place, Row]
 
 
 class Caller(NamedTuple):
@@ -76,43 +90,57 @@ def _from_entry(key: tuple[str, int, str], stats: tuple[Any, ...]) -> Row:
 
 
 def parse_printed(file: File) -> Tables:
-    rows: list[Row] = []
-    table: dict[tuple[str, str, int], Row] = {}
-    snapshot, section, subject, calling = 0, "", ("", "", 0), False
-    for number, line in file.lines(MARKER):
-        if re.match(r"\s*ncalls\s+tottime\s+percall", line):
-            snapshot, section, table = snapshot + 1, "table", {}
-        elif heading := re.match(r"\s*Function\s+(was called by|called)\.\.\.", line):
+    runs: list[_Run] = []
+    section, subject, calling, prefix = "", ("", "", 0), False, 0
+    summary, is_reduced, unreadable = None, False, []
+    for number, whole in file.lines(MARKER):
+        if header := _HEADER.search(whole):
+            section, prefix = "table", len(whole[: header.start()].split())
+            # Printing the top few by one order and then by another gives two parts of one run.
+            if not (is_reduced and runs and summary and runs[-1].summary == summary):
+                runs.append(_Run(summary, {}))
+            summary, is_reduced = None, False
+            continue
+        line = " ".join(["", *whole.split()[prefix:]]) if prefix else whole
+        if found := _SUMMARY.search(whole):
+            section, summary = "", found[0]
+        elif found := _REDUCED.search(whole):
+            file.note(found[0].lower())
+            is_reduced = True
+        elif runs and (heading := _HEADING.match(line)):
             section, calling = "edges", heading[1] == "called"
         elif section == "table" and (row := _ROW.fullmatch(line)):
-            place = _place(row["name"])
-            table[place] = dict(zip(("function", "path", "lineno"), place, strict=True)) | {
-                "snapshot": snapshot,
-                "calls": int(row["calls"]),
-                "primitive_calls": int(row["primitive"] or row["calls"]),
-                "self_s": decimal(row["self"]),
-                "total_s": decimal(row["total"]),
-                "callers": [],
-                "line": number,
-            }
-            rows.append(table[place])
+            runs[-1].rows.setdefault(_place(row["name"]), _from_row(row, len(runs), number))
+        elif section == "table" and _LIKE_A_ROW.match(line):
+            unreadable.append(number)
         elif section == "edges" and (edge := _EDGE.fullmatch(" ".join(["", *line.split()]))):
             subject = _place(edge["left"].strip()) if edge["arrow"] else subject
-            callee, caller = (
-                (_place(edge["name"]), subject) if calling else (subject, _place(edge["name"]))
-            )
-            stats = Caller(
-                *caller, int(edge["calls"]), decimal(edge["self"]), decimal(edge["total"])
-            )
-            if callee in table and stats not in table[callee]["callers"]:
-                table[callee]["callers"].append(stats)
-        elif "List reduced from" in line:
-            file.note(line.strip().lower())
-    return _masked_callers(rows, file)
+            other = _place(edge["name"])
+            _add_edge(runs[-1], *((subject, other) if calling else (other, subject)), edge)
+    file.skip(unreadable, "no whole row of the table")
+    return _masked_callers([row for run in runs for row in run.rows.values()], file)
 
 
-def _place(name: str) -> tuple[str, str, int]:
-    """(function, path, line), with built-ins spelled as a dump spells them."""
+def _from_row(row: re.Match[str], snapshot: int, line: int) -> Row:
+    return dict(zip(("function", "path", "lineno"), _place(row["name"]), strict=True)) | {
+        "snapshot": snapshot,
+        "calls": int(row["calls"]),
+        "primitive_calls": int(row["primitive"] or row["calls"]),
+        "self_s": decimal(row["self"]),
+        "total_s": decimal(row["total"]),
+        "callers": [],
+        "line": line,
+    }
+
+
+def _add_edge(run: _Run, caller: Place, callee: Place, edge: re.Match[str]) -> None:
+    stats = Caller(*caller, int(edge["calls"]), decimal(edge["self"]), decimal(edge["total"]))
+    if callee in run.rows and stats not in run.rows[callee]["callers"]:
+        run.rows[callee]["callers"].append(stats)
+
+
+def _place(name: str) -> Place:
+    """Built-ins are spelled as a dump spells them."""
     if place := _PLACE.fullmatch(name):
         return place["function"], place["path"], int(place["lineno"])
     return re.sub(r"^\{(.*)\}$", r"<\1>", name), "~", 0

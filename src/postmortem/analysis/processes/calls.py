@@ -10,14 +10,17 @@ from fnmatch import fnmatchcase
 
 import numpy as np
 import pandas as pd
+import scipy
 
 from postmortem import symbols
+from postmortem.analysis.processes.addable import of_time, one_profile
+from postmortem.analysis.processes.loops import Graph, named_caller, up_to_loop
+from postmortem.analysis.processes.ownership import own_code
 from postmortem.symbols import Codebase
 
 Backends = Mapping[str, Sequence[str]]
 
 OWN_CODE, OUTSIDE, ASLEEP = "our code", "(outside our code)", "sleep"
-LOOP_FAN_OUT = 4  # calls made for each call received, from which a function counts as a loop
 
 _IDLE = re.compile(r"time\.sleep|'_?accept' of")
 _WAITING = re.compile(
@@ -25,7 +28,7 @@ _WAITING = re.compile(
     r"|accept|getaddrinfo|do_handshake|fsync|'(?:execute\w*|fetch\w+|commit)' of)|^wait \("
 )
 _WORKERS = {"_bootstrap_inner", "_adjust_thread_count", "_wait_for_tstate_lock", "_repopulate_pool"}
-_HOPS = 400
+_KEPT = 1 - 1e-12  # of the time at each call, so that a cycle with no way out loses it
 _NONE_NAMED: Backends = {}
 
 
@@ -69,9 +72,15 @@ def edges(profile: pd.DataFrame) -> pd.DataFrame:
     return (totals / len(run_times(profile))).reset_index()
 
 
+def _parts(frame: str) -> tuple[str, str]:
+    """Templates and compiled modules have frames too, whose paths are not Python's."""
+    function, _, path = frame.removesuffix(")").partition(" (")
+    return symbols.python_parts(frame) or (function, path)
+
+
 def backend_of(frame: str, backends: Backends) -> str | None:
     """The backend that the user named for a function or a package, if any."""
-    function, path = frame.rstrip(")").rsplit(" (", 1) if " (" in frame else (frame, "")
+    function, path = _parts(frame)
     names = (function, symbols.short(frame), symbols.python_package(path) or "")
     for backend, globs in backends.items():
         if any(fnmatchcase(name, glob) for name in names for glob in globs):
@@ -83,7 +92,7 @@ def _package(frame: str) -> str:
     if _IDLE.search(frame):
         return ASLEEP
     compiled = re.search(r"of '_?(\w+)[\w.]*\.\w+' objects|built-in method _?(\w+)\.", frame)
-    path = frame.rstrip(")").rpartition(" (")[2]
+    _, path = _parts(frame)
     package = (compiled[1] or compiled[2]) if compiled else symbols.python_package(path)
     return OWN_CODE if package in (None, "builtins") else str(package)
 
@@ -96,7 +105,7 @@ def charges(
     Self time alone misses a client library's waits, and cumulative times overlap. So each library
     function's time flows up its callers' edges until it reaches ours.
     """
-    nodes, links = functions(profile), edges(profile)
+    code, nodes, links = own_code(profile, code=code), functions(profile), edges(profile)
     links = links[links["caller"].isin(nodes.index)]
     named = {frame: backend_of(frame, backends) for frame in nodes.index}
     ours = np.array([code.owns(frame) and not named[frame] for frame in nodes.index], bool)
@@ -108,15 +117,14 @@ def charges(
     weight = links["total_s"].to_numpy() + 1e-12
     share = weight / np.bincount(callees, weight, len(nodes))[callees]
 
+    # What reaches a library function is its own time, and what its callees pass up to it.
+    upward = scipy.sparse.csc_array(
+        (_KEPT * share * ~ours[callers], (callers, callees)), [len(nodes)] * 2
+    )
+    reaching = scipy.sparse.linalg.splu(scipy.sparse.eye_array(len(nodes), format="csc") - upward)
+
     def flow(seconds: pd.Series) -> np.ndarray:
-        moving, crossed = np.where(ours, 0, seconds), np.zeros(len(links))
-        for _ in range(_HOPS):
-            carried = moving[callees] * share
-            crossed += carried
-            moving = np.where(ours, 0, np.bincount(callers, carried, len(nodes)))
-            if moving.sum() < 1e-9:
-                break
-        return crossed
+        return np.asarray(reaching.solve(np.where(ours, 0.0, seconds))[callees] * share)
 
     own_s = nodes["self_s"]
     exits = links.assign(
@@ -153,7 +161,7 @@ def sampled_backend_shares(
     stacks: pd.DataFrame, code: Codebase = Codebase(), backends: Backends = _NONE_NAMED
 ) -> pd.DataFrame:
     """The same from py-spy's stacks, which see every thread. Threads outside our code are idle."""
-    rows = []
+    code, stacks, rows = own_code(stacks, code=code), one_profile(of_time(stacks)), []
     for stack, weight in zip(stacks["stack"], stacks["weight"], strict=True):
         frames = [symbols.canonical(frame) for frame in stack]
         last = max((depth for depth, frame in enumerate(frames) if code.owns(frame)), default=None)
@@ -193,11 +201,9 @@ def round_trips(
         seconds=("seconds", "sum"),
         waiting_s=("waiting_s", "sum"),
     )
-    trips = trips.nlargest(15, "seconds").reset_index(drop=True)
-    paths = [
-        _up_to_loop(row.caller, row.calls, row.seconds, nodes, links, idlers)
-        for row in trips.itertuples()
-    ]
+    trips = trips.sort_values("seconds", ascending=False, kind="stable", ignore_index=True)
+    graph = Graph.of(nodes, links, idlers)
+    paths = [up_to_loop(row.caller, row.calls, row.seconds, graph) for row in trips.itertuples()]
     return trips.assign(
         share=trips["seconds"] / busy_s,
         each_s=trips["seconds"] / trips["calls"],
@@ -209,39 +215,3 @@ def round_trips(
         through=pd.Series([tuple(reversed(path[:-1])) for path, _ in paths], dtype=object),
         fan_out=[fan_out for _, fan_out in paths],
     )
-
-
-def _up_to_loop(
-    frame: str,
-    calls: float,
-    seconds: float,
-    nodes: pd.DataFrame,
-    links: pd.DataFrame,
-    idlers: set[str],
-) -> tuple[list[str], float]:
-    """The thin wrappers above a call, ending with the function that repeats it, and how often.
-
-    A server's accept loop also repeats everything beneath it, but it sleeps in between.
-    """
-    path = []
-    while frame in nodes.index and frame not in path and frame not in idlers:
-        if links.loc[links["caller"] == frame, "callee"].isin(idlers).any():
-            break
-        path.append(frame)
-        if (fan_out := calls / max(nodes.at[frame, "calls"], 1)) >= LOOP_FAN_OUT:
-            return path, fan_out
-        above = links[links["callee"] == frame]
-        if above.empty or seconds < 0.5 * nodes.at[frame, "total_s"]:
-            break
-        frame, calls = above.loc[above["calls"].idxmax(), ["caller", "calls"]]
-    return [], 1.0
-
-
-def named_caller(frame: str, links: pd.DataFrame) -> str:
-    """The function that a comprehension or a lambda is written in; any other is its own."""
-    for _ in range(5):
-        above = links[links["callee"] == frame]
-        if not frame.startswith("<") or frame.startswith("<module>") or above.empty:
-            break
-        frame = above.loc[above["total_s"].idxmax(), "caller"]
-    return frame

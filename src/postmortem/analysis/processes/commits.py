@@ -5,6 +5,8 @@ from pathlib import PurePosixPath
 
 import pandas as pd
 
+from postmortem.analysis.processes.addable import comparable
+from postmortem.analysis.processes.ownership import own_code
 from postmortem.analysis.processes.profiles import baseline_scale
 from postmortem.symbols import Codebase, short
 
@@ -14,17 +16,21 @@ def rank_commits(
     incident: pd.DataFrame,
     baseline: pd.DataFrame | None = None,
     code: Codebase = Codebase(),
+    *,
+    profile: str | None = None,
 ) -> pd.DataFrame:
     """Commits by `gain`: the share of the profile that is extra and lies beneath what they changed.
 
     Everything lies beneath `main`, so `own_gain`, the part with no other function of ours in
     between, counts as well. With no baseline, all of the profile is taken to be extra.
     """
+    code = own_code(incident, *([] if baseline is None else [baseline]), code=code)
+    baseline, incident = comparable(baseline, incident, profile)
     weighted = [
         (stack, weight) for stack, weight in zip(incident["stack"], incident["weight"], strict=True)
     ]
-    if baseline is not None and len(baseline):
-        scale = baseline_scale(baseline, incident)
+    if len(baseline) and len(incident):
+        scale = baseline_scale(baseline, incident, code)
         weighted += [
             (s, -w * scale) for s, w in zip(baseline["stack"], baseline["weight"], strict=True)
         ]

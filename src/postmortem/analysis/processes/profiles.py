@@ -3,10 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from itertools import count
 
 import numpy as np
 import pandas as pd
 
+from postmortem.analysis.processes.addable import comparable, kinds_in
+from postmortem.analysis.processes.addable import one_profile as one_profile
+from postmortem.analysis.processes.ownership import own_code
+from postmortem.errors import InputError
 from postmortem.symbols import Codebase, canonical, origin
 
 Stack = tuple[str, ...]
@@ -16,45 +21,15 @@ UNCHANGED_SHARE = 0.2  # at least this much of a baseline's work is taken to cos
 _MINOR_SHARE = 0.05  # smaller parts are pooled, since their ratios are mostly sampling noise
 _ASSUMED_SAMPLES = 500  # where a file gives weights but no counts
 
-_PREFERENCE = ("cpu", "unknown", "wall", "alloc", "lock")
 _IDLE_LEAF = re.compile(
     r"(?i)(?:^|[.:_ ])(?:sleep\w*|nanosleep|park|wait0?|epoll_?p?wait|kevent|select|poll|accept0?"
-    r"|futex\w*|cond_(?:timed)?wait|_wait_for_tstate_lock|cpu_idle|gopark)(?: \(|$)"
+    r"|futex\w*|cond_(?:timed)?wait|_wait_for_tstate_lock|gopark)(?: \(|$)"
+    r"|(?:^|_)(?:(?:cpu|intel|default|mwait|poll)_idle|safe_halt)$"
     r"|^_worker \(.*thread\.py"
 )
 _CALLBACK = re.compile(
     r"(?:\.(?:equals|hashCode|compareTo|compare)$|^(?:\w+\.)?__(?:eq|hash|lt)__ )"
 )
-
-
-def one_profile(stacks: pd.DataFrame, profile: str | None = None) -> pd.DataFrame:
-    """Rows that may be added up: one kind of profile, one unit, and each recording once."""
-    kinds = [
-        kind
-        for kind in ([profile] if profile else _PREFERENCE)
-        if (stacks["profile"] == kind).any()
-    ]
-    stacks = stacks[stacks["profile"] == kinds[0]] if kinds else stacks.head(0)
-    if stacks.empty:
-        return stacks
-    units = stacks.groupby("unit", sort=False)["samples"].sum()
-    stacks = stacks[stacks["unit"] == units.idxmax()]
-    kept: list[tuple[str, object, float, str]] = []
-    for name, rows in stacks.groupby("file", sort=False):
-        place = tuple(rows.iloc[0].get(key) for key in ("phase", "run", "source"))
-        total, top = rows["weight"].sum(), canonical(rows.groupby("leaf")["weight"].sum().idxmax())
-        same = (
-            other
-            for other, p, t, leaf in kept
-            if (p, leaf) == (place, top) and abs(t - total) <= 0.01 * total
-        )
-        if not any(_suffix(other) != _suffix(name) for other in same):
-            kept.append((name, place, total, top))
-    return stacks[stacks["file"].isin([name for name, *_ in kept])]
-
-
-def _suffix(name: str) -> str:
-    return name.removesuffix(".gz").rpartition(".")[2]
 
 
 def working(stacks: pd.DataFrame) -> pd.DataFrame:
@@ -75,8 +50,9 @@ def _weights(stacks: pd.DataFrame, names: Callable[[Stack], Iterable[str]]) -> p
     return pd.Series(totals, dtype=float).sort_index()
 
 
-def frame_times(stacks: pd.DataFrame) -> pd.DataFrame:
+def frame_times(stacks: pd.DataFrame, *, profile: str | None = None) -> pd.DataFrame:
     """Each frame's `self` and `total` weight. A recursive frame counts once a stack."""
+    stacks = one_profile(stacks, profile)
     own = _weights(stacks, lambda stack: [canonical(stack[-1])])
     total = _weights(stacks, lambda stack: set(map(canonical, stack)))
     table = pd.DataFrame({"self": own, "total": total}).fillna(0).rename_axis("frame")
@@ -95,14 +71,17 @@ def owner(stack: Sequence[str], code: Codebase) -> str:
     return code.nearest(stack) or RUNTIME
 
 
-def owners(stacks: pd.DataFrame, code: Codebase = Codebase()) -> pd.Series:
+def owners(stacks: pd.DataFrame, code: Codebase) -> pd.Series:
     """Each row's owner. In a profile with no managed code at all, the leaf answers for itself."""
     found = pd.Series([owner(stack, code) for stack in stacks["stack"]], stacks.index, dtype="str")
     return stacks["leaf"].map(canonical) if (found == RUNTIME).all() else found
 
 
-def charged(stacks: pd.DataFrame, code: Codebase = Codebase()) -> pd.Series:
+def charged(
+    stacks: pd.DataFrame, code: Codebase = Codebase(), *, profile: str | None = None
+) -> pd.Series:
     """The weight that each function of ours answers for, heaviest first."""
+    code, stacks = own_code(stacks, code=code), one_profile(stacks, profile)
     totals = stacks["weight"].groupby(owners(stacks, code)).sum()
     return totals.rename_axis("frame").sort_values(ascending=False, kind="stable")
 
@@ -149,22 +128,47 @@ def compare_charges(
 
 
 def regressions(
-    baseline: pd.DataFrame, incident: pd.DataFrame, code: Codebase = Codebase()
+    baseline: pd.DataFrame,
+    incident: pd.DataFrame,
+    code: Codebase = Codebase(),
+    *,
+    profile: str | None = None,
 ) -> pd.DataFrame:
     """Where the extra cost goes, charged to the nearest function of ours."""
+    code = own_code(baseline, incident, code=code)
+    baseline, incident = _both(baseline, incident, profile)
     counts = sample_count(baseline), sample_count(incident)
     return compare_charges(charged(baseline, code), charged(incident, code), counts)
 
 
-def baseline_scale(baseline: pd.DataFrame, incident: pd.DataFrame) -> float:
-    return common_scale(charged(baseline), charged(incident))
+def _both(
+    baseline: pd.DataFrame, incident: pd.DataFrame, profile: str | None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    before, after = comparable(baseline, incident, profile)
+    if before.empty or after.empty:
+        had, has = (", ".join(kinds_in(each)) or "none" for each in (baseline, incident))
+        raise InputError(
+            f"the two share no {profile or 'kind of'} profile: the baseline has {had}, and the"
+            f" incident has {has}"
+        )
+    return before, after
+
+
+def baseline_scale(baseline: pd.DataFrame, incident: pd.DataFrame, code: Codebase) -> float:
+    return common_scale(charged(baseline, code), charged(incident, code))
 
 
 def compare_profiles(
-    baseline: pd.DataFrame, incident: pd.DataFrame, scale: float | None = None
+    baseline: pd.DataFrame,
+    incident: pd.DataFrame,
+    scale: float | None = None,
+    *,
+    profile: str | None = None,
 ) -> pd.DataFrame:
     """Each frame's change in `self` and `total` weight, with the baseline scaled to match."""
-    before = frame_times(baseline) * (scale or baseline_scale(baseline, incident))
+    code = own_code(baseline, incident)
+    baseline, incident = _both(baseline, incident, profile)
+    before = frame_times(baseline) * (scale or baseline_scale(baseline, incident, code))
     after = frame_times(incident)
     change = after.sub(before, fill_value=0)
     table = change.add_suffix("_change").join(after).fillna(0)
@@ -187,7 +191,7 @@ def heaviest_path(stacks: pd.DataFrame, frame: str) -> tuple[list[str], list[str
 def _trunk(paths: list[tuple[Stack, float]]) -> list[str]:
     trunk: list[str] = []
     total = sum(weight for _, weight in paths)
-    for depth in range(200):
+    for depth in count():
         following: Counter[str] = Counter()
         for path, weight in paths:
             if depth < len(path):

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import pandas as pd
 
 from postmortem import wording
-from postmortem.analysis.processes import profiles
+from postmortem.analysis.processes import addable, profiles
 from postmortem.analysis.processes.commits import rank_commits
 from postmortem.diagnosis.model import Finding
 from postmortem.evidence.model import Evidence
-from postmortem.symbols import short
+from postmortem.symbols import Codebase, short
 from postmortem.views import charts
 from postmortem.views.blocks import Answer, Column, Note, Section, Table, View
 from postmortem.views.outcomes import Check, found_by, outcomes
@@ -17,6 +17,7 @@ from postmortem.views.sections import needs
 from postmortem.views.widgets.flame import flamegraph
 
 FEWEST_DRAWN = 30  # samples in the baseline; fewer would colour the graph with noise
+MOST_LISTED = 30
 
 _CHECKS = {"alloc": Check.ALLOCATION, "lock": Check.LOCK_WAITS}
 _CALLED = {
@@ -42,47 +43,53 @@ _BISECT = Note(
 @needs("stacks")
 def hot_code(evidence: Evidence, profile: str | None = None) -> View:
     """A flame graph, against the baseline if there is one, charged to the nearest code of ours."""
-    incident = profiles.one_profile(evidence.incident.stacks, profile)
-    if incident.empty:
-        wanted = _CALLED.get(profile or "", profile)
-        return Note(f"There is no profile of {wanted} in the evidence.")
-    kind, services = incident["profile"].iloc[0], incident["service"].nunique()
-    check = _CHECKS.get(kind, Check.CPU)
-    service = _service_to_draw(incident, found_by(evidence, check))
-    incident = incident[incident["service"] == service]
-    baseline = profiles.working(profiles.one_profile(evidence.baseline.stacks, kind))
+    stacks = evidence.incident.stacks
+    kind = profile or next(iter(addable.kinds_in(stacks)), "")
+    stacks = stacks[stacks["profile"] == kind]
+    if stacks.empty:
+        return Note(f"There is no profile of {_CALLED.get(kind, kind)} in the evidence.")
+    check, services = _CHECKS.get(kind, Check.CPU), stacks["service"].nunique()
+    service = _service_to_draw(stacks, found_by(evidence, check))
+    stacks, baseline = stacks[stacks["service"] == service], evidence.baseline.stacks
     if services > 1 or service in set(baseline["service"]):
         baseline = baseline[baseline["service"] == service]
-    comparable = profiles.sample_count(baseline) >= FEWEST_DRAWN
-    before = baseline if comparable else None
+    baseline, incident = addable.comparable(baseline, stacks, kind)
+    baseline = profiles.working(baseline)
+    before = baseline if profiles.sample_count(baseline) >= FEWEST_DRAWN else None
+    code = (evidence.only(service=service) if services > 1 else evidence).code
     return Section(
-        flamegraph(incident, before, code=evidence.code),
+        flamegraph(incident, before, code=code),
         Note(f"Of {services} services with a profile, this is {service}.")
         if services > 1
         else None,
-        _shares(evidence, profiles.working(incident), before),
+        _left_out(stacks, incident),
+        _shares(profiles.working(incident), before, code),
         outcomes(evidence, check),
     )
 
 
 def _service_to_draw(stacks: pd.DataFrame, findings: Sequence[Finding]) -> str:
     """The one that a finding names, or else the busiest: two services' profiles do not add up."""
-    weights = stacks.groupby("service")["weight"].sum()
-    named = (each.service for each in findings if each.service in weights)
-    return next(named, str(weights.idxmax()))
+    named = (each.service for each in findings if each.service in set(stacks["service"]))
+    busiest = addable.one_profile(stacks).groupby("service")["weight"].sum().idxmax()
+    return next(named, str(busiest))
 
 
-def _shares(
-    evidence: Evidence, stacks: pd.DataFrame, baseline: pd.DataFrame | None
-) -> Table | None:
+def _left_out(stacks: pd.DataFrame, drawn: pd.DataFrame) -> Note | None:
+    if files := sorted(set(stacks["file"]) - set(drawn["file"])):
+        return Note(f"Not drawn, being in another unit or a copy: {wording.listing(files, 5)}.")
+    return None
+
+
+def _shares(stacks: pd.DataFrame, baseline: pd.DataFrame | None, code: Codebase) -> Table | None:
     if stacks.empty:
         return None
     frame: dict[str, Column] = {"Charged to": ("frame", short)}
     if baseline is None:
-        shares = profiles.charged(stacks, evidence.code) / stacks["weight"].sum()
+        shares = profiles.charged(stacks, code) / stacks["weight"].sum()
         top = shares.head(5).rename("share").reset_index()
         return Table(top, frame | {"Share": ("share", wording.percent)})
-    changes = profiles.regressions(baseline, stacks, evidence.code).reset_index()
+    changes = profiles.regressions(baseline, stacks, code).reset_index()
     columns: dict[str, Column] = {
         "Baseline": ("share_before", wording.percent),
         "Incident": ("share", wording.percent),
@@ -95,7 +102,7 @@ def _shares(
 def all_profiles(evidence: Evidence) -> View:
     """`hot_code` for the time profile, and for allocations and locks where they were recorded."""
     kinds = set(evidence.incident.stacks["profile"])
-    timed = [kind for kind in ("cpu", "unknown", "wall") if kind in kinds][:1]
+    timed = [kind for kind in addable.TIME_PROFILES if kind in kinds][:1]
     return Section(
         *(hot_code(evidence, kind) for kind in [*timed, *sorted(kinds & {"alloc", "lock"})])
     )
@@ -113,9 +120,10 @@ def ranked_commits(evidence: Evidence) -> View:
     """By the time gained beneath the methods that they changed; with no profile, just listed."""
     changes = evidence.incident.changes
     if not evidence.incident.has("stacks"):
-        return Table(changes.head(30), _LISTED)
-    incident = profiles.one_profile(evidence.incident.stacks)
-    baseline = profiles.one_profile(evidence.baseline.stacks, incident["profile"].iloc[0])
+        more = f"These are the first {MOST_LISTED} of {len(changes):,} changed functions."
+        listed = Table(changes.head(MOST_LISTED), _LISTED)
+        return Section(listed, Note(more)) if len(changes) > MOST_LISTED else listed
+    incident, baseline = evidence.incident.stacks, evidence.baseline.stacks
     ranked = rank_commits(changes, incident, baseline, evidence.code)
     subjects = (" “" + ranked["subject"].astype("str") + "”").fillna("")
     ranked = ranked.set_index(ranked["commit"].str[:8] + subjects)

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from postmortem import wording
-from postmortem.analysis.processes import calls, profiles
+from postmortem.analysis.processes import calls
 from postmortem.evidence.model import Evidence
 from postmortem.symbols import short
 from postmortem.views import charts
@@ -22,9 +22,7 @@ def shares_of(run: Evidence) -> pd.DataFrame | None:
     """From cProfile where it can be trusted, else from sampled stacks."""
     if run.has("cprofile") and not calls.is_threaded(run.cprofile):
         return calls.backend_shares(run.cprofile, run.code, run.settings.backends)
-    sampled = calls.sampled_backend_shares(
-        profiles.one_profile(run.stacks), run.code, run.settings.backends
-    )
+    sampled = calls.sampled_backend_shares(run.stacks, run.code, run.settings.backends)
     return sampled if len(sampled) else None
 
 

@@ -11,8 +11,9 @@ import pandas as pd
 from markupsafe import Markup
 
 from postmortem import bundled, symbols, wording
-from postmortem.analysis.processes import profiles
+from postmortem.analysis.processes import addable, profiles
 from postmortem.analysis.processes.call_tree import CallTree, call_tree
+from postmortem.analysis.processes.ownership import own_code
 from postmortem.errors import InputError
 from postmortem.symbols import Codebase
 from postmortem.views.blocks import Bundle, Note, View, asset
@@ -30,13 +31,10 @@ def flamegraph(
     code: Codebase = Codebase(),
 ) -> "FlameGraph":
     """Draw one profile. With a `baseline`, colour shows what grew and what shrank."""
-    stacks = profiles.one_profile(stacks, profile)
-    if stacks.empty:
+    before, after = addable.comparable(baseline, stacks, profile)
+    if after.empty:
         raise InputError(f"there are no {profile or 'sampled'} stacks to draw")
-    if baseline is not None:
-        same_kind = profiles.one_profile(baseline, stacks["profile"].iloc[0])
-        baseline = same_kind if len(same_kind) else profiles.one_profile(baseline, "unknown")
-    return FlameGraph(stacks, baseline if baseline is not None and len(baseline) else None, code)
+    return FlameGraph(after, before if len(before) else None, own_code(before, stacks, code=code))
 
 
 class FlameGraph(Live):
@@ -47,7 +45,8 @@ class FlameGraph(Live):
     def tree(self) -> CallTree:
         if self.baseline is None:
             return call_tree([self.stacks])
-        scaled = self.baseline["weight"] * profiles.baseline_scale(self.baseline, self.stacks)
+        scale = profiles.baseline_scale(self.baseline, self.stacks, self.code)
+        scaled = self.baseline["weight"] * scale
         return call_tree([self.stacks, self.baseline.assign(weight=scaled)])
 
     def data(self, most_nodes: int = LIVE_NODES) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from postmortem import wording
-from postmortem.analysis.processes import calls, profiles
+from postmortem.analysis.processes import calls, loops, profiles
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.model import Citation
 from postmortem.diagnosis.observations import (
@@ -32,8 +32,7 @@ _THREADED = Unchecked(
     " cannot time worker threads"
 )
 _NO_CODE_OF_OURS = Unchecked(
-    "a binary dump (python -m cProfile -o run.prof SCRIPT), and app_packages if your code is"
-    " installed"
+    "python -m cProfile -o run.prof SCRIPT, as no function of yours is in this profile"
 )
 
 
@@ -131,7 +130,7 @@ def _expensive(case: Case, name: str, share: float, change: str = "") -> Observa
 def _with_callers(case: Case, frame: str) -> list[str]:
     chain, links = [frame], calls.edges(case.incident.cprofile)
     while len(chain) < 3 and len(above := links[links["callee"] == chain[-1]]):
-        chain.append(calls.named_caller(above.loc[above["total_s"].idxmax(), "caller"], links))
+        chain.append(loops.named_caller(above.loc[above["total_s"].idxmax(), "caller"], links))
     return list(filter(case.code.owns, chain))
 
 
@@ -140,7 +139,7 @@ def _charged(case: Case, profile: pd.DataFrame) -> pd.Series:
     table, links = calls.charges(profile, case.code), calls.edges(profile)
     table = table[table["caller"] != calls.OUTSIDE]
     names = {
-        frame: short(named if case.code.owns(named := calls.named_caller(frame, links)) else frame)
+        frame: short(named if case.code.owns(named := loops.named_caller(frame, links)) else frame)
         for frame in table["caller"].unique()
     }
     seconds = (table["seconds"] - table["idle_s"]).groupby(table["caller"].map(names)).sum()

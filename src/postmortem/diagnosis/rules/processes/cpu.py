@@ -8,7 +8,7 @@ import pandas as pd
 
 from postmortem import wording
 from postmortem.analysis.logs import latency
-from postmortem.analysis.processes import commits, memory, profiles
+from postmortem.analysis.processes import addable, commits, memory, profiles
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.observations import (
     Cleared,
@@ -26,6 +26,7 @@ SAMPLING_ERRORS = 4  # many functions are compared at once, so two or three woul
 FEWEST_SAMPLES = 30
 HOT_SHARE, MOSTLY = 0.4, 0.6
 STRAINED_COLLECTOR = 0.08  # of the time paused
+NEAR_CALLERS = 3  # further up, everything lies beneath a caller, which then says nothing
 FELT = 1.3  # a ratio of mean durations that is more than noise
 
 # Work that is legitimate in small amounts, and a mistake when it fills a profile.
@@ -34,7 +35,9 @@ _PATHOLOGIES = {
         "scans a list again and again"
     ),
     r"Pattern\.compile|^_?compile \(.*\bre\b": "compiles a regular expression again and again",
-    r"(?:Pattern\$(?:Loop|GroupCurly|GroupTail)\.match.*){6}": "backtracks in a regular expression",
+    r"\A(?>(?s:.*?)Pattern\$(?:Loop|GroupCurly|GroupTail)\.match){6}": (
+        "backtracks in a regular expression"
+    ),
     r"fillInStackTrace": "builds exceptions in bulk",
     r"CopyOnWriteArray\w+\.add": "copies a whole list for each change",
 }
@@ -47,25 +50,24 @@ _COSTS = {
 }
 
 
-def _time_profile(stacks: pd.DataFrame) -> pd.DataFrame:
-    return profiles.working(
-        profiles.one_profile(stacks[~stacks["profile"].isin(["alloc", "lock"])])
+def _time_profiles(case: Case) -> tuple[pd.DataFrame, pd.DataFrame]:
+    baseline, incident = addable.comparable(
+        addable.of_time(case.baseline.stacks), addable.of_time(case.incident.stacks)
     )
+    return profiles.working(baseline), profiles.working(incident)
 
 
 @rule("CPU regression or hot path", needs="stacks")
 def cpu(case: Case) -> Outcome:
-    incident = _time_profile(case.incident.stacks)
+    baseline, incident = _time_profiles(case)
     if incident.empty:
         return Unchecked(TABLES["stacks"].capture(case.incident.software))
-    return _judge(case, incident, _time_profile(case.baseline.stacks), "cpu")
+    return _judge(case, incident, baseline, "cpu")
 
 
 @rule("Allocation pressure", needs="stacks")
 def allocation(case: Case) -> Outcome:
-    incident, baseline = (
-        profiles.one_profile(e.stacks, "alloc") for e in (case.incident, case.baseline)
-    )
+    baseline, incident = addable.comparable(case.baseline.stacks, case.incident.stacks, "alloc")
     if incident.empty:
         return _on_a_jvm(
             case, "jcmd PID JFR.start duration=30s settings=profile filename=alloc.jfr"
@@ -81,9 +83,7 @@ def allocation(case: Case) -> Outcome:
 
 @rule("Time waiting for locks", needs="stacks")
 def lock_waits(case: Case) -> Outcome:
-    incident, baseline = (
-        profiles.one_profile(e.stacks, "lock") for e in (case.incident, case.baseline)
-    )
+    baseline, incident = addable.comparable(case.baseline.stacks, case.incident.stacks, "lock")
     if incident.empty:
         return _on_a_jvm(case, "asprof -e lock -d 30 -f lock.jfr PID")
     found = _judge(case, incident, baseline, "lock-waits")
@@ -141,7 +141,7 @@ def _common_caller(
 ) -> pd.DataFrame:
     """Charge everything beneath a caller to it, trying the nearest callers first."""
     callers, _ = profiles.heaviest_path(incident, grown.index[0])
-    for caller in list(filter(case.code.owns, callers))[:3]:
+    for caller in list(filter(case.code.owns, callers))[:NEAR_CALLERS]:
         before, after = [
             stacks["weight"]
             .groupby(profiles.owners(stacks, case.code).mask(_under(stacks, caller), caller))
@@ -191,7 +191,7 @@ def _hot(case: Case, stacks: pd.DataFrame, cost: str) -> Outcome:
 
 
 def _pathology(rows: pd.DataFrame, frame: str) -> str | None:
-    beneath = rows["stack"].map(lambda stack: " ".join(_after(stack, frame)[:60]))
+    beneath = rows["stack"].map(lambda stack: " ".join(_after(stack, frame)))
     for pattern, what in _PATHOLOGIES.items():
         matches = beneath.map(re.compile(pattern).search).notna()
         if rows["weight"][matches].sum() >= MOSTLY * rows["weight"].sum():
@@ -234,7 +234,7 @@ def _observe(case: Case, rows: pd.DataFrame, frame: str) -> Observation:
 
 @rule("A commit in the hot path", needs="changes")
 def commit(case: Case) -> Outcome:
-    incident, baseline = _time_profile(case.incident.stacks), _time_profile(case.baseline.stacks)
+    baseline, incident = _time_profiles(case)
     if incident.empty:
         return Unchecked(TABLES["stacks"].capture(case.incident.software))
     ranked = commits.rank_commits(case.incident.changes, incident, baseline, case.code)

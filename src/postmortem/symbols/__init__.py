@@ -1,0 +1,26 @@
+"""Names of frames and classes: one spelling for each, a short one, and whose code it is."""
+
+from postmortem.symbols.codebase import Codebase
+from postmortem.symbols.names import (
+    canonical,
+    class_name,
+    enclosing_class,
+    frame_in,
+    python_frame,
+    python_parts,
+    short,
+)
+from postmortem.symbols.origins import origin, python_package
+
+__all__ = [
+    "Codebase",
+    "canonical",
+    "class_name",
+    "enclosing_class",
+    "frame_in",
+    "origin",
+    "python_frame",
+    "python_package",
+    "python_parts",
+    "short",
+]

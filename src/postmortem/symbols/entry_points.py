@@ -1,0 +1,117 @@
+"""Which installed or well-known projects are the program itself, by where its stacks begin."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from postmortem.symbols import origins
+from postmortem.symbols.names import canonical, python_parts
+
+_Role = Literal["plain", "installed", "known", "launcher", "runtime"]
+
+_PLAIN = ""  # in place of a project, for code that is neither installed nor well known
+_MOSTLY = 10  # times as many stacks begin in a package as pass through it from another's
+_MAINS = ("main", "cli", "<module>")
+
+
+class _Frame(NamedTuple):
+    role: _Role
+    project: str
+    function: str
+    is_python: bool
+    hands_over: bool
+
+
+class _Entry(NamedTuple):
+    frame: _Frame
+    is_declared: bool  # run as a program or by a launcher, where any library may start a thread
+
+
+def entered(stacks: Collection[Sequence[str]]) -> frozenset[str]:
+    """The projects that count as ours, besides the code that is plainly so.
+
+    Distinct stacks vote, since weights come in many units and follow the incident.
+    """
+    names = set[str]().union(*stacks)
+    frames = {name: _frame(name) for name in names}
+    servers = frozenset(filter(None, map(origins.server_of, names)))
+    roles = {frame.role for frame in frames.values()}
+    if "installed" not in roles and ("known" not in roles or servers):
+        return servers
+    relevant = {name: frame for name, frame in frames.items() if frame.role != "runtime"}
+    entries, passed = Counter[_Entry](), Counter[str]()
+    for stack in set(map(tuple, stacks)):
+        path = list(filter(None, map(relevant.get, stack)))
+        is_run = any(frames[name].function in ("<module>", "_run_code") for name in stack[:3])
+        if entry := _entry(path, is_run):
+            entries[entry] += 1
+            if entry.frame.role != "known":
+                passed.update({frame.project for frame in path} - {entry.frame.project})
+    return servers | (_declared(entries, passed) or _only_candidates(entries))
+
+
+def _declared(entries: Counter[_Entry], passed: Counter[str]) -> set[str]:
+    """Installed packages that are started, and that neither start other code nor serve it."""
+    votes = Counter[str]()
+    for (frame, is_declared), count in entries.items():
+        votes[frame.project] += count * (is_declared and frame.role == "installed")
+    return {name for name, count in votes.items() if count > _MOSTLY * passed[name]}
+
+
+def _only_candidates(entries: Counter[_Entry]) -> set[str]:
+    """With nobody else's code in sight: the project with a `main`, or where most stacks begin."""
+    votes = Counter[str]()
+    for entry, count in entries.items():
+        votes[entry.frame.project] += count
+    if _PLAIN in votes:
+        return set()
+    mains = {f.project for f, _ in entries if f.role == "known" and f.function in _MAINS}
+    return mains or {name for name, count in votes.items() if 2 * count > votes.total()}
+
+
+def _entry(path: list[_Frame], is_run: bool) -> _Entry | None:
+    """The first frame that does more than start other code."""
+    start = max((at for at, frame in enumerate(path) if frame.hands_over), default=0)
+    while start < len(path) and _only_starts(path[start], path[start + 1 : start + 2]):
+        start += 1
+    if start == len(path):
+        return None
+    first, above = path[start], path[:start]
+    if plain := next(filter(_is_plain_function, path[start:]), None):
+        return _Entry(plain, True)
+    is_declared = is_run or bool(above) or first.function in _MAINS
+    if first.role == "known" and first.function not in _MAINS:
+        is_hosted = any(f.role == "launcher" and f.project != first.project for f in above)
+        if is_hosted or (first.is_python and not is_declared):
+            return None
+    return _Entry(first, is_declared)
+
+
+def _is_plain_function(frame: _Frame) -> bool:
+    """Any program may import a file of settings."""
+    return frame.role == "plain" and frame.function != "<module>"
+
+
+def _only_starts(frame: _Frame, following: list[_Frame]) -> bool:
+    """A launcher, or a script such as manage.py that goes straight to one or to a `main`."""
+    is_script = frame.role == "plain" and frame.is_python and frame.function in _MAINS
+    return frame.role == "launcher" or any(
+        is_script and (callee.role == "launcher" or callee.function in ("main", "cli"))
+        for callee in following
+    )
+
+
+@lru_cache(maxsize=1 << 18)
+def _frame(spelled: str) -> _Frame:
+    name = canonical(spelled)
+    python, project = python_parts(name), origins.project(name)
+    function = (python[0] if python else name).rpartition(".")[2]
+    role: _Role
+    if not project:
+        role = "plain" if origins.origin(name) == "application" else "runtime"
+    elif origins.is_launcher(name):
+        role = "launcher"
+    else:
+        role = "installed" if python and project not in origins.PYTHON_LIBRARIES else "known"
+    return _Frame(role, project or _PLAIN, function, bool(python), origins.hands_over(name))

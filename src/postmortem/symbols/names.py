@@ -1,0 +1,97 @@
+"""One spelling for each frame and class, and a short one."""
+
+import re
+from functools import lru_cache
+
+_PRIMITIVES = dict(
+    zip("BCDFIJSZ", "byte char double float int long short boolean".split(), strict=True)
+)
+_IN_A_PATH = r"(?:[^()]|\([^()]*\))"  # such as Program Files (x86)
+_PYTHON_FRAME = re.compile(
+    rf"(?P<function>.*) \((?P<path>{_IN_A_PATH}*(?:\.py[xw]?|/bin/[\w-]+)|<[^()]*>|~"
+    rf"|(?<=^<module> \(){_IN_A_PATH}+?)(?::\d+)?\)"
+)
+_AUSTIN_FRAME = re.compile(r"(?P<path>.*\.py|<[^:]*>):(?P<function>[^:]+)(?::\d+)?")
+_JAVA_METHOD = re.compile(r"(?:[\w$]+\.)*[A-Z$][\w$]*(?:\.[\w$<>]+|(?:\[\])*)")
+
+# What a run, a build or a profiler adds to a name that is otherwise the same.
+_ACCIDENTS = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"_\[[a-z0-9]\]$|\+0x[0-9a-f]+$", ""),
+        (
+            r"(?<=[\w>]) ?\((?:[^()]*\.(?:java|scala|kt|groovy|clj)(?::-?\d+)?"
+            r"|[^()]*(?:Native Method|Unknown Source)[^()]*)\)$",
+            "",
+        ),
+        (r"^(?:[\w.-]+//|[\w.-]*/?[\w.-]+@[^/]+/|(?:java|jdk)\.[\w.]+/(?=[a-z]+\.))", ""),
+        (r"(\$\$Lambda|LambdaForm\$\w+)(?:[$+/._](?:0x[0-9a-f]+|\d+))+", r"\1"),
+        (
+            r"(\$\$\w*(?:CGLIB|ByteBuddy|Guice)\w*)\$\$\w+|(\$(?:HibernateProxy|MockitoMock))\$\w+",
+            r"\1\2",
+        ),
+        (r"(\$Proxy|Generated\w+Accessor)\d+", r"\1"),
+        (r"[/+]0x[0-9a-f]+", ""),
+        (r"^L?([a-z]\w*(?:/[\w$]+)+);?(?:::|:\.|:::)", r"\1."),
+    )
+]
+
+
+def class_name(descriptor: str) -> str:
+    """`[Ljava/lang/String;` as source code spells it: `java.lang.String[]`."""
+    element = descriptor.lstrip("[")
+    depth = len(descriptor) - len(element)
+    if depth:
+        element = _PRIMITIVES.get(element) or element.removeprefix("L").removesuffix(";")
+    return re.sub(r"/(?!0x|\d)", ".", element) + "[]" * depth
+
+
+@lru_cache(maxsize=1 << 18)
+def canonical(frame: str) -> str:
+    """The spelling that two recordings of the same code share. Line numbers are lost."""
+    if python := _PYTHON_FRAME.fullmatch(frame) or _AUSTIN_FRAME.fullmatch(frame):
+        return python_frame(python["function"], python["path"])
+    for accident, replacement in _ACCIDENTS:
+        frame = accident.sub(replacement, frame)
+    dotted = frame.replace("/", ".")
+    return (
+        dotted
+        if re.fullmatch(r"(?:[a-z]\w*/)+[A-Z$][\w$.<>\[\]]*", frame) and is_java(frame)
+        else frame
+    )
+
+
+def python_frame(function: str, path: str) -> str:
+    return "{} ({})".format(function, path.replace("\\", "/"))
+
+
+def frame_in(function: str, path: str) -> str:
+    """A Python function is told from its namesakes, and from a library's, by its file."""
+    is_python = path.endswith(".py") or (path and function == "<module>")
+    return python_frame(function, path) if is_python else function
+
+
+def python_parts(frame: str) -> tuple[str, str] | None:
+    """The function and the path, if the frame is Python's."""
+    python = _PYTHON_FRAME.fullmatch(frame)
+    return (python["function"], python["path"]) if python else None
+
+
+@lru_cache(maxsize=1 << 18)
+def short(frame: str) -> str:
+    """`Class.method`, `Class` or `module.function`: enough to find it in the source."""
+    name = canonical(frame)
+    if python := _PYTHON_FRAME.fullmatch(name):
+        module = python["path"].removesuffix("/__init__.py").rpartition("/")[2].partition(".")[0]
+        return python["function"] if module[:1] in "~<" else f"{module}.{python['function']}"
+    return re.sub(r"^(?:[a-z_][\w]*\.)+(?=[A-Z$])", "", name) if is_java(name) else name
+
+
+def enclosing_class(frame: str) -> str:
+    """The top-level class of a Java method, field or class; any other name is its own."""
+    name = short(frame)
+    return re.split(r"[.$\[]", name)[0] if is_java(canonical(frame)) else name
+
+
+def is_java(name: str) -> bool:
+    return bool(_JAVA_METHOD.fullmatch(name.replace("/", "."))) and not re.match(r"\w+\.\w+/", name)
