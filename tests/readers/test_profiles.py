@@ -259,7 +259,7 @@ def test_counts_may_have_their_thousands_marked(write):
     assert list(pm.read_stacks(write(text))["weight"]) == [1200, 7, 3e6]
 
 
-CALLS = "\t  4f pay+0x1 (/bin/shop)\n\t  2a main (/bin/shop)\n\n"
+CALLS = f"\t{'4f':>16} pay+0x1 (/bin/shop)\n\t{'2a':>16} main (/bin/shop)\n\n"
 
 
 @pytest.mark.parametrize(
@@ -305,6 +305,16 @@ def test_perf_headers_of_any_choice_of_fields(header, command, weight, write):
 def test_perf_frames_of_any_choice_of_fields(line, leaf, write):
     table = pm.read_stacks(write(f"shop 7 5.5: cycles:\n{line}\n\t 2a main (/bin/shop)\n"))
     assert weights(table) == {("shop", "main", leaf): 1}
+
+
+def test_perf_frames_alone_are_parted_by_blank_lines(write):
+    text = "".join(f"\n\t{'4f':>16} {name}\n\t{'2a':>16} main\n\n" for name in "fgf")
+    assert weights(pm.read_stacks(write(text))) == {("main", "f"): 2, ("main", "g"): 1}
+
+
+def test_a_summary_of_tests_is_not_perf_output(write):
+    with pytest.raises(pm.InputError, match="not a profile"):
+        pm.read_stacks(write("Results\n  12 passed (3s)\n  1 failed (/tmp/a)\n"))
 
 
 def test_perf_adds_an_event_over_cores_and_modes_and_reads_the_commonest(write):

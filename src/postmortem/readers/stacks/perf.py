@@ -5,6 +5,7 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import groupby, islice
 from typing import NamedTuple
 
 from postmortem.readers.files import File
@@ -34,6 +35,8 @@ _MODULES = (
     re.compile(r"(?:^| )\((/.{0,4096})\)$"),
 )
 _SOURCE_LINE = re.compile(r"\s+\S.*(?::\d+|\[[0-9a-f]+\])(?: \(inlined\))?")
+_PADDED = re.compile(r"(?:^\t|\w:  )(?=[ 0-9a-f]{16} ) *[0-9a-f]+ \S")
+_IN_A_MODULE = re.compile(r"[^ ] \((?:[/\[].{0,4096}|[^()]{0,99}\w)\)\s*$")
 _FIRST_LINES = 200  # warnings, or the frames of a sample that lost its header, may come first
 
 
@@ -44,13 +47,17 @@ class _Sample(NamedTuple):
 
 
 def recognises(file: File) -> bool:
-    lines = [line for line in file.head_text.split("\n") if line.strip() and line[0] != "#"]
-    start = list(enumerate(lines[:_FIRST_LINES]))
-    if not any(_is_surely_a_frame(line) for _, line in start):
+    """Numbers and words alone could be anything, so it takes perf's padding, or a module."""
+    lines = _first_lines(file)
+    is_padded = any(map(_PADDED.search, lines))
+    if not is_padded and not any(map(_IN_A_MODULE.search, lines)):
         return False
     unreadable: list[int] = []
-    samples = list(_samples(start, unreadable))
-    return any(sample.frames for sample in samples) and len(unreadable) <= len(start) / 2
+    samples = list(_samples(_headed(enumerate(lines), file), unreadable))
+    others = sum(not lines[number][0].isspace() for number in unreadable)
+    return others <= max(3, len(lines) / 10) and any(
+        sample.frames and (is_padded or sample.header.re is not _BARE) for sample in samples
+    )
 
 
 def parse(file: File) -> Tables:
@@ -61,7 +68,7 @@ def parse(file: File) -> Tables:
     def profile(event: str) -> str:
         return profile_of_event(event) if event else named
 
-    for line, header, frames in _samples(file.lines(), unreadable):
+    for line, header, frames in _samples(_headed(file.lines(), file), unreadable):
         if "PERF_RECORD_" in header[0]:
             if "PERF_RECORD_LOST" in header[0]:
                 file.note("perf lost samples while recording")
@@ -89,6 +96,19 @@ def _event(spelled: str) -> str:
     name = spelled.split("/")[1] if spelled.count("/") == 2 else spelled
     name = re.sub(r",(?:period|freq|call-graph)=[^,]*", "", name)
     return re.sub(r":[ukhIGHpPSDWebR]+$", "", name.partition("/")[0])
+
+
+def _first_lines(file: File) -> list[str]:
+    lines = (line for line in file.head_text.split("\n") if line.strip() and line[0] != "#")
+    return list(islice(lines, _FIRST_LINES))
+
+
+def _headed(lines: Iterable[tuple[int, str]], file: File) -> Iterable[tuple[int, str]]:
+    """Where only frames were asked for, a blank line parts the samples. Each is given a pid."""
+    if not all(line[0] == "\t" for line in _first_lines(file)):
+        return lines
+    parts = (list(part) for blank, part in groupby(lines, lambda x: not x[1].strip()) if not blank)
+    return (line for part in parts for line in [(part[0][0], "0"), *part])
 
 
 def _samples(lines: Iterable[tuple[int, str]], unreadable: list[int]) -> Iterator[_Sample]:
@@ -139,14 +159,3 @@ def _frame(line: str) -> str | None:
 
 def _module(text: str) -> re.Match[str] | None:
     return _MODULES[0].search(text) or _MODULES[1].search(text)
-
-
-def _is_surely_a_frame(line: str) -> bool:
-    """Numbers and words alone could be anything, so it takes a module, or perf's own padding."""
-    header = _TIMED.fullmatch(line) or _UNTIMED.fullmatch(line)
-    if header and header["event"] and line[0] != "\t":
-        line = header["rest"] or ""
-    frame = _FRAME.fullmatch(line.rstrip())
-    module = _module(frame[1] or "") if frame else None
-    is_padded = re.match(r"\t(?=[ 0-9a-f]{16} ) *[0-9a-f]+ \S", line)
-    return bool(is_padded or (module and re.match(r"[/\[]|\S+$", module[1])))
