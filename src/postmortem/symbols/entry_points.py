@@ -37,8 +37,9 @@ def entered(stacks: Collection[Sequence[str]]) -> frozenset[str]:
     frames = {name: _frame(name) for name in names}
     servers = frozenset(filter(None, map(origins.server_of, names)))
     roles = {frame.role for frame in frames.values()}
-    if "installed" not in roles and ("known" not in roles or servers):
-        return servers
+    has_plain = any(frame.role == "plain" and not frame.is_python for frame in frames.values())
+    if "installed" not in roles and ("known" not in roles or has_plain or servers):
+        return servers  # no walk could add to them
     relevant = {name: frame for name, frame in frames.items() if frame.role != "runtime"}
     entries, passed = Counter[_Entry](), Counter[str]()
     for stack in set(map(tuple, stacks)):
