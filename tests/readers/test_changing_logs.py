@@ -2,6 +2,7 @@
 
 import json
 from datetime import datetime, timedelta
+from itertools import product
 
 import pandas as pd
 import pytest
@@ -48,11 +49,11 @@ def read(path, **options):
     return list(zip(logs["time"].dt.tz_localize(None), logs["level"], logs["message"], strict=True))
 
 
-@pytest.mark.parametrize("first", ["log4j", "json", "no date"])
-@pytest.mark.parametrize("second", WRITERS)
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [*product(["log4j", "json"], WRITERS), ("no date", "json"), ("no date", "log4j")],
+)
 def test_a_stretch_in_another_layout_far_into_a_file_is_read(first, second, write):
-    if (first, second) in [("no date", "no date"), ("no date", "klog")]:
-        pytest.skip("no line states the whole date")
     text, rows = events((first, 6000), (second, 30), (first, 30))
     assert read(write(text)) == rows
 
@@ -138,3 +139,21 @@ def test_indented_json_is_read_in_chunks_too(write, small_chunks):
     assert (
         read(write(json.dumps([json.loads(line) for line in text.splitlines()], indent=2))) == rows
     )
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "2026-03-14 11:00:00 [ERROR] No bank",
+        '{"ts":1773486000000,"level":"error","msg":"No bank"}',
+        "worker 7 | 14 Mar 2026 11:00:00 ERROR No bank",
+    ],
+)
+def test_one_line_unlike_all_before_it_is_an_event(line, write):
+    text = "2026-03-14 09:00:00 [main] Cart is empty\n" * 9000
+    assert read(write(f"{text}{line}\n"))[-1] == (START + timedelta(hours=2), "ERROR", "No bank")
+
+
+def test_a_log_without_levels_that_quotes_a_diff_is_a_log(write):
+    line = "Mar 14 09:00:00 web deploy[7]: applied\n"
+    assert len(pm.read_logs(write(line + DIFF * 3 + line))) == 2

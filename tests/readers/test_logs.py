@@ -61,6 +61,7 @@ def values(column):
         ("04.03.2026 09:15:07 <W> ", "WARN", None, None),
         ("E0304 09:15:07.000000       1 cart.go:86] ", "ERROR", "cart.go:86", None),
         ("Mar  4 09:15:07 web-1 shop[12]: ", None, "shop", None),
+        ("<11>Mar  4 09:15:07 web-1 shop[12]: ", "ERROR", "shop", None),
         ("<11>1 2026-03-04T09:15:07Z web-1 shop 12 - - ", "ERROR", "shop", "12"),
         ("[Wed Mar 04 09:15:07.000000 2026] [core:error] ", "ERROR", None, None),
         ("10.0.0.1 - - [04/Mar/2026:10:15:07 +0100] ", None, None, None),
@@ -452,3 +453,8 @@ def test_fields_named_like_our_columns_can_be_joined(write):
     table = pm.read_logs(write('{"time": 1772615707, "level": "warn", "file": "a.go", "n": 1}\n'))
     row = table.join(pm.log_fields(table)).iloc[0]
     assert list(row[["level", "fields.level", "fields.file", "n"]]) == ["WARN", "warn", "a.go", 1]
+
+
+def test_a_runtime_is_recognised_below_a_banner(write):
+    table = pm.read_logs(write("== pod ==\n" * 30 + cri((7, "stdout", CONTAINER_OUTPUT[3]))))
+    assert list(table["message"]) == ["Retrying"]

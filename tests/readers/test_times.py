@@ -65,6 +65,16 @@ def test_a_log_without_years_may_run_for_any_number_of_months(days, read):
     assert read(times, "%b %e %T") == times
 
 
+def test_a_silence_of_eleven_months_is_no_step_back(read):
+    times = every("345D", 2, datetime(2025, 1, 8, tzinfo=UTC))
+    assert read(times, "%b %e %T") == times
+
+
+def test_rotations_joined_newest_first_stay_around_one_new_year(read):
+    times = every("24h", 14, datetime(2025, 12, 27, tzinfo=UTC))
+    assert read(times[7:] + times[:7], "%b %e %T") == times[7:] + times[:7]
+
+
 @pytest.mark.parametrize(
     "pairs",
     [[], [(100, 120)], [(400, 420)], [(719, 720)], [(359, 360)], [(1079, 1080)], [(380, 640)]],

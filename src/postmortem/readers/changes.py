@@ -7,6 +7,8 @@ class or a path but no function; `git log -p --function-context` always shows on
 import re
 from pathlib import PurePosixPath
 
+import polars as pl
+
 from postmortem.readers.files import File
 from postmortem.readers.logs.levels import UPPER_WORD
 from postmortem.readers.tables import Row, Tables
@@ -16,7 +18,9 @@ from postmortem.readers.times.stamps import ANY_STAMP, FURTHEST_INTO_A_LINE
 
 _COMMIT = re.compile(r"(?:commit|From) ([0-9a-f]{7,64})\b")
 _OPENING = r"^diff --git |^commit [0-9a-f]{40}\b.*\n(?:Merge|Author):|^--- .*\n\+\+\+ .*\n@@ "
-_GITS_OWN = r"^(?:[-+ @]|diff |index |commit |[0-9]*[a-f][0-9a-f]{4,} |(?:Author|Commit)?Date: )"
+_GITS_OWN = (
+    r"^(?:$|    |@@ |\+\+\+ |index |commit |[0-9]*[a-f][0-9a-f]{4,} |(?:Author|Commit)?Date: )"
+)
 _EVENT = rf'^\{{"|(?:^|[ \[]){UPPER_WORD}[\]: ]|level='
 _CLASS = re.compile(r"^[\w\s@]*?\b(?:class|interface|enum|record|object|trait)\s+([A-Z]\w*)")
 _FUNCTION = re.compile(
@@ -33,14 +37,21 @@ def recognises(file: File) -> bool:
         return False
     if re.match(r"From [0-9a-f]{40} ", file.head_text):  # a mailed patch quotes logs unindented
         return True
-    surplus = 0
-    for block in file.blocks():
-        lines = split_lines(block)["text"]
-        others = lines.filter(~lines.str.contains(_GITS_OWN)).str.head(FURTHEST_INTO_A_LINE)
-        timed = others.filter(others.str.contains(ANY_STAMP))
-        # `--format` can put a date on a line above each diff.
-        surplus += len(timed) - int(lines.str.contains(r"^(?:diff |commit |--- )").sum())
-        if surplus > 0 or timed.str.contains(_EVENT).any():
+    text, surplus = pl.col("text"), 0
+    opens_diff = text.str.contains("^(?:diff |--- )")
+    for number, block in enumerate(file.blocks()):
+        in_diff = text.str.starts_with("@@ ").cum_max() | (number > 0)
+        is_gits = text.str.contains(_GITS_OWN) | (
+            in_diff & text.str.contains("^[ +-]") & ~opens_diff
+        )
+        lines = split_lines(block).filter(~is_gits).select(text.str.head(FURTHEST_INTO_A_LINE))
+        # `--format` can put a date on the line above a diff.
+        above_diff = opens_diff.shift(-1, fill_value=False)
+        timed = lines.with_columns(above_diff=above_diff).filter(
+            text.str.contains(ANY_STAMP), ~opens_diff
+        )
+        surplus += len(timed) - 2 * int(timed["above_diff"].sum())
+        if (len(timed) and surplus >= 0) or timed["text"].str.contains(_EVENT).any():
             return False
     return True
 

@@ -12,7 +12,8 @@ CONTINUATION = (
     r"|created by |[\w./-]+\.[\w.()*\[\]]+\(.*\)$|[\w.$]+(?:Error|Exception)(?::|$))"
 )
 
-_LABEL = r"^(?:\[pod/([^ \]]+)\]|([a-z][a-zA-Z0-9_.-]*) +\|)(?: |$)"
+_NAME = r"[a-z][a-zA-Z0-9_.-]*|[a-zA-Z0-9_.-]*[a-zA-Z][-_][0-9]+"
+_LABEL = rf"^(?:\[pod/([^ \]]+)\]|({_NAME}) +\|)(?: |$)"
 _STAMP = r"[0-9-]{10}T[0-9:]{8}\.[0-9]{9}(?:Z|[+-][0-9:]{5})"
 _TIME = rf"^({_STAMP})(?: |$)"
 _PIECE_BYTES = 16 * 2**10
@@ -35,7 +36,8 @@ def has_labels(lines: pl.DataFrame) -> bool:
     labelled = (label != "") & ~label.str.contains(f"^{ANY_WORD}$")
     first = labelled.arg_max() or 0
     is_log_before = lines["text"].head(first).str.contains(_OWN_HEADER).sum() > labelled.sum()
-    return int(labelled.sum()) > _enough(lines.slice(first)) and not is_log_before
+    are_threads = not label.str.contains("^[a-z]").any()
+    return int(labelled.sum()) > _enough(lines.slice(first)) and not (is_log_before or are_threads)
 
 
 def service(label: str) -> str:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from datetime import datetime
-from types import MappingProxyType
 from typing import NamedTuple, TypeVar
 
 import polars as pl
@@ -17,7 +16,7 @@ from postmortem.readers.logs import streams
 from postmortem.readers.logs.dialect import HEADS
 from postmortem.readers.logs.layout import Layout
 from postmortem.readers.texts import split_lines
-from postmortem.readers.times import order
+from postmortem.readers.times import order, zones
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -30,7 +29,7 @@ _MOST_THREADS = 4  # each holds a chunk and its tables in memory
 class Chunk(bytes):
     """Whole events, and the one thing that they need of the lines before them."""
 
-    after: Mapping[str, datetime] = MappingProxyType({})  # the last time under each label
+    after: Mapping[str, datetime]  # the last time under each label
 
 
 class Parsed(NamedTuple):
@@ -42,15 +41,25 @@ class Parsed(NamedTuple):
 
 def chunks(file: File, layout: Layout, span: tuple[int, int] | None = None) -> Iterator[bytes]:
     """Pieces that can be parsed in any order, or all at once."""
-    previous = None
+    zone = layout.file.options.tz
+    is_ordered = layout.is_labelled or any(each.clock.cycle for each in layout.dialects)
+    is_ordered = not layout.outer_clock and (is_ordered or bool(zone and zones.is_region(zone)))
+    previous = b""
     for chunk in _whole_events(file, layout, span):
-        if previous is not None:
+        if previous and (
+            is_ordered or layout.has_changed(chunk[: _line_before(chunk, _TAIL_BYTES)])
+        ):
             last = skim(previous, layout).group_by("label").agg(pl.col("time").last())
-            chunk.after = {**previous.after, **dict(last.iter_rows())}
+            chunk = Chunk(chunk)
+            chunk.after = {**_after(previous), **dict(last.iter_rows())}
         yield (previous := chunk)
 
 
-def _whole_events(file: File, layout: Layout, span: tuple[int, int] | None) -> Iterator[Chunk]:
+def _after(chunk: bytes) -> Mapping[str, datetime]:
+    return chunk.after if isinstance(chunk, Chunk) else {}
+
+
+def _whole_events(file: File, layout: Layout, span: tuple[int, int] | None) -> Iterator[bytes]:
     rest = b""
     for block in file.blocks(span):
         # A short block is the file's last, so its last event is whole.
@@ -59,10 +68,10 @@ def _whole_events(file: File, layout: Layout, span: tuple[int, int] | None) -> I
             rest += block
             continue
         cut = len(block) if cut is None else cut
-        yield Chunk(b"".join([rest, memoryview(block)[:cut]]))
+        yield b"".join([rest, memoryview(block)[:cut]])
         rest = block[cut:]
     if rest:
-        yield Chunk(rest)
+        yield rest
 
 
 def _late_event_at(block: bytes, layout: Layout) -> int | None:
@@ -83,7 +92,7 @@ def offset_of(block: bytes, line: int) -> int:
 
 def skim(chunk: bytes, layout: Layout) -> pl.DataFrame:
     """Enough of a chunk's events to follow its times, each with its `label` and `is_guessed`."""
-    after = getattr(chunk, "after", {})
+    after = _after(chunk)
     if len(chunk) > 16 * _TAIL_BYTES and not (layout.origin and layout.is_labelled):
         tail = _line_before(chunk, len(chunk) - _TAIL_BYTES)
         starts = sorted({_line_before(chunk, at) for at in range(0, tail, tail // _PROBES + 1)})
@@ -101,7 +110,7 @@ def skim(chunk: bytes, layout: Layout) -> pl.DataFrame:
 
 
 def parse(chunk: bytes, layout: Layout) -> Parsed:
-    parsed = _parse(chunk, layout, getattr(chunk, "after", {}))
+    parsed = _parse(chunk, layout, _after(chunk))
     return parsed._replace(events=parsed.events.select("line", "text", *HEADS))
 
 

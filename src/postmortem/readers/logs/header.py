@@ -139,9 +139,9 @@ def _up_to_a_marked_level(rests: Sequence[str]) -> list[Field] | None:
     words = {match[2] for match in found}
     if len(found) < AGREEMENT * len(rests) or not any(re.fullmatch(UPPER_WORD, w) for w in words):
         return None
-    shared = (field for field, _ in _shared_fields([match[1] for match in found]))
-    brackets = takewhile(lambda field: field.kind == "bracket", islice(shared, _MOST_FIELDS))
-    return [*brackets, Field("words", _ANY_WORDS, (), False), Field("level", _SURE_LEVEL, (), True)]
+    shared = fields_after([f"{match[1]} " for match in found], [])
+    kept = takewhile(lambda field: field.kind in ("bracket", "word"), shared)
+    return [*kept, Field("words", _ANY_WORDS, (), False), Field("level", _SURE_LEVEL, (), True)]
 
 
 def capture(fields: Sequence[Field]) -> list[str]:

@@ -27,10 +27,11 @@ _OTHER_FORMATS = (
     r"|^\w{3} \w{3} +\d+ [:\d]+ \d{4}    \S+$|^[-dl][-rwxsStT]{9}"
 )
 
-# Events however few they are: a common log line, and the one line that Rails dates in a request.
+# Events however few they are: an access record, and the one line that Rails dates in a request.
 _REQUEST = (
     r'^[^ ]+ - [^ ]+ \[[0-9]{2}/[^\]]+\] "[A-Z]+ /'
     r'|^(?:\[[^\]]*\] )*Started [A-Z]+ "/.*" for [^ ]+ at [0-9]'
+    r'|^\{.*method": ?"[A-Z]+".*"status[a-zA-Z_]*": ?"?[1-5][0-9]{2}'
 )
 
 
@@ -147,13 +148,15 @@ def _opens_events(
         return True
     events = dialect.parse(sample_of(own["text"])).drop_nulls("time")
     is_recent = others.is_empty() or (events["time"] > others.sort()[0] - _FURTHEST_ZONE).any()
+    if _have_levels(events):
+        return is_recent or is_anchored or not is_text or in_a_row >= _FEW_LINES
     if is_text and not is_anchored:
         is_the_rule = len(own) >= max(_MANY_LINES, 0.8 * len(unindented(rest)))
-        if _have_levels(events):
-            return in_a_row >= _FEW_LINES or len(own) >= _MANY_LINES or others.is_empty()
         return is_recent and (in_a_row >= _MANY_LINES or is_the_rule)
-    has_message = not is_text and events["message"].ne_missing(events["fields"]).any()
-    return _have_levels(events) or (is_recent and (has_message or in_a_row >= _FEW_LINES))
+    has_words = (
+        events["level"].count() > 0 if is_text else (events["message"] != events["fields"]).any()
+    )
+    return is_recent and (has_words or in_a_row >= _FEW_LINES)
 
 
 def _have_levels(events: pl.DataFrame) -> bool:

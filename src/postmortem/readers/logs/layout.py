@@ -17,6 +17,7 @@ from postmortem.readers.texts import split_lines
 from postmortem.readers.times.clocks import Clock, clock_of
 
 _LINES_AT_ONCE = 100_000
+_RUNTIME_LINES = 20
 _NEXT_EVENT_WITHIN = 100  # lines; a date with no other after it is part of the banner
 
 
@@ -51,14 +52,23 @@ class Layout:
         """A line of a block from which the file can be read with no look at what came before."""
         text = split_lines(block)["text"]
         clocks = [] if self.outer_clock else [dialect.clock for dialect in self.dialects]
-        return None if any(c.needs_earlier_lines(text) for c in clocks) else self.boundary(block)
+        if any(clock.needs_earlier_lines(text) for clock in clocks) or self.has_changed(block):
+            return None
+        return self.boundary(block)
+
+    def has_changed(self, block: bytes) -> bool:
+        """Whether none of these lines tells the time as the file's first ones do."""
+        lines = _unwrapped(split_lines(block), self.steps)
+        return not self.outer_clock and not self._opens(lines).any()
+
+    def _opens(self, lines: pl.DataFrame) -> pl.Series:
+        starts = map(pl.col("text").str.contains, {dialect.start for dialect in self.dialects})
+        return lines.select(pl.any_horizontal(pl.col("text").is_null(), *starts)).to_series()
 
     def boundary(self, block: bytes) -> int | None:
         """The first line of a block that opens an event while no other is still being written."""
         lines = _unwrapped(split_lines(block), self.steps)
-        text, line = pl.col("text"), pl.col("line")
-        starts = {dialect.start for dialect in self.dialects}
-        opens = lines.select(pl.any_horizontal(False, *map(text.str.contains, starts))).to_series()
+        opens, line = self._opens(lines), pl.col("line")
         if not opens.any():  # the log has changed its layout, or has none of its own
             opens = lines["line"].is_in(inference.timed(lines)["line"].implode())
         if not opens.any() and self.outer_clock:
@@ -161,7 +171,9 @@ def _wrapping(file: File, head: str, is_late: bool) -> tuple[list[wrappers.Unwra
     if not is_late and (spread := wrappers.json_spread(head)):
         steps.append(spread)
         lines = spread(split_lines(next(file.blocks())))
-    if runtime := wrappers.container_runtime(lines["text"].head(40).to_list()):
+    if runtime := wrappers.container_runtime(
+        inference.timed(lines)["text"].head(_RUNTIME_LINES).to_list()
+    ):
         structured.refuse_deep_json(lines["text"], file.name)
         steps.append(runtime)
         lines = runtime(lines)

@@ -29,7 +29,6 @@ class Rfc5424Dialect:
         )
         message = pl.lit(lines.str.replace(_HEADER, "").str.strip_chars()).replace("", None)
         parts = parts.with_columns(
-            level=(pl.col("priority").cast(pl.Int32) % 8).cast(pl.String),
             context=pl.concat_str("host", "data", separator=" ", ignore_nulls=True).replace(
                 "", None
             ),

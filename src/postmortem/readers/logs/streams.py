@@ -31,6 +31,8 @@ def parse(
     rest, torn = lines, pl.Series(dtype=pl.Int64)
     for dialect in dialects:
         opens = rest["text"].str.contains(dialect.start)
+        if dialect is not dialects[0]:  # its time may stand anywhere, as one in an exception does
+            opens &= ~rest["text"].str.strip_chars_start().str.contains(CONTINUATION)
         events, failed = _with_events(events, rest.filter(opens), dialect, after)
         rest, torn = _merged(rest.filter(~opens), failed), torn.append(failed["line"])
     if len(rest):
@@ -48,7 +50,7 @@ def parse(
         skipped.append(rest["line"][-1])
         rest = rest.head(-1)
     events, orphans = _attach(events, rest)
-    if "label" in events.columns:
+    if label:
         context = pl.concat_str("label", "context", separator=" ", ignore_nulls=True)
         events = events.with_columns(context=context, **collectors.emitter())
     events = events.select("line", "text", *HEADS, "is_guessed", label=pl.lit(label))
@@ -100,7 +102,7 @@ def _with_headless(
     """Lines that are events though they state no time: the runtime's, or the last one, serves."""
     opens = rest["text"].str.contains(_UNDATED)
     if "outer_time" in rest.columns:
-        opens |= rest["line"].is_in(_written_apart(lines, events, has_layout).implode())
+        opens |= rest["line"].is_in(_written_apart(lines, rest, has_layout).implode())
         times = rest["outer_time"]
     else:
         above = events["line"].search_sorted(rest["line"]).cast(pl.Int64) - 1
@@ -113,18 +115,26 @@ def _with_headless(
     return _merged(events, more.with_columns(is_guessed=is_guessed)), rest.filter(~opens)
 
 
-def _written_apart(lines: pl.DataFrame, events: pl.DataFrame, has_layout: bool) -> pl.Series:
-    """The lines that the runtime did not receive together with an event of their stream."""
-    text, stream = pl.col("text"), "stream" if "stream" in lines.columns else pl.lit(0)
-    is_event = pl.col("line").is_in(events["line"].implode())
-    pause = pl.col("outer_time").diff().over(stream)
-    written = lines.filter(text.str.strip_chars() != "").with_columns(
-        is_event=is_event,
-        is_fresh=~is_event & (pause.is_null() | (pause > _AT_ONCE) & ~text.str.contains(r"^\s")),
+def _written_apart(lines: pl.DataFrame, rest: pl.DataFrame, has_layout: bool) -> pl.Series:
+    """Of the `rest`, the lines that the runtime did not receive together with an event."""
+    stream = "stream" if "stream" in lines.columns else pl.lit(0)
+    before = lines.select(
+        pause=pl.col("outer_time").diff().over(stream), above=pl.col("line").shift().over(stream)
     )
-    is_loose = pl.when(pl.col("is_event") | pl.col("is_fresh")).then("is_fresh").forward_fill()
-    opens = (is_loose.over(stream) | (not has_layout)) & ~text.str.contains(CONTINUATION)
-    return written.filter(opens | pl.col("is_fresh"))["line"]
+    text, pause = pl.col("text"), pl.col("pause")
+    rest = rest.hstack(before[lines["line"].search_sorted(rest["line"])]).with_columns(
+        is_fresh=pause.is_null() | (pause > _AT_ONCE) & ~text.str.contains(r"^\s"),
+        follows_event=pl.col("above").ne_missing(pl.col("line").shift().over(stream)),
+    )
+    # Whatever comes after such a line has no event to belong to either.
+    is_fresh = pl.col("is_fresh")
+    is_loose = (
+        pl.when(is_fresh | pl.col("follows_event")).then(is_fresh).forward_fill().over(stream)
+    )
+    is_blank = text.str.strip_chars() == ""
+    after_blank = (is_fresh & is_blank).shift().over(stream) & is_loose
+    opens = (is_loose | (not has_layout)) & ~text.str.contains(CONTINUATION)
+    return rest.filter(opens | is_fresh | after_blank, ~is_blank)["line"]
 
 
 def _ends_in_torn_header(events: pl.DataFrame, rest: pl.DataFrame) -> bool:

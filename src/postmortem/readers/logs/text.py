@@ -43,6 +43,10 @@ class TextDialect:
         tidied: list[pl.Expr | pl.Series] = []
         if "level" in parts.columns:
             tidied += _other_words_kept(parts)
+        elif names := [name for name in ("thread", "logger") if name in parts.columns]:
+            # The first lines had no level, and a later one may state it where they had a name.
+            stated = [_if_a_level(parts[name]) for name in names]
+            tidied.append(pl.coalesce(stated).alias("level"))
         if "logger" in parts.columns:
             tidied.append(pl.col("logger").str.strip_chars_end(" :]"))
         if "thread" in parts.columns:
@@ -52,8 +56,6 @@ class TextDialect:
                 pl.col(context).replace("", None), separator=" ", ignore_nulls=True
             )
             tidied.append(words.replace("", None).alias("context"))
-        if "priority" in parts.columns:
-            tidied.append((pl.col("priority").cast(pl.Int32) % 8).cast(pl.String).alias("level"))
         if self.is_syslog:
             tidied += lines.str.extract_groups(_SYSLOG).struct.unnest().get_columns()
         return heads(parts.with_columns(tidied), self.clock.utc(parts))
@@ -65,7 +67,7 @@ class TextDialect:
             return parts
         sample = odd.gather_every(len(odd) // _SAMPLE_LINES + 1)
         fields = header.fields_after(sample.str.replace(self.start, "").to_list(), [])
-        if not any(field.kind == "level" for field in fields):
+        if not any(field.kind == "level" and field.values[0].isupper() for field in fields):
             return parts
         pattern = f"^(?P<header>{self.start[1:]}{for_polars(''.join(header.capture(fields)))})"
         return _mended(
@@ -78,6 +80,12 @@ def _mended(parts: pl.DataFrame, which: pl.Series, lines: pl.Series, pattern: st
     rows = pl.int_range(len(lines), eager=True).alias("row")
     others = _split(lines.filter(which), pattern).with_columns(rows.filter(which))
     return pl.concat([parts.with_columns(rows).filter(~which), others], how="diagonal").sort("row")
+
+
+def _if_a_level(names: pl.Series) -> pl.Expr:
+    distinct = names.unique()
+    words = distinct.filter(distinct.str.contains(f"^{levels.UPPER_WORD} *$"))
+    return pl.when(pl.col(names.name).is_in(words.implode())).then(names.name)
 
 
 def _other_words_kept(parts: pl.DataFrame) -> list[pl.Expr]:
@@ -109,7 +117,7 @@ def infer(sample: Sequence[str], file: File, more: Iterable[pl.Series]) -> TextD
     rests = [match.string[match.end() :] for match in found]
 
     before = [] if opening else header.fields_before(prefixes) or []
-    if opening and "(?P<" in opening:  # it states the level
+    if opening and "<level>" in opening:
         before = [header.Field("level", "", (), closes=False)]
     fields = header.capture([*before, *header.fields_after(rests, before)])
     lead, after = "".join(fields[: len(before)]), fields[len(before) :]

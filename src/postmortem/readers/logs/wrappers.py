@@ -106,11 +106,7 @@ def json_spread(head: str) -> Unwrap | None:
 
 
 def container_runtime(sample: Sequence[str]) -> Unwrap | None:
-    lines = [line for line in sample if line.strip()][:20]
-    if 2 * sum(
-        {("log",), ("stream",), ("time",)} <= parse_fields(line).keys() for line in lines
-    ) > len(lines):
+    keys = {("log",), ("stream",), ("time",)}
+    if 2 * sum(keys <= parse_fields(line).keys() for line in sample) > len(sample):
         return docker
-    return (
-        cri if 2 * pl.Series(lines, dtype=pl.String).str.contains(_CRI).sum() > len(lines) else None
-    )
+    return cri if 2 * sum(bool(re.match(_CRI, line)) for line in sample) > len(sample) else None

@@ -39,7 +39,11 @@ def cycles_passed(times: pl.Series, previous: datetime, cycle: Cycle) -> pl.Seri
     )
     leaves = resumes & is_brief
     is_stray = pl.col("row").is_in(jumps.filter(leaves | leaves.shift())["row"].implode())
-    furthest_back = pl.when(is_stray).then(length // 2).otherwise(disorder)
+    # A step well back into the cycle before is a long silence, unless the log comes out again.
+    stays_there = (step > length // 2) & ~(step < -length // 2).cum_max(reverse=True)
+    furthest_back = (
+        pl.when(is_stray).then(length // 2).when(stays_there).then(moment).otherwise(disorder)
+    )
     return steps.select(-((step + furthest_back) // length).cum_sum()).to_series().slice(1)
 
 

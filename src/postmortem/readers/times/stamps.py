@@ -64,7 +64,7 @@ class Stamp:
 
     @cached_property
     def finder(self) -> re.Pattern[str]:
-        after_a_gap = r"""(?:^[IWEF]?|(?<=[\s\[(<|"'=,;]))"""
+        after_a_gap = r"""(?:^[IWEF]?|^<[0-9]{1,3}>|(?<=[\s\[(<|"'=,;]))"""
         return re.compile(f"{after_a_gap}{self.pattern()}(?!{self.never_before})")
 
 
@@ -91,7 +91,7 @@ STAMPS = (
     Stamp(_COLONS, never_before="[0-9]|:[0-9a-f]"),  # as an IPv6 address goes on
 )
 # Finds the lines worth a closer look, in bulk.
-ANY_STAMP = r"""(?:^[IWEF]?|[\s\[(<|"'=,;])(?:{})""".format(
+ANY_STAMP = r"""(?:^[IWEF]?|[\s\[(<>|"'=,;]|":)(?:{})""".format(
     "|".join(for_polars(re.sub(r"\?P<\w+>", "?:", s.seconds + s.fraction)) for s in STAMPS)
 )
 
