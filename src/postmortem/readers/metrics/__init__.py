@@ -1,0 +1,120 @@
+"""Metrics as Grafana and spreadsheets export them: CSV, wide or long."""
+
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+import polars as pl
+
+from postmortem import wording
+from postmortem.errors import InputError
+from postmortem.readers.files import File
+from postmortem.readers.metrics import columns, names, sheets, values
+from postmortem.readers.metrics.columns import Roles
+from postmortem.readers.metrics.sheets import Sheet
+from postmortem.readers.quantities import decimal
+from postmortem.readers.tables import Tables
+from postmortem.readers.times.clocks import read_times
+
+_DAY_FIRST = "dd/MM/yyyy"
+_FOOTER_ROWS = 5
+
+
+def recognises(file: File) -> bool:
+    if not (sheet := sheets.opening(file)):
+        return False
+    try:
+        grid = _grid(sheet, File(file.path, file.name, file.options))  # a copy keeps the notes out
+    except InputError:  # that the order of its dates is unsettled is for `parse` to say
+        grid = _grid(sheet, File(file.path, file.name, replace(file.options, layout=_DAY_FIRST)))
+    ragged = sum(len(cells) != len(sheet.names) for _, cells in sheet.rows)
+    if grid.is_empty() or ragged > max(2 * len(grid), _FOOTER_ROWS):
+        return False
+    return columns.is_time_series(sheet, grid, columns.roles(sheet, grid, _cells(sheet, grid)))
+
+
+def parse(file: File) -> Tables:
+    first = sheets.opening(file)
+    assert first, "only a recognised file is parsed"
+    samples = pl.concat(_samples(sheet, file) for sheet in sheets.whole(file, first))
+    return {"metrics": samples.to_dicts()}
+
+
+def _samples(sheet: Sheet, file: File) -> pl.DataFrame:
+    grid = _grid(sheet, file)
+    cells = _cells(sheet, grid)
+    roles = columns.roles(sheet, grid, cells)
+    if roles.remarks:
+        unread = wording.listing(sheet.names[at] for at in roles.remarks)
+        file.note(f"not read, as it is text that names no series: {unread}")
+    cells = cells.filter(pl.col("column").is_in(roles.measures))
+    cells = values.finite(
+        values.numbers(cells, "," if sheet.is_declared else sheet.delimiter, file), file
+    )
+    cells = values.in_one_unit(_named(cells, sheet, grid, roles, file), sheet.units, file)
+    return cells.select("time", "metric", "value", "line")
+
+
+def _grid(sheet: Sheet, file: File) -> pl.DataFrame:
+    """The rows that have a time: `line`, `time`, and each column's text under its number."""
+    width = len(sheet.names)
+    padded = (cells[:width] + [""] * (width - len(cells)) for _, cells in sheet.rows)
+    text = zip(*padded, strict=True) if sheet.rows else [()] * width
+    grid = pl.DataFrame([pl.Series(str(at), cells, pl.String) for at, cells in enumerate(text)])
+    stamps = grid.select(pl.concat_str(map(str, sheet.time_columns), separator=" ")).to_series()
+    grid = grid.with_columns(
+        line=pl.Series([number for number, _ in sheet.rows], dtype=pl.Int64),
+        time=_times(stamps, file),
+    )
+    is_wider = pl.Series([any(cells[width:]) for _, cells in sheet.rows], dtype=pl.Boolean)
+    misfits = is_wider | grid["time"].is_null()
+    file.skip(grid["line"].filter(misfits).to_list(), "no time, or too many cells")
+    return grid.filter(~misfits)
+
+
+def _times(stamps: pl.Series, file: File) -> pl.Series:
+    """An edited file mixes spellings, so those that the commonest misses are read in their turn."""
+    spelled = pl.Series(map(_spelled, stamps), dtype=pl.String)
+    times, missed = read_times(spelled, file), len(stamps)
+    while 0 < times.null_count() < missed:
+        missed, rest = times.null_count(), times.is_null() & spelled.str.contains(r"\d{4}")
+        with suppress(InputError):
+            times = times.fill_null(read_times(spelled.set(~rest, None), file))
+    return times
+
+
+def _spelled(time: str) -> str:
+    """A spreadsheet may save a date as its days since the end of 1899."""
+    if not sheets.SERIAL_DATE.fullmatch(time):
+        return time
+    return str(datetime(1899, 12, 30) + timedelta(seconds=round(decimal(time) * 86_400)))
+
+
+def _cells(sheet: Sheet, grid: pl.DataFrame) -> pl.DataFrame:
+    """A row a cell, in the file's order."""
+    others = [str(at) for at in range(len(sheet.names)) if at not in sheet.time_columns]
+    cells = grid.with_row_index("row").unpivot(
+        others, index=["row", "line", "time"], variable_name="column", value_name="cell"
+    )
+    typed = cells.cast({"column": pl.Int64, "cell": pl.String})
+    return values.quantities(typed.sort("row", maintain_order=True))
+
+
+def _named(
+    cells: pl.DataFrame, sheet: Sheet, grid: pl.DataFrame, roles: Roles, file: File
+) -> pl.DataFrame:
+    """Add `metric`: the row's labels, and the column's name unless that is just `value`."""
+    labels = [pl.col(str(at)).replace("", None) for at in roles.labels] or [pl.lit("")]
+    joined = pl.concat_str(labels, separator=" ", ignore_nulls=True).str.normalize("NFC")
+    cells = cells.with_columns(label=grid.with_columns(label=joined)["label"].gather(cells["row"]))
+
+    def name(label: str, at: int) -> str:
+        heading = sheet.names[at] or f"column {at + 1}"
+        is_implied = label and roles.is_long and columns.is_value(heading)
+        return names.titled(label if is_implied else f"{label} {heading}".strip(), file.name)
+
+    series = cells.select("label", "column").unique()
+    metric = pl.Series([name(*each) for each in series.rows()], dtype=pl.String)
+    for one, other in names.lookalikes(metric)[:1]:
+        file.note(f"names such as {one!r} and {other!r} are read as different series")
+    return cells.join(series.with_columns(metric=metric), series.columns, maintain_order="left")

@@ -1,0 +1,131 @@
+"""What each column of a table is for, and whether the table is a time series at all."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import polars as pl
+
+from postmortem.readers.metrics import cells, sheets, values
+from postmortem.readers.metrics.sheets import Sheet
+
+
+def _names(words: str) -> re.Pattern[str]:
+    return re.compile(rf"(?i)(?:.*[\W_])?(?:{'|'.join(words.split())})")
+
+
+_VALUE = re.compile(r"(?i)_?value(?: #\w+)?|metric[_ ]value")
+_SERIES = _names("metric(?:.?name)? series field measurement")
+_LABEL = _names("status code port pid id partition shard le quantile instance host node ip")
+_HOST = _names("(?:host|instance|node|pod|container|service)(?:.?name)?")
+_REMARK = _names("notes? comments? remarks? annotations?")
+_OF_A_LOG = _names("message msg raw log line content body level severity")
+_OF_A_RECORD = _names(
+    "query statement description summary title text reason (?:request|trace|span).?id user.?agent"
+)
+_ROUTE, _STATUS = _names("path url uri method request"), _names("status (?:status|response)?code")
+_REGULAR_SHARE = 0.5  # of the rows follow the last of their series by its usual step
+
+
+class Roles(NamedTuple):
+    measures: list[int]
+    labels: list[int]  # they tell series apart
+    remarks: list[int]  # text beside a series, such as a note or a state
+    is_long: bool  # one column holds every value
+
+
+def is_value(name: str) -> bool:
+    return bool(_VALUE.fullmatch(name))
+
+
+def roles(sheet: Sheet, grid: pl.DataFrame, quantities: pl.DataFrame) -> Roles:
+    """`grid` has a column of text for each of the sheet's, by its number, and `time`."""
+    telling = quantities.filter(~pl.col("cell").str.contains(cells.SPREADSHEET_ERROR))
+    is_number = values.is_number() | pl.col("cell").str.contains(cells.INFINITE)
+    shares = dict(telling.group_by("column").agg(is_number.mean()).rows())
+    filled = [at for at in sorted(quantities["column"].unique()) if not _is_index(sheet, grid, at)]
+    numeric = [at for at in filled if shares.get(at, 1) >= 0.5]
+    named = [at for at, name in enumerate(sheet.names) if is_value(name)]
+    text = [at for at in filled if shares.get(at, 1) < 0.5 and at not in named]
+    text = [at for at in text if not _restates_time(grid, at)]
+    remarks = [at for at in text if _is_remark(sheet.names[at], grid, at)]
+    labels = [at for at in text if at not in remarks]
+    numeric = sorted({*numeric, *named})
+    labels += _numbered_labels(sheet, grid, [at for at in numeric if at not in named], labels)
+    measures = sorted({*numeric} - {*labels})
+    labels.sort(key=lambda at: (not _SERIES.fullmatch(sheet.names[at]), sheet.names[at].lower()))
+    return Roles(measures, labels, remarks, is_long=len(named) == 1)
+
+
+def _is_index(sheet: Sheet, grid: pl.DataFrame, at: int) -> bool:
+    """pandas numbers its rows in a first column with no name."""
+    return at == 0 and not sheet.names[0] and bool(grid["0"].str.contains(r"^\d+$").all())
+
+
+def _is_dated(column: pl.Series) -> bool:
+    return sheets.is_date(column.filter(column != "")[0])
+
+
+def _restates_time(grid: pl.DataFrame, at: int) -> bool:
+    """The same time in another zone, or the ends of its window."""
+    return _is_dated(grid[str(at)]) and grid.n_unique(["time", str(at)]) == grid["time"].n_unique()
+
+
+def _is_remark(name: str, grid: pl.DataFrame, at: int) -> bool:
+    """Series take turns. What changes only now and then, with one row a time, is their state."""
+    if _REMARK.fullmatch(name):
+        return True
+    if _SERIES.fullmatch(name) or grid["time"].is_duplicated().any():
+        return False
+    column = grid.select("time", str(at)).sort("time")[str(at)]
+    return 0 < (column != column.shift()).sum() <= len(column) / 4
+
+
+def _numbered_labels(
+    sheet: Sheet, grid: pl.DataFrame, numeric: Sequence[int], labels: Sequence[int]
+) -> list[int]:
+    """Columns such as a status or a partition, without which rows share their time and name."""
+    has_value = any(map(is_value, sheet.names))
+    repeats = grid["time"].is_duplicated().any()
+    found = [at for at in numeric if (has_value or repeats) and _LABEL.fullmatch(sheet.names[at])]
+    key = ["time", *map(str, [*labels, *found])]
+    alike = grid.group_by(key).len()["len"].sort()[-1] if len(grid) else 1
+    if alike > 1 and has_value:
+        return list(numeric)
+    if alike > 1 and len(numeric) > 1:
+        few = (at for at in numeric if grid[str(at)].n_unique() <= min(alike, len(grid) / 2))
+        found += [at for at in few if grid.n_unique([*key, str(at)]) == len(grid)][:1]
+    return sorted({*found})
+
+
+def is_time_series(sheet: Sheet, grid: pl.DataFrame, roles: Roles) -> bool:
+    """A log or a listing has times and numbers too, but no series that is sampled again."""
+    text = [sheet.names[at] for at in (*roles.labels, *roles.remarks)]
+    if not roles.measures:
+        return not text and len(sheet.names) > len(sheet.time_columns)
+    if roles.is_long:
+        return not any(_OF_A_LOG.fullmatch(name) and name.lower() != "level" for name in text)
+    if any(_OF_A_LOG.fullmatch(name) or _OF_A_RECORD.fullmatch(name) for name in text):
+        return False
+    if any(_is_dated(grid[str(at)]) for at in roles.labels):
+        return False
+    is_request = any(map(_ROUTE.fullmatch, text)) and any(map(_STATUS.fullmatch, sheet.names))
+    if is_request and not grid["time"].is_duplicated().any():
+        return False
+    varying = [at for at in roles.labels if grid[str(at)].n_unique() > 1]
+    if all(_SERIES.fullmatch(name := sheet.names[at]) or _HOST.fullmatch(name) for at in varying):
+        return True
+    return _is_regular(grid.select("time", *map(str, varying)))
+
+
+def _is_regular(rows: pl.DataFrame) -> bool:
+    time, labels = pl.col("time"), rows.columns[1:]
+    if rows["time"].n_unique() <= len(rows) / 2 and not rows.is_duplicated().any():
+        return True  # the series were sampled together
+    if (rows["time"].dt.second() == 0).all():
+        rows = rows.unique()  # a spreadsheet drops the seconds
+    step = time.diff().dt.total_microseconds()
+    is_usual = (step > 0) & ((step - step.median()).abs() <= step.median() / 4)
+    series = rows.sort("time").group_by(labels).agg(steps=is_usual.sum())
+    usual = series["steps"].sum()
+    return bool(usual >= _REGULAR_SHARE * max(len(rows) - len(series), len(series) / 2))

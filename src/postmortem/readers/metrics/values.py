@@ -1,0 +1,96 @@
+"""Cells to values: each series on one decimal mark and in one unit."""
+
+import re
+from collections.abc import Sequence
+
+import polars as pl
+
+from postmortem.readers.files import File
+from postmortem.readers.metrics import cells, units
+
+_CELL, _POINT, _COMMA = pl.col("cell"), pl.col("by_point"), pl.col("by_comma")
+_QUANTITY = {"cell": pl.String, "by_point": pl.Float64, "by_comma": pl.Float64, "unit": pl.String}
+_PLAIN = r"^-?[0-9]+(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?$"
+_EITHER_WAY = r"^-?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+
+
+def quantities(table: pl.DataFrame) -> pl.DataFrame:
+    """Add the fields of a `Quantity` to the cells that hold anything. They are null for text."""
+    bare = _CELL.str.to_lowercase().str.replace(r"^nan[ %].*", "nan")
+    table = table.filter(~bare.is_in(cells.ABSENT))
+    # Most cells are plain numbers, and the others repeat, so each of those is parsed once.
+    plain, either = _CELL.str.contains(_PLAIN), _CELL.str.contains(_EITHER_WAY)
+    others = table.filter(~plain)["cell"].unique()
+    parsed = [(cell, *found) for cell in others if (found := cells.quantity(cell))]
+
+    def by(mark: str, grouping: str) -> pl.Expr:
+        digits = _CELL.str.replace(grouping, "", literal=True).str.replace(mark, ".", literal=True)
+        fits = plain & (either | ~_CELL.str.contains(grouping, literal=True))
+        return pl.when(fits).then(digits.cast(pl.Float64, strict=False))
+
+    formatted = pl.DataFrame(parsed, _QUANTITY, orient="row")
+    return table.join(formatted, on="cell", how="left", maintain_order="left").with_columns(
+        _POINT.fill_null(by(".", ",")), _COMMA.fill_null(by(",", ".")), pl.col("unit").fill_null("")
+    )
+
+
+def is_number() -> pl.Expr:
+    return _POINT.is_not_null() | _COMMA.is_not_null()
+
+
+def numbers(table: pl.DataFrame, delimiter: str, file: File) -> pl.DataFrame:
+    """Add `value`. The mark in `1,234` is that of its column's other numbers, else the file's."""
+    shows_point, shows_comma = is_number() & _COMMA.is_null(), is_number() & _POINT.is_null()
+    point, comma = shows_point.any(), shows_comma.any()
+    shown = pl.when(point != comma).then(point)
+    # Only where the decimal mark is a comma do spreadsheets separate by semicolons.
+    usual = (delimiter == ",") | _CELL.str.contains(".", literal=True) & (
+        (pl.col("unit") != "") | (delimiter != ";")
+    )
+    is_point = pl.coalesce(shown.over("column"), shown, pl.when(usual & ~comma).then(True))
+    value = pl.when((_POINT != _COMMA).fill_null(False)).then(
+        pl.when(is_point).then(_POINT).when(~is_point).then(_COMMA)
+    )
+    table = table.with_columns(value=value.otherwise(pl.coalesce(_POINT, _COMMA)))
+    for line, cell in table.filter(is_number() & pl.col("value").is_null())["line", "cell"][
+        :1
+    ].rows():
+        raise file.error(
+            f"line {line}: the {'comma' if ',' in cell else 'point'} in {cell} could group"
+            " thousands or mark decimals; export plain numbers, separated by commas"
+        )
+    return table
+
+
+def finite(table: pl.DataFrame, file: File) -> pl.DataFrame:
+    is_infinite = _CELL.str.contains(cells.INFINITE) | pl.col("value").is_infinite()
+    lost = table.filter(~pl.col("value").is_finite().fill_null(False))
+    for because, rows in lost.group_by(
+        pl.when(is_infinite).then(pl.lit("infinite")).otherwise(pl.lit("not a number")),
+        maintain_order=True,
+    ):
+        file.skip(sorted(rows["line"]), because[0])
+    return table.filter(pl.col("value").is_finite())
+
+
+def in_one_unit(table: pl.DataFrame, stated: Sequence[str], file: File) -> pl.DataFrame:
+    """`stated` is the header's row of units, by column."""
+    is_converted = (pl.col("unit") != "").any().over("metric") & (pl.col("value") != 0)
+    counts = table.filter(is_converted).group_by("metric", "unit", maintain_order=True)
+    tally = counts.agg(pl.len(), pl.col("column").first())
+    # Beside `wait (max)`, `wait (min)` is not in minutes.
+    has_statistics = table["metric"].unique().str.contains(r"(?i)[(\[](?:max|avg|mean)[)\]]").any()
+    rows = []
+    for (name,), used in tally.group_by("metric"):
+        heading = f"({unit.strip('()[]')})" if (unit := stated[used["column"][0]]) else name
+        is_statistic = has_statistics and re.search(r"(?i)[(\[]min[)\]]$", name)
+        named = None if is_statistic else units.in_name(heading)
+        factors = units.factors(name, dict(used["unit", "len"].rows()), named)
+        rows += [(name, unit, factors.get(unit, float("nan"))) for unit in used["unit"]]
+    schema = {"metric": pl.String, "unit": pl.String, "factor": pl.Float64}
+    table = table.join(
+        pl.DataFrame(rows, schema, orient="row"), ["metric", "unit"], "left", maintain_order="left"
+    )
+    factor = pl.when(pl.col("value") != 0).then("factor").fill_null(1)
+    file.skip(sorted(table.filter(factor.is_nan())["line"]), "in another unit than their series")
+    return table.filter(factor.is_not_nan()).with_columns(pl.col("value") * factor)
