@@ -1,10 +1,9 @@
 """The incident's metrics."""
 
-from itertools import islice
-
 import pandas as pd
 
 from postmortem.analysis import metrics
+from postmortem.analysis.metrics.series import Series
 from postmortem.evidence.model import Evidence
 from postmortem.views import charts
 from postmortem.views.blocks import Section, View
@@ -17,16 +16,21 @@ from postmortem.views.sections import needs
 def metric_series(evidence: Evidence, most: int = 6) -> View:
     """The incident's metrics, those that a finding names first."""
     samples = evidence.incident.metrics
-    first = samples["metric"].isin([each.subject for each in found_by(evidence, Check.METRICS)])
-    panels = [*metric_panels(samples[first], most), *metric_panels(samples[~first], most)][:most]
-    chart = charts.panels("metrics", panels) if panels else None
+    found = found_by(evidence, Check.METRICS)
+    named = {each.rows.where.get("metric") for each in found if each.rows}
+    series = [each for each in metrics.levels(samples) if len(each.values)]
+    series.sort(key=lambda each: each.metric not in named)
+    caption = f"{most} of {len(series):,} metrics" if len(series) > most else "metrics"
+    panels = [_panel(each, samples) for each in series[:most]]
+    chart = charts.panels(caption, panels) if panels else None
     return Section(chart, outcomes(evidence, Check.METRICS))
 
 
 def metric_panels(samples: pd.DataFrame, most: int) -> list[Panel]:
-    groups = metrics.as_rates(samples).groupby(["source", "metric"], sort=False)
-    thinned = ((names, metrics.thinned(series)) for names, series in islice(groups, most))
-    return [
-        (": ".join(filter(None, names)), [charts.lone_line(points["time"], points["value"])])
-        for names, points in thinned
-    ]
+    return [_panel(each, samples) for each in metrics.levels(samples)[:most]]
+
+
+def _panel(series: Series, samples: pd.DataFrame) -> Panel:
+    points = metrics.thinned(metrics.samples_of(series, samples))
+    names = series.place[1], series.title(series.description)
+    return ": ".join(filter(None, names)), [charts.lone_line(points["time"], points["value"])]

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from postmortem.diagnosis.case import for_each_service
-from postmortem.diagnosis.rules import host, spark
+from postmortem.diagnosis.rules import host, metrics, spark
 from postmortem.diagnosis.rules.logs import (
     changes,
     errors,
@@ -48,7 +48,7 @@ _OF_THE_SYSTEM = (
     host.saturation,
     host.pegged_thread,
     host.sockets,
-    host.level_shifts,
+    metrics.level_shifts,
 )
 _OF_A_PROCESS = (
     cpu.cpu,

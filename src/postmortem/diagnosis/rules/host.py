@@ -1,13 +1,11 @@
-"""Rules on the machine and its metrics: saturation, piled-up sockets, and levels that shift."""
+"""Rules on the machine: saturation, a pegged thread, and piled-up sockets."""
 
-import re
 from collections.abc import Iterator
-from typing import Any
 
 import pandas as pd
 
 from postmortem import wording
-from postmortem.analysis import host, metrics
+from postmortem.analysis import host
 from postmortem.analysis.processes import threads
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.observations import (
@@ -25,11 +23,6 @@ BUSY_CPU, IO_WAIT, STEAL, LITTLE_MEMORY = 0.9, 0.25, 0.15, 0.05
 PEGGED = 0.8  # of a core
 UNCLOSED_SOCKETS = 100
 PORTS_IN_USE = 20_000  # of the 28,000 that Linux gives out by default
-LONG_BACKLOG = 10
-MOST_SHIFTS = 4
-
-_HARM = re.compile(r"(?i)err|fail|5xx|timeout|latency|duration|p9\d|drop|reject")
-_BACKLOG = re.compile(r"(?i)queue|backlog|lag|pending|waiting|in.?flight")
 
 
 @rule("Host CPU, disk or memory", needs="processes")
@@ -118,33 +111,4 @@ def _piled_up(case: Case, rows: pd.DataFrame) -> Observation:
         title=f"{len(rows):,} sockets are in {where}, most of them to {peer}",
         evidence=[case.cite(first, "one of them")],
         next_step="Find the client that opens these, and have it close or reuse them.",
-    )
-
-
-@rule("Shifts in metrics", needs="metrics")
-def level_shifts(case: Case) -> Outcome:
-    shifts = metrics.level_shifts(case.incident.metrics, case.baseline.metrics)
-    # A rise in traffic or in a cache's size is news to nobody.
-    found = [
-        _shifted(case, shift)
-        for shift in shifts.sort_values("onset", kind="stable").itertuples()
-        if _HARM.search(shift.metric) or _BACKLOG.search(shift.metric)
-    ]
-    count = wording.count(case.incident.metrics["metric"].nunique(), "metric")
-    ratio = wording.times(metrics.SHIFT_RATIO)
-    return found[:MOST_SHIFTS] or Cleared(
-        f"of {count}, none that measures errors, latency or a backlog rose {ratio}"
-    )
-
-
-def _shifted(case: Case, shift: Any) -> Observation:
-    is_felt = _HARM.search(shift.metric)
-    before, after = wording.number(shift.level_before), wording.number(shift.level)
-    return Observation(
-        kind="level-shift" if is_felt or shift.level >= LONG_BACKLOG else "short-backlog",
-        subject=shift.metric,
-        title=f"{shift.metric} rose from {before} to {after}{in_source(shift.source)}",
-        evidence=[case.cite(shift, "where it rises")],
-        quote=shift.metric,
-        onset=None if pd.isna(shift.onset) else shift.onset,
     )

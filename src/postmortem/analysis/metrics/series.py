@@ -1,0 +1,195 @@
+"""A table of samples as series of levels: counters become rates, and histograms means."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from postmortem.analysis.metrics import meanings
+from postmortem.analysis.metrics.meanings import Measure
+from postmortem.analysis.series import Values
+from postmortem.readers.metrics.names import topic
+
+_SUFFIX = re.compile(r"[_.](total|count|sum|bucket)(?=$|[{ ])")
+_ALREADY_A_RATE = re.compile(r"\b(?:i?rate|increase|i?delta)\(")
+_BOUND = re.compile(r'(?<![\w])le="([-+.\de]+|\+?Inf)",? ?')
+_UNTOLD = (Measure.UNNAMED, Measure.UNKNOWN)
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    metric: str
+    place: tuple[str, str]  # the run and the source
+    file: str
+    rows: Values  # positions in the table
+    seconds: Values  # since the epoch
+    values: Values
+    form: str = ""  # "rate" of a counter or "mean" of a histogram, unless as exported
+
+    @cached_property
+    def description(self) -> str:
+        """Its name, after its file's where only that says what it measures."""
+        own, title = meanings.by_name(self.metric), topic(self.file)
+        is_told = own in _UNTOLD and meanings.by_name(title) not in _UNTOLD
+        return f"{title} {self.metric}" if is_told else self.metric
+
+    @cached_property
+    def measure(self) -> Measure:
+        named, suffix = meanings.by_name(self.description), _suffix(self.metric)
+        if self.form == "mean":
+            is_time = named is not Measure.USAGE and re.search("seconds|_ms", self.metric)
+            return Measure.LATENCY if is_time or named is Measure.LATENCY else Measure.USAGE
+        if suffix == "bucket" or (self.form and suffix == "sum" and named is not Measure.ERRORS):
+            return Measure.USAGE
+        if named is Measure.LATENCY and (self.form or suffix == "count"):
+            named = Measure.THROUGHPUT if suffix == "count" else Measure.USAGE
+        if named in (Measure.THROUGHPUT, *_UNTOLD) and meanings.counts_failures(self.metric):
+            return Measure.ERRORS
+        if named is Measure.SUCCESS and (self.form or not self._is_a_share()):
+            return Measure.THROUGHPUT
+        is_a_level = named in (Measure.BACKLOG, Measure.HEALTH, Measure.HEADROOM)
+        return Measure.USAGE if self.form and is_a_level else named
+
+    def _is_a_share(self) -> bool:
+        """A count of successes moves with the traffic, and a share sits under its ceiling."""
+        top = self.values.max(initial=0)
+        return bool(top <= 1 or (top <= 100 and (top >= 95 or meanings.is_share(self.metric))))
+
+    @cached_property
+    def family(self) -> tuple[str, ...]:
+        is_own = self.description == self.metric
+        return *self.place, meanings.family(self.metric) if is_own else topic(self.file)
+
+    @cached_property
+    def step_s(self) -> float:
+        steps = np.diff(np.unique(self.seconds))
+        return float(np.median(steps)) if len(steps) else 1.0
+
+    @cached_property
+    def sizes(self) -> Values:
+        return np.asarray(np.abs(self.values))
+
+    @cached_property
+    def median(self) -> float:
+        return float(np.median(self.sizes))
+
+    @property
+    def first_s(self) -> float:
+        """When it was first sampled, which for a counter is a step before its first rate."""
+        return float(self.seconds[0] - bool(self.form) * self.step_s)
+
+    def title(self, name: str) -> str:
+        return f"the {self.form} of {name}" if self.form else name
+
+    def only(self, kept: Values) -> "Series":
+        return replace(
+            self, rows=self.rows[kept], seconds=self.seconds[kept], values=self.values[kept]
+        )
+
+
+def _suffix(name: str) -> str:
+    found = _SUFFIX.search(meanings.bare(name))
+    return found[1] if found else ""
+
+
+def with_rates(metrics: pd.DataFrame) -> list[Series]:
+    exported = list(_exported(metrics))
+    names = {each.metric for each in exported}
+    return [_rate(each) if _is_counter(each, names) else each for each in exported]
+
+
+def _exported(metrics: pd.DataFrame) -> Iterator[Series]:
+    """Files that follow one another continue a series. Those that overlap each have their own."""
+    key = metrics.reindex(columns=["run", "source", "metric", "file"], fill_value="")
+    seconds = metrics["time"].dt.as_unit("us").to_numpy("int64", na_value=0) / 1e6
+    values = metrics["value"].to_numpy(float)
+    is_sound = np.isfinite(values) & metrics["time"].notna().to_numpy()
+    pieces = defaultdict(list)
+    groups = key.groupby(list(key), sort=False, dropna=False, observed=True).indices
+    for (run, source, metric, file), rows in sorted(groups.items(), key=lambda each: each[1][0]):
+        if len(rows := rows[is_sound[rows]]):
+            rows = rows[np.argsort(seconds[rows], kind="stable")]
+            each = Series(metric, (run, source), file, rows, seconds[rows], values[rows])
+            pieces[each.place, each.description].append(each)
+    for parts in pieces.values():
+        parts.sort(key=lambda each: each.seconds[0])
+        if len(parts) == 1 or any(map(_overlap, parts, parts[1:])):
+            yield from parts
+        else:
+            rows = np.concatenate([each.rows for each in parts])
+            yield replace(parts[0], rows=rows, seconds=seconds[rows], values=values[rows])
+
+
+def _overlap(first: Series, second: Series) -> bool:
+    """Two exports of one series agree where they meet."""
+    if first.seconds[-1] < second.seconds[0]:
+        return False
+    _, here, there = np.intersect1d(first.seconds, second.seconds, return_indices=True)
+    return not len(here) or not np.array_equal(first.values[here], second.values[there])
+
+
+def _is_counter(series: Series, names: set[str]) -> bool:
+    """It is named as one, and only falls to start again. Many a gauge is named `_count` too."""
+    suffix = _suffix(series.metric)
+    if not suffix or _ALREADY_A_RATE.search(series.metric):
+        return False
+    values = series.values[np.unique(series.seconds, return_index=True)[1]]
+    steps = np.diff(values)
+    rises, falls = (steps > 0).sum(), (steps < 0).sum()
+    resets = ((steps < 0) & (values[1:] <= values[:-1] / 2)).sum()
+    if falls > max(len(steps) / 5, 1) or falls - resets > rises / 20:
+        return False
+    twin = _SUFFIX.sub("_sum" if suffix == "count" else "_count", series.metric, 1)
+    if suffix in ("total", "bucket") or twin in names:
+        return True
+    is_a_level = meanings.by_name(series.metric) in (Measure.BACKLOG, Measure.HEALTH)
+    return not is_a_level and bool(rises >= max(5 * falls, min(len(steps), 5), 1))
+
+
+def _rate(counter: Series) -> Series:
+    """A reset gives no rate."""
+    once = counter.only(np.unique(counter.seconds, return_index=True)[1])
+    rates = np.diff(once.values, prepend=np.inf) / np.diff(once.seconds, prepend=0)
+    return replace(once, values=rates, form="rate").only(rates >= 0)
+
+
+def with_means(series: Sequence[Series]) -> list[Series]:
+    """A histogram's sum and buckets grow with the traffic. Their mean does not."""
+    named = {(each.place, each.metric): each for each in series if each.form}
+    buckets = defaultdict(list)
+    found = []
+    for each in series:
+        bound, suffix = _BOUND.search(each.metric), _suffix(each.metric) if each.form else ""
+        count = named.get((each.place, _SUFFIX.sub("_count", each.metric, 1)))
+        if suffix == "bucket" and bound:
+            buckets[each.place, _BOUND.sub("", each.metric)].append((float(bound[1]), each))
+        else:
+            found.append(_mean(each, count) if suffix == "sum" and count else each)
+    summed = {(each.place, meanings.bare(each.metric)) for each in found if each.form == "mean"}
+    for (place, name), bounded in buckets.items():
+        if len(bounded) == 1:
+            found.append(bounded[0][1])
+        elif (place, _SUFFIX.sub("_sum", meanings.bare(name), 1)) not in summed:
+            found.append(_mean_of_buckets(sorted(bounded, key=lambda each: each[0])))
+    return found
+
+
+def _mean(total: Series, count: Series) -> Series:
+    counted = count.only(count.values > 0)
+    _, here, there = np.intersect1d(total.seconds, counted.seconds, return_indices=True)
+    return replace(total.only(here), values=total.values[here] / counted.values[there], form="mean")
+
+
+def _mean_of_buckets(buckets: Sequence[tuple[float, Series]]) -> Series:
+    """Each observation is taken to lie at its bucket's bound, and in the last at twice that."""
+    (least, _), (_, count) = buckets[0], buckets[-1]
+    total = count.values * least
+    for (low, below), (high, _) in pairwise(buckets):
+        within = np.interp(count.seconds, below.seconds, below.values) if len(below.rows) else 0
+        total = total + (count.values - within).clip(0) * (high - low if high < np.inf else low)
+    return _mean(replace(count, values=total), count)

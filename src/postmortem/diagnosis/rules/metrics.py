@@ -1,0 +1,128 @@
+"""The rule on metrics: a level that turns for the worse, or a series that stops."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import pandas as pd
+
+from postmortem import wording
+from postmortem.analysis import metrics
+from postmortem.analysis.metrics.meanings import Measure
+from postmortem.analysis.metrics.shifts import SHIFT_RATIO, Shift
+from postmortem.analysis.metrics.survey import Survey
+from postmortem.diagnosis.case import Case
+from postmortem.diagnosis.observations import (
+    Cleared,
+    Observation,
+    Outcome,
+    Unchecked,
+    in_source,
+    rule,
+)
+
+LONG_BACKLOG = 10
+MOST_SHIFTS = 3  # of harm in one source, and as many that may be none; the first counts the rest
+LONGEST_NAME = 150
+
+_UNFELT = (Measure.USAGE, Measure.FACT)  # a rise in CPU or in a cache's size is news to nobody
+_UNTOLD = (Measure.UNNAMED, Measure.UNKNOWN)
+_TOO_FEW = "the same metrics over a range of time that starts before the incident"
+
+
+@rule("Shifts in metrics", needs="metrics")
+def level_shifts(case: Case) -> Outcome:
+    survey = Survey(*(metrics.levels(each.metrics) for each in (case.incident, case.baseline)))
+    shifts = survey.shifts()
+    news = [each for each in shifts if each.series.measure not in _UNFELT]
+    if any(map(_is_harm, news)):
+        news = [each for each in news if each.series.measure is not Measure.UNKNOWN]
+    groups = defaultdict(list)
+    for each in sorted(news, key=lambda each: 0 if math.isnan(each.onset_s) else each.onset_s):
+        groups[each.series.place, _is_harm(each)].append(each)
+    found = [
+        _observed(case, each, 0 if rank else len(group) - len(chosen))
+        for group in groups.values()
+        for chosen in [_most_telling(group)]
+        for rank, each in enumerate(chosen)
+    ]
+    return found or _cleared(survey, shifts)
+
+
+def _is_short_backlog(shift: Shift) -> bool:
+    return shift.series.measure is Measure.BACKLOG and shift.level < LONG_BACKLOG
+
+
+def _is_harm(shift: Shift) -> bool:
+    """A series with no name was exported for a reason, so its shift is not passed over."""
+    is_felt = shift.series.measure not in (*_UNFELT, Measure.UNKNOWN)
+    return is_felt and not shift.doubt and not _is_short_backlog(shift)
+
+
+def _most_telling(shifts: Sequence[Shift]) -> list[Shift]:
+    """The earliest of each measure comes before a second of any, and likewise of each metric."""
+    seen, ranks = Counter[object](), []
+    for each in shifts:
+        measure, family = each.series.measure, each.series.family
+        ranks.append((seen[family], seen[measure], list(Measure).index(measure)))
+        seen.update([measure, family])
+    best = sorted(range(len(shifts)), key=ranks.__getitem__)[:MOST_SHIFTS]
+    return [shifts[at] for at in sorted(best)]
+
+
+def _observed(case: Case, shift: Shift, unshown: int) -> Observation:
+    series = shift.series
+    (onset,) = metrics.moments(pd.Series([shift.onset_s]))
+    name = series.title(wording.clip(series.description, LONGEST_NAME))
+    remarks = [
+        shift.doubt and f", though {shift.doubt}",
+        "; its name does not say whether that is harm" if series.measure in _UNTOLD else "",
+        f"; {wording.count(unshown, 'more series', 'more series')} shifted too" if unshown else "",
+    ]
+    unfelt = "short-backlog" if _is_short_backlog(shift) else "note"
+    return Observation(
+        kind="level-shift" if _is_harm(shift) else unfelt,
+        subject=wording.clip(series.metric, LONGEST_NAME),
+        title=f"{name} {_what_it_did(shift)}{in_source(series.place[1])}{''.join(remarks)}",
+        evidence=[case.cite(case.incident.metrics.iloc[series.rows[shift.at]], "where it shifts")],
+        quote=series.metric,
+        onset=None if pd.isna(onset) else onset,
+        figures={"level": shift.level, "level_before": shift.before},
+        where={"metric": series.metric},
+    )
+
+
+def _what_it_did(shift: Shift) -> str:
+    before, level = map(wording.number, (shift.before, shift.level))
+    if before == level or 0.99 < shift.before < 1 or 99 < shift.before < 100:
+        before, level = f"{shift.before:.5g}", f"{shift.level:.5g}"
+    if shift.change == "stopped":
+        lasted = shift.end_s - shift.onset_s
+        return "stopped" if math.isnan(lasted) else f"has no samples for {wording.duration(lasted)}"
+    if shift.change == "recovered":
+        return f"began at {level} and recovered to {before}"
+    if shift.change == "stayed":
+        return f"is {level} throughout"
+    return f"{shift.change} from {before} to {level}"
+
+
+def _cleared(survey: Survey, moved: Sequence[Shift]) -> Cleared | Unchecked:
+    examined = [each for each in survey.series if survey.can_judge(each)]
+    if not examined:
+        return Unchecked(_TOO_FEW)
+    untold = [each.metric for each in examined if each.measure in _UNTOLD]
+    alone = sum(not survey.usual(each) for each in examined)
+    few, ratio = len(survey.series) - len(examined), wording.times(SHIFT_RATIO)
+    clauses = [
+        f"of {len(examined):,} series, none shows a lasting rise of {ratio} in errors, latency or a"
+        " backlog, or a fall in success, health, throughput or free space",
+        untold and f"{_listed(untold)}, of unknown meaning, did not shift {ratio} either way",
+        moved and f"{_listed([e.series.metric for e in moved])} shifted, which is itself no harm",
+        alone and f"{alone:,} had no baseline, so a level that was bad throughout would not show",
+        few and f"{few:,} more had too few samples to examine",
+    ]
+    return Cleared("; ".join(map(str, filter(None, clauses))))
+
+
+def _listed(names: Sequence[str]) -> str:
+    return wording.listing((wording.clip(name, 40) for name in names), 2)

@@ -1,0 +1,246 @@
+"""Which shifts in metrics are harm, and what is said where there is none."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import postmortem as pm
+from postmortem.analysis import metrics
+
+START = 1773446400  # a midnight
+DAY = 1440  # minutes
+
+
+def noise(size, spread=0.08, seed=1):
+    return np.random.default_rng(seed).lognormal(0, spread, size)
+
+
+def step(before, during, start=40, stop=None, size=80):
+    values = np.full(size, float(before))
+    values[start:stop] = during
+    return values
+
+
+def daily(size, swing=0.7, phase=0.0):
+    return 1 + swing * np.sin(2 * np.pi * (np.arange(size) / DAY + phase))
+
+
+def table(series, step_s=60):
+    rows = pd.DataFrame({name: pd.Series(values) for name, values in series.items()})
+    rows["time"] = pd.to_datetime(START + step_s * rows.index, unit="s", utc=True)
+    return rows.melt("time", var_name="metric").dropna()
+
+
+def csv(series):
+    return table(series).to_csv(index=False)
+
+
+def harmful(series, baseline=None, step_s=60):
+    shifts = pm.analysis.level_shifts(table(series, step_s), baseline and table(baseline, step_s))
+    return shifts[(shifts["doubt"] == "") & (shifts["measure"] != "usage")]
+
+
+@pytest.fixture
+def diagnosed(folder):
+    return lambda files: pm.diagnose(pm.load(folder(files)))
+
+
+def titles(diagnosis, role="symptom"):
+    return [each.title for each in diagnosis.findings if each.role == role]
+
+
+def cleared(diagnosis):
+    return next(e.because for e in diagnosis.ruled_out if e.check == "Shifts in metrics")
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "during"),
+    [
+        ("checkout p99", 0.2, 1.5),
+        ("TargetResponseTime", 0.2, 1.5),
+        ("HTTPCode_Target_5XX_Count", 0, 40),
+        ('http_requests{status="503"}', 0, 40),
+        ("error_count", 0, 25),
+        ("consumer_lag", 40, 9000),
+        ("orders per minute", 900, 200),
+        ("requests", 900, 0),
+        ("availability", 99.98, 97.5),
+        ("login_success_ratio", 0.999, 0.6),
+        ("cache hit ratio", 0.95, 0.5),
+        ('up{job="cart"}', 1, 0),
+        ("healthy_host_count", 6, 3),
+        ("node_filesystem_avail_bytes", 4e10, 1e6),
+    ],
+)
+def test_a_turn_for_the_worse_is_found_with_its_onset(name, before, during):
+    (shift,) = harmful({name: step(before, during)}).itertuples()
+    assert (shift.level_before, shift.level) == (before, during)
+    assert shift.onset == pd.Timestamp(START + 40 * 60, unit="s", tz="UTC")
+
+
+@pytest.mark.parametrize(("name", "factor"), [("latency", 0.1), ("requests", 9), ("queue", 0)])
+def test_a_turn_for_the_better_is_no_harm(name, factor):
+    assert harmful({name: step(100, 100 * factor)}).empty
+
+
+@pytest.mark.parametrize(
+    "name", ["interrupts_cpu", 'cpu{job="error-tracker"}', "cpu pod-503", "response size p99"]
+)
+def test_a_harmless_name_that_holds_a_harmful_word_is_no_harm(name):
+    assert harmful({name: step(1, 30)}).empty
+
+
+def test_the_last_of_many_noisy_series_is_examined_and_the_others_raise_no_alarm():
+    series = {f"latency pod-{n}": noise(120, 0.5, seed=n) for n in range(600)}
+    series["latency zone"] = step(1, 30, size=120) * noise(120)
+    assert list(harmful(series)["metric"]) == ["latency zone"]
+
+
+@pytest.mark.parametrize("days", [1, 3])
+def test_a_daily_cycle_is_no_shift(days):
+    series = {
+        f"{name} {n}": 100 * daily(days * DAY, phase=n / 8) * noise(days * DAY, seed=n)
+        for name in ("latency", "requests", "errors")
+        for n in range(8)
+    }
+    assert pm.analysis.level_shifts(table(series)).empty
+
+
+@pytest.mark.parametrize(("name", "factor"), [("latency", 6), ("requests", 0.2)])
+def test_five_minutes_are_found_in_a_week_of_cycles(name, factor):
+    values = daily(7 * DAY) * noise(7 * DAY) * step(1, factor, 6000, 6005, 7 * DAY)
+    (shift,) = harmful({name: values}).itertuples()
+    assert abs((shift.end - shift.onset).total_seconds() - 300) <= 120
+
+
+def test_a_slow_climb_is_found_though_it_takes_a_day():
+    assert len(harmful({"queue": np.linspace(20, 2000, DAY) * noise(DAY)})) == 1
+
+
+def test_errors_that_come_and_go_are_found():
+    assert len(harmful({"errors": np.tile(step(0, 60, 20, size=30), 5)})) == 1
+
+
+def test_a_nightly_spike_is_doubted():
+    values = np.tile(step(1, 20, 120, 130, DAY), 3) * noise(3 * DAY)
+    assert list(pm.analysis.level_shifts(table({"latency": values}))["doubt"]) == [
+        "it does so daily"
+    ]
+
+
+def test_stray_errors_and_lone_spikes_are_no_shift():
+    strays = np.random.default_rng(3).poisson(0.05, 500)
+    spiky = np.where(np.arange(500) % 97 == 50, 40, 1) * noise(500)
+    assert harmful({"errors": strays, "failures_total": strays.cumsum(), "latency": spiky}).empty
+
+
+def test_a_counter_is_judged_by_its_rate_across_a_reset():
+    steady = np.tile(np.arange(40) * 600, 2)
+    burst = step(3, 900, start=50)
+    found = harmful({"requests_total": steady, "errors_total": burst, "t_bucket": steady})
+    assert list(found["metric"]) == ["errors_total"]
+    assert set(metrics.as_rates(table({"requests_total": steady}))["value"]) == {10}
+
+
+def test_a_histogram_is_judged_by_its_mean_and_not_by_its_traffic():
+    def histogram(requests, seconds):
+        return {
+            "call_seconds_count": requests.cumsum(),
+            "call_seconds_sum": (requests * seconds).cumsum(),
+        }
+
+    assert harmful(histogram(step(100, 900), 0.1)).query("measure == 'latency'").empty
+    (shift,) = harmful(histogram(step(100, 100), step(0.1, 2))).itertuples()
+    assert (shift.level_before, shift.level) == pytest.approx((0.1, 2))
+
+
+def test_buckets_alone_show_that_calls_slowed():
+    counts = {"0.1": step(95, 2), "1": step(100, 10), "+Inf": step(100, 100)}
+    buckets = {f'call_seconds_bucket{{le="{le}"}}': each.cumsum() for le, each in counts.items()}
+    assert list(harmful(buckets)["measure"]) == ["latency"]
+
+
+def test_an_error_series_that_is_born_midway_rose_from_zero():
+    series = {
+        'calls_total{code="200"}': np.arange(80) * 500.0,
+        'calls_total{code="500"}': np.append(np.full(40, np.nan), np.arange(40) * 90),
+    }
+    assert list(harmful(series)["level_before"]) == [0]
+
+
+def test_a_series_that_stops_is_harm_unless_another_takes_its_place():
+    series = {'up{pod="a"}': step(1, np.nan), 'up{pod="b"}': step(1, 1)}
+    assert list(harmful(series)["change"]) == ["stopped"]
+    assert harmful(series | {'up{pod="c"}': step(np.nan, 1)}).empty
+
+
+def test_traffic_that_moves_to_another_replica_is_not_lost():
+    assert harmful({"requests web-1": step(500, 0), "requests web-2": step(500, 1000)}).empty
+    assert len(harmful({"requests web-1": step(500, 0), "requests web-2": step(500, 500)})) == 1
+
+
+@pytest.mark.parametrize("pod", ["old", "new"])
+@pytest.mark.parametrize("size", [1, 30])
+def test_a_series_is_bad_against_the_baseline_from_its_first_sample(pod, size):
+    baseline = {'latency{pod="old"}': noise(size)}
+    (shift,) = harmful({f'latency{{pod="{pod}"}}': 9 * noise(size)}, baseline).itertuples()
+    assert pd.isna(shift.onset)
+    assert harmful({f'latency{{pod="{pod}"}}': noise(size, seed=2)}, baseline).empty
+
+
+def test_an_export_that_begins_in_the_incident_shows_it():
+    assert list(harmful({"errors": step(80, 1, start=25)})["change"]) == ["recovered"]
+
+
+def test_a_file_names_the_series_that_do_not_name_themselves(diagnosed):
+    def answer(values):
+        points = [[START + 15 * n, str(value)] for n, value in enumerate(values)]
+        result = [{"metric": {"pod": "a"}, "values": points}]
+        return json.dumps({"data": {"resultType": "matrix", "result": result}})
+
+    files = {
+        "p95.json": answer(step(0.1, 3)),
+        "cpu.json": answer(step(9, 9)),
+        "Error rate-data-2026-03-14 09_15_00.csv": csv({"web-1": step(1, 50)}),
+        "Memory-data-2026-03-14 09_15_00.csv": csv({"web-1": step(700, 700)}),
+    }
+    assert sorted(titles(diagnosed(files))) == [
+        "Error rate web-1 rose from 1 to 50",
+        'p95{pod="a"} rose from 0.1 to 3',
+    ]
+
+
+def test_a_shift_in_a_series_with_no_name_is_not_called_healthy(diagnosed):
+    diagnosis = diagnosed({"export.csv": csv({"A-series": step(40, 2)})})
+    assert diagnosis.verdict == "open" and "does not say" in titles(diagnosis)[0]
+
+
+def test_a_shift_under_a_name_that_is_not_understood_is_context(diagnosed):
+    diagnosis = diagnosed({"m.csv": csv({"sprockets": step(2, 40)})})
+    assert "sprockets rose from 2 to 40" in titles(diagnosis, "context")[0]
+
+
+def test_what_is_not_shown_is_counted_and_each_measure_has_its_turn(diagnosed):
+    series = {f"latency web-{n}": step(1, 9, start=20) for n in range(9)}
+    shown = titles(diagnosed({"m.csv": csv(series | {"errors": step(1, 70)})}))
+    assert "7 more series shifted too" in shown[0] and shown[-1].startswith("errors rose")
+
+
+def test_ruling_out_says_what_was_examined_and_what_was_not(diagnosed):
+    series = {"errors": step(2, 2), "sprockets": step(5, 5), "cpu": step(5, 90), "lag": [1, 2]}
+    because = cleared(diagnosed({"m.csv": csv(series)}))
+    assert because.startswith("of 3 series")
+    for words in ("sprockets, of unknown meaning", "cpu shifted", "no baseline", "1 more had too"):
+        assert words in because
+
+
+def test_one_instant_rules_nothing_out(diagnosed):
+    diagnosis = diagnosed({"m.csv": csv({"errors": [500], "latency": [9]})})
+    assert "Shifts in metrics" in [each.check for each in diagnosis.not_checked]
+
+
+def test_thinning_for_a_chart_keeps_a_short_spike():
+    points = metrics.thinned(table({"latency": step(1, 50, 7000, 7002, 7 * DAY)}))
+    assert len(points) <= 200 and points["value"].max() == 50
