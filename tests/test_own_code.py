@@ -100,6 +100,11 @@ def test_a_named_package_is_not_the_folder_that_holds_the_libraries():
     assert symbols.short(code.nearest(stack(PAYING).split(";"))) == "cart.pay"
 
 
+def test_a_frozen_method_is_pythons_own_and_no_java_class():
+    frame = symbols.frame_in("Finder.find_spec", "<frozen importlib._bootstrap>")
+    assert symbols.origin(frame) == "runtime"
+
+
 def test_a_path_may_hold_brackets():
     frame = r"get (C:\Program Files (x86)\Python312\Lib\site-packages\carrier\api.py:3)"
     assert (symbols.short(frame), symbols.origin(frame)) == ("api.get", "library")

@@ -254,6 +254,10 @@ def test_frames_that_end_in_numbers_at_the_start_are_no_second_column(write):
     assert (len(table), table["weight"].sum()) == (401, 809)
 
 
+def test_a_count_with_no_frames_is_kept(write):
+    assert weights(pm.read_stacks(write("a;b 4\n 2\n"))) == {("a", "b"): 4, ("(no frames)",): 2}
+
+
 def test_counts_may_have_their_thousands_marked(write):
     text = "a;b 1,200\na;c 7\na;d 3,000,000\n"
     assert list(pm.read_stacks(write(text))["weight"]) == [1200, 7, 3e6]

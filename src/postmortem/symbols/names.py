@@ -67,7 +67,9 @@ def python_frame(function: str, path: str) -> str:
 
 def frame_in(function: str, path: str) -> str:
     """A Python function is told from its namesakes, and from a library's, by its file."""
-    is_python = path.endswith(".py") or (path and function == "<module>")
+    is_python = re.search(r"\.py[xw]?$|^<frozen |^<string>$", path) or (
+        path and function == "<module>"
+    )
     return python_frame(function, path) if is_python else function
 
 

@@ -10,6 +10,7 @@ import polars as pl
 from postmortem.readers import limits
 from postmortem.readers.files import File
 from postmortem.readers.stacks.kinds import profile_named, profile_of
+from postmortem.readers.stacks.tally import NO_FRAMES
 from postmortem.readers.tables import Tables
 from postmortem.readers.texts import split_lines
 from postmortem.readers.times.stamps import commonest
@@ -89,6 +90,7 @@ def _counted(file: File) -> pl.DataFrame:
     """Each distinct stack's text, its total weight, and its first line."""
     lines = pl.concat([split_lines(block) for block in file.blocks()])
     text = pl.col("text")
+    lines = lines.with_columns(text.str.replace(r"^ ([0-9]+)\s*$", f"{NO_FRAMES[0]} $1"))
     table = _without_count(
         lines.select(text.str.strip_chars(), line=pl.int_range(1, pl.len() + 1)).filter(
             text != "", ~text.str.starts_with("#")
