@@ -75,6 +75,7 @@ def test_cpu_reads_alike_in_any_version_or_language_and_core_by_core(cpu, write)
             1.5e9,
             math.nan,
         ),
+        (["TiB Mem :  0.1 total,  0.0 free,  0.0 used,  0.0 buff/cache"], math.nan, math.nan),
         (["MiB Mem : 1031234.+total, 31234.0 free, 1000000.+used"], 1031234 * 1024, math.nan),
     ],
 )

@@ -22,6 +22,13 @@ def test_histogram_names_are_as_in_source_code(write):
     assert table["bytes"].iloc[-1] == 2**33
 
 
+def test_a_histogram_in_a_unified_gc_log(write):
+    lines = writing.histogram({"a.B": (3, 48)}).splitlines()
+    text = "".join(f"[2026-03-04T09:15:07.000+0000][8.1s] GC(4) {line}\n" for line in lines)
+    (row,) = pm.read_heap_histogram(write(text)).itertuples()
+    assert (row.instances, row.time.minute) == (3, 15)
+
+
 def test_snapshots_go_by_natural_name_order(write, tmp_path):
     for number in (10, 2, 1):
         write(writing.histogram({"a.B": (number, 16)}), f"histo-{number}.txt")

@@ -51,7 +51,8 @@ def test_a_cycle_through_a_monitor_and_a_synchronizer_leaves_out_the_bystander(w
         ),
         thread("bystander", "BLOCKED", "a.B.f", "- waiting to lock <0x1> (a a.M)"),
     )
-    assert list(pm.deadlocks(pm.read_thread_dump(write(text)))["thread"]) == ["a", "b"]
+    cycle = pm.deadlocks(pm.read_thread_dump(write(text)))
+    assert (list(cycle["thread"]), list(cycle["lock_owner"])) == (["a", "b"], ["b", "a"])
 
 
 def test_a_thread_in_object_wait_does_not_hold_its_monitor(write):

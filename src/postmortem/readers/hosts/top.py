@@ -48,7 +48,7 @@ def parse(file: File) -> Tables:
         if "%VSZ" in snapshot.columns:
             file.note(OF_ALL_CORES)
     file.skip(unread, "rows that do not fit top's columns")
-    if len(hosts) == 1 and "PhysMem:" in file.head_text and not any(p["cpu"] for p in processes):
+    if len(hosts) == 1 and "PhysMem:" in file.head_text and {p["cpu"] for p in processes} == {0}:
         file.note(ONE_SAMPLE)
     return {"hosts": hosts, "processes": processes}
 

@@ -56,6 +56,8 @@ def _shares(text: str) -> dict[str, float]:
 
 def _memory(text: str) -> Row:
     """What BusyBox and macOS call free leaves out the cache, so it is not what is available."""
+    if re.search(r"[TPE]iB Mem *: +0[.,]\d ", text):  # rounded to nothing, in too large a unit
+        return {}
     lines = map(_sizes, _MEMORY_LINE.finditer(text))
     memory, swap = next(lines, {}), next(lines, {})
     available = swap.pop("rest", [math.nan])

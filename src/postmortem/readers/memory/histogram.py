@@ -19,6 +19,7 @@ _ROW = re.compile(
     r"\s*(?:(?P<rank>\d+):?\s+)?(?P<instances>\d[\d,]*)\s+(?P<bytes>\d[\d,]*)\s+"
     r"(?P<name><[^>]+>|[^\s\d]\S*)(?: \([^)]*\)?)?\s*"
 )
+_IN_A_GC_LOG = re.compile(r"(?:\[[^\]]*\])+ GC\(\d+\) ")  # -Xlog:gc+classhisto*=trace
 _HEADER = re.compile(r"(?i)#instances|object count\s+total size")
 _TOTAL = re.compile(r"(?i)\s*Total\s+(\d+)\s+(\d+)")
 _DATE = re.compile(r"\[?\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d\S*|\w{3} \w{3} +\d+ [\d:]{8} \w+ \d{4}")
@@ -28,6 +29,9 @@ def parse(file: File) -> Tables:
     rows: list[Row] = []
     snapshot, rank, date, in_table, listed = 0, 0, None, False, 0
     for number, line in printed_lines(file, MARKER):
+        if line.startswith("[") and (logged := _IN_A_GC_LOG.match(line)):
+            opening = _DATE.match(line) if "#instances" in line else None
+            line, date = line[logged.end() :], opening[0].partition("]")[0] if opening else date
         if row := _ROW.fullmatch(line):
             if not in_table or (row["rank"] and int(row["rank"]) <= rank):
                 snapshot, in_table, listed = snapshot + 1, True, 0

@@ -65,5 +65,9 @@ def table(threads: Sequence[Thread], file: File) -> Tables:
         if thread.owner_id and (owner := by_id.get((thread.row["snapshot"], thread.owner_id))):
             thread.wait_behind(owner)
     rows = [thread.finished() for thread in threads]
+    holders = {(row["snapshot"], lock): row["thread"] for row in rows for lock in row["holds"]}
+    for row in rows:
+        if row.get("wait") in ("monitor", "park") and not row.get("lock_owner"):
+            row["lock_owner"] = holders.get((row["snapshot"], row["waiting_on"]))
     times = read_times((row.get("time") for row in rows), file)
     return {"threads": [row | {"time": time} for row, time in zip(rows, times, strict=True)]}

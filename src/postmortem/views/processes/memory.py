@@ -12,6 +12,7 @@ from postmortem.views.sections import needs
 
 _WHOLE = "{:,.0f}".format
 _MOST_POINTS = 500
+_NOTABLE_SHARE = 0.1  # of a stretch of time spent paused
 _DASHES = ["solid", "dash", "dot", "dashdot", "longdash"]
 
 
@@ -109,6 +110,11 @@ def gc_pauses(evidence: Evidence) -> View:
     if worst["seconds"] > 0:
         pauses += f" took {wording.percent(worst['paused_share'])} of the time"
     answer = f"{pauses}; the longest was {longest}."
+    stretches = memory.stretches(gc, max(_NOTABLE_SHARE, 2 * worst["paused_share"]))
+    if by_cost := sorted(stretches, key=lambda rows: rows["pause_s"].sum()):
+        figures = memory.gc_figures(by_cost[-1], is_stretch=True)
+        share, lasted = wording.percent(figures["paused_share"]), figures["seconds"]
+        answer += f" For {wording.duration(lasted)} of it, they took {share}."
     if gc["pause_s"].isna().all():
         answer = f"The log has {wording.count(len(gc), 'cycle')}, and does not state their pauses."
     if induced := gc["pause_s"].count() - len(memory.own_pauses(gc)):

@@ -13,6 +13,7 @@ _OPENING = re.compile(
     r"(?P<what>(?:Full GC|GC(?! (?:concurrent|Worker|ref-proc|locker))|Pause)(?![A-Za-z])"
     r"(?: [A-Za-z]+\b)*(?: ?\((?:[^()]|\(\))*\))*)"
 )
+_MAY_OPEN = re.compile(r"\[(?:GC|Full GC|Pause)")  # far quicker to look for
 _CLOSING = re.compile(rf"({DECIMAL}) (secs|ms)$")
 _HISTOGRAM_ROW = re.compile(r"\s*\d+:\s+\d+\s+\d+\s")
 
@@ -28,7 +29,7 @@ class BracketedLog:
     def read(self, number: int, line: str) -> None:
         if self.pauses and not self.depth and "Heap: " in line:  # G1's sizes follow the bracket
             self.pauses[-1] |= heap_sizes(line[line.index("Heap: ") :])
-        if not (self.depth or "GC" in line or "[Pause" in line) or _HISTOGRAM_ROW.match(line):
+        if not (self.depth or _MAY_OPEN.search(line)) or _HISTOGRAM_ROW.match(line):
             return
         if opening := _OPENING.match(line) if self.depth else _OPENING.search(line):
             self._open(number, opening)
