@@ -59,6 +59,7 @@ def cleared(diagnosis):
     ("name", "before", "during"),
     [
         ("checkout p99", 0.2, 1.5),
+        ("user-info-api latency", 0.2, 1.5),
         ("TargetResponseTime", 0.2, 1.5),
         ("HTTPCode_Target_5XX_Count", 0, 40),
         ('http_requests{status="503"}', 0, 40),
@@ -86,7 +87,8 @@ def test_a_turn_for_the_better_is_no_harm(name, factor):
 
 
 @pytest.mark.parametrize(
-    "name", ["interrupts_cpu", 'cpu{job="error-tracker"}', "cpu pod-503", "response size p99"]
+    "name",
+    ["interrupts_cpu", 'cpu{job="error-tracker"}', "cpu error-pages-503", "response size p99"],
 )
 def test_a_harmless_name_that_holds_a_harmful_word_is_no_harm(name):
     assert harmful({name: step(1, 30)}).empty

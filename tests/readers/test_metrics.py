@@ -73,6 +73,7 @@ def by_name(path):
         {"800 mW": 0.8, "3 W": 3, "2 kW": 2000},
         {"900 MHz": 9e8, "2.4 GHz": 2.4e9},
         {"9 jobs": 9, "2 kjobs": 2000},
+        {"7 open carts": 7, "2 K open carts": 2000},
         {"250m": 0.25, "2": 2},
         {"512Mi": 2**29, "1Gi": 2**30},
         {"99.5%": 99.5, "21 %": 21},
@@ -156,6 +157,8 @@ def test_a_header_longer_than_the_head_of_the_file_is_read(write):
         ("Time,wait\nUTC,ms\n1773479700,2 s\n", {"wait": [2000]}),
         (",time,lag\n0,1773479700,5\n1,1773479760,6\n", {"lag": [5, 6]}),
         ("Time,a\n1773479700,1\n\nTime,b,c\n1773479700,2,3\n", {"a": [1], "b": [2], "c": [3]}),
+        ("Time,a,Time,b\n1773479700,1,1773479730,2\n,,1773479790,4\n", {"a": [1], "b": [2, 4]}),
+        ("time,level,n\n1773479700,error,1\n1773479700,info,9\n", {"error n": [1], "info n": [9]}),
         ("rss,time\n1500000000,1773479700\n", {"rss": [1.5e9]}),
         ("Exported,2026-03-15 10:00:00\n\nTime,a\n1773479700,1\n", {"a": [1]}),
         ("Time,a\n2026-03-14 09:15:00,1\n14 Mar 2026 09:16,2\n1773479820,3\n", {"a": [1, 2, 3]}),
@@ -177,6 +180,11 @@ def test_a_state_beside_a_series_does_not_cut_it_in_two(write):
     rows = (f"{1773479700 + n},{'calm' if n < 6 else 'storm'},{n}\n" for n in range(12))
     with pytest.warns(pm.EvidenceWarning, match="names no series: weather"):
         assert list(by_name(write("time,weather,lag\n" + "".join(rows)))) == ["lag"]
+
+
+def test_times_that_a_spreadsheet_rounded_are_refused(write):
+    with pytest.raises(pm.InputError, match="rounded its times"):
+        pm.read_metrics(write("time,lag\n1.77348E+12,1\n1.77348E+12,2\n"))
 
 
 def test_rows_after_a_quote_that_never_closes_are_counted(write):

@@ -22,6 +22,9 @@ class Measure(StrEnum):
     FACT = "fact"  # a limit, a version or a time
 
 
+UNTOLD = (Measure.UNNAMED, Measure.UNKNOWN)
+
+
 def _words(*lines: str) -> re.Pattern[str]:
     """In `lines`, `~` stands for a space."""
     choices = "|".join(" ".join(lines).split()).replace("~", " ")
@@ -32,32 +35,35 @@ _SHARE = _words("ratio rate percent(?:age)? pct % share fraction")
 # The first that fits is taken.
 _NAMES = (
     (Measure.FACT, _words(
-        "info version created timestamp (?:start|boot)~time uptime~seconds threshold configured",
-        "desired spec (?:limit|quota|capacity)(?:~bytes|~seconds)?$")),
+        "timestamp (?:start|boot)~time uptime~seconds threshold configured desired",
+        "(?:info|version|created|(?<!rate~)limit|quota|capacity)(?:~bytes|~seconds)?$")),
     (Measure.HEADROOM, _words("error~budget(?!~burn)")),
     (Measure.ERRORS, _words(
         r"err(?:or)?(?:ed|rate|count)? fail\w* (?<!page~)fault 5xx exception timeout timed~out",
         r"drop(?:ped)? reject\w* refused abort\w* unhealthy un~healthy unavailable not~ready",
         r"unsuccessful restart crash\w* panic oom\w* deadlock dead~?letter\w* dlq offline",
+        r"rate~limited",
         r"under~?replicated (?:^|(?<=http~)|(?<=status~)|(?<=code~))5\d\d(?![\d~]\d)(?!~?ms)")),
     (Measure.LATENCY, _words(
         "latency latencies duration elapsed ttfb rtt delay",
         "(?:response|resp|request|query|wait|service|processing|load|queue)~?time")),
     (Measure.BACKLOG, _words(
-        r"queue\w* backlog lag pending waiting in~?flight unacked messages~(?:ready|visible)")),
+        r"queue\w* backlog lag pending waiting in~?flight unacked messages~(?:ready|visible)",
+        "oldest~message")),
     (Measure.HITS, _words("hit~?(?:ratio|rate|percent(?:age)?|pct|%)")),
-    (Measure.SUCCESS, _words(r"succe(?:ss|ed)\w* availability uptime apdex sli")),
+    (Measure.SUCCESS, _words(r"succe(?:ss|ed)\w* availability uptime apdex sl[io]")),
     (Measure.HEALTH, _words(
         "(?:^|(?<=~))up(?=$|~[^t]) healthy health ready alive",
         "(?:replicas|hosts|nodes|endpoints?)~available available~(?:replicas|hosts|nodes)")),
     (Measure.HEADROOM, _words("free avail available remaining headroom")),
+    (Measure.THROUGHPUT, _words("throughput traffic")),
     (Measure.USAGE, _words(
         r"cpu mem(?:ory)? heap rss disk size bytes? [kmg]i?b load usage used util\w* thread",
         "connection pool fd gc cache goroutine temperature network active progress")),
-    (Measure.LATENCY, _words(r"p[5-9]\d+ (?:request|response)~seconds")),
+    (Measure.LATENCY, _words(r"p[5-9]\d+ (?:request|response)s?~seconds")),
     (Measure.THROUGHPUT, _words(
-        "throughput traffic req(?:uest)? response [rqt]ps rpm ops queries transaction order",
-        "served processed completed handled ok 2xx")),
+        "req(?:uest)? response [rqt]ps rpm ops queries transaction order call message",
+        "served processed completed handled ok 2xx per~(?:sec|second|min|minute)")),
 )  # fmt: skip
 _FAILED = re.compile(
     r"(?i)(?:status|code|result|outcome|level|class)\w*\s*[=:]~?\s*\"?"
@@ -69,6 +75,7 @@ _BLANK = re.compile(
     r"(?:\b(?:values?|series|metrics?|quer(?:y|ies)|results?|data|export|output|out|panel|title"
     r"|graph|chart|column|grafana|prom(?:etheus)?|range|answer|input|file|explore|[a-z]?\d*)\b|\W)*"
 )
+_POD = re.compile(r"(?<!\S)\w+-(?:\w+-\S+|\d+(?!\S))")
 _LABELS = re.compile(r"\{.*\}", re.DOTALL)
 
 
@@ -90,8 +97,9 @@ def _by_words(name: str) -> Measure:
 
 
 def by_name(name: str) -> Measure:
-    """Labels are left out: a route or a job may be called anything."""
-    return _by_words(bare(name))
+    """Labels are left out, and pods' names come last: a job may be called anything."""
+    told = _by_words(_POD.sub("", bare(name)))
+    return _by_words(bare(name)) if told in UNTOLD else told
 
 
 def counts_failures(name: str) -> bool:

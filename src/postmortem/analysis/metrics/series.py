@@ -11,14 +11,13 @@ import numpy as np
 import pandas as pd
 
 from postmortem.analysis.metrics import meanings
-from postmortem.analysis.metrics.meanings import Measure
+from postmortem.analysis.metrics.meanings import UNTOLD, Measure
 from postmortem.analysis.series import Values
 from postmortem.readers.metrics.names import topic
 
 _SUFFIX = re.compile(r"[_.](total|count|sum|bucket)(?=$|[{ ])")
 _ALREADY_A_RATE = re.compile(r"\b(?:i?rate|increase|i?delta)\(")
 _BOUND = re.compile(r'(?<![\w])le="([-+.\de]+|\+?Inf)",? ?')
-_UNTOLD = (Measure.UNNAMED, Measure.UNKNOWN)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +34,7 @@ class Series:
     def description(self) -> str:
         """Its name, after its file's where only that says what it measures."""
         own, title = meanings.by_name(self.metric), topic(self.file)
-        is_told = own in _UNTOLD and meanings.by_name(title) not in _UNTOLD
+        is_told = own in UNTOLD and meanings.by_name(title) not in UNTOLD
         return f"{title} {self.metric}" if is_told else self.metric
 
     @cached_property
@@ -48,9 +47,9 @@ class Series:
             return Measure.USAGE
         if named is Measure.LATENCY and (self.form or suffix == "count"):
             named = Measure.THROUGHPUT if suffix == "count" else Measure.USAGE
-        if named in (Measure.THROUGHPUT, *_UNTOLD) and meanings.counts_failures(self.metric):
+        if named in (Measure.THROUGHPUT, *UNTOLD) and meanings.counts_failures(self.metric):
             return Measure.ERRORS
-        if named is Measure.SUCCESS and (self.form or not self._is_a_share()):
+        if named in (Measure.SUCCESS, Measure.HITS) and (self.form or not self._is_a_share()):
             return Measure.THROUGHPUT
         is_a_level = named in (Measure.BACKLOG, Measure.HEALTH, Measure.HEADROOM)
         return Measure.USAGE if self.form and is_a_level else named

@@ -8,7 +8,7 @@ import pandas as pd
 
 from postmortem import wording
 from postmortem.analysis import metrics
-from postmortem.analysis.metrics.meanings import Measure
+from postmortem.analysis.metrics.meanings import UNTOLD, Measure
 from postmortem.analysis.metrics.shifts import SHIFT_RATIO, Shift
 from postmortem.analysis.metrics.survey import Survey
 from postmortem.diagnosis.case import Case
@@ -26,7 +26,6 @@ MOST_SHIFTS = 3  # of harm in one source, and as many that may be none; the firs
 LONGEST_NAME = 150
 
 _UNFELT = (Measure.USAGE, Measure.FACT)  # a rise in CPU or in a cache's size is news to nobody
-_UNTOLD = (Measure.UNNAMED, Measure.UNKNOWN)
 _TOO_FEW = "the same metrics over a range of time that starts before the incident"
 
 
@@ -76,7 +75,7 @@ def _observed(case: Case, shift: Shift, unshown: int) -> Observation:
     name = series.title(wording.clip(series.description, LONGEST_NAME))
     remarks = [
         shift.doubt and f", though {shift.doubt}",
-        "; its name does not say whether that is harm" if series.measure in _UNTOLD else "",
+        "; its name does not say whether that is harm" if series.measure in UNTOLD else "",
         f"; {wording.count(unshown, 'more series', 'more series')} shifted too" if unshown else "",
     ]
     unfelt = "short-backlog" if _is_short_backlog(shift) else "note"
@@ -110,7 +109,7 @@ def _cleared(survey: Survey, moved: Sequence[Shift]) -> Cleared | Unchecked:
     examined = [each for each in survey.series if survey.can_judge(each)]
     if not examined:
         return Unchecked(_TOO_FEW)
-    untold = [each.metric for each in examined if each.measure in _UNTOLD]
+    untold = [each.metric for each in examined if each.measure in UNTOLD]
     alone = sum(not survey.usual(each) for each in examined)
     few, ratio = len(survey.series) - len(examined), wording.times(SHIFT_RATIO)
     clauses = [

@@ -18,11 +18,13 @@ from postmortem.readers.times.clocks import read_times
 
 _DAY_FIRST = "dd/MM/yyyy"
 _FOOTER_ROWS = 5
+_ROUNDED_TIME = r"^\d[.,]\d{1,5}E\+\d+$"
 
 
 def recognises(file: File) -> bool:
-    if not (sheet := sheets.opening(file)):
+    if not (first := sheets.opening(file)):
         return False
+    sheet = sheets.side_by_side(first)[0]
     try:
         grid = _grid(sheet, File(file.path, file.name, file.options))  # a copy keeps the notes out
     except InputError:  # that the order of its dates is unsettled is for `parse` to say
@@ -36,12 +38,16 @@ def recognises(file: File) -> bool:
 def parse(file: File) -> Tables:
     first = sheets.opening(file)
     assert first, "only a recognised file is parsed"
-    samples = pl.concat(_samples(sheet, file) for sheet in sheets.whole(file, first))
+    parts = (part for sheet in sheets.whole(file, first) for part in sheets.side_by_side(sheet))
+    samples = pl.concat(_samples(part, file) for part in parts)
     return {"metrics": samples.to_dicts()}
 
 
 def _samples(sheet: Sheet, file: File) -> pl.DataFrame:
     grid = _grid(sheet, file)
+    stamps = grid[str(sheet.time_columns[0])]
+    if len(stamps) > 1 and stamps.str.contains(_ROUNDED_TIME).all():
+        raise file.error(f"a spreadsheet rounded its times to {stamps[0]}; use the original export")
     cells = _cells(sheet, grid)
     roles = columns.roles(sheet, grid, cells)
     if roles.remarks:

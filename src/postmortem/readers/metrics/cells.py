@@ -16,7 +16,8 @@ _CURRENCY = r"(?:[$£€¥₽₴฿₹₩₪]|R[$p]?|czk|CHF|PLN|PHP|RM|[mμ]BTC
 _NUMBER = re.compile(
     rf"'?[↑↓]?(?P<sign>[-+]?)(?P<currency>{_CURRENCY})?(?P<inner>-?)"
     r"(?P<digits>\d+(?:[.,]\d+|[' ]\d{3}(?!\d))*\.?|[.,]\d+)(?P<exponent>[eE][-+]?\d+)?"
-    rf"(?:(?P<count>[KMBT])(?= \S|kr|[đ₺]))?(?P<gap> ?)(?P<unit>(?:[^\d\s.,:+-]\S*)?)"
+    rf"(?:(?P<count>[KMBT]| (?:K|Mil|Bil))(?= \S|kr|[đ₺]))?"
+    r"(?P<gap> ?)(?P<unit>(?:[^\d\s.,:+-]\S*|[a-z]+(?: [a-z]+){1,2})?)"
 )
 _NEGATED = re.compile(r"\((.+)\)|(.+)-|(.+) ago")
 _HEXADECIMAL = re.compile(r"-?0x[0-9A-Fa-f]{1,16}")
@@ -66,7 +67,7 @@ def _worded(text: str) -> Quantity | None:
 def _number(text: str) -> Quantity | None:
     if not (parts := _NUMBER.fullmatch(text)):
         return None
-    count, unit = parts["count"], parts["unit"]
+    count, unit = (parts["count"] or "").strip(), parts["unit"]
     if parts["currency"] and unit in units.COUNTS:
         count, unit = unit, ""
     if not parts["gap"] and not units.known(unit):

@@ -16,10 +16,11 @@ def _names(words: str) -> re.Pattern[str]:
 
 _VALUE = re.compile(r"(?i)_?value(?: #\w+)?|metric[_ ]value")
 _SERIES = _names("metric(?:.?name)? series field measurement")
-_LABEL = _names("status code port pid id partition shard le quantile instance host node ip")
+_LABEL = _names("status code port pid id partition shard le quantile instance host node ip table")
 _HOST = _names("(?:host|instance|node|pod|container|service)(?:.?name)?")
 _REMARK = _names("notes? comments? remarks? annotations?")
-_OF_A_LOG = _names("message msg raw log line content body level severity")
+_OF_A_LOG = _names("message msg raw log line content body")
+_LEVEL = _names("level severity")
 _OF_A_RECORD = _names(
     "query statement description summary title text reason (?:request|trace|span).?id user.?agent"
 )
@@ -104,13 +105,14 @@ def is_time_series(sheet: Sheet, grid: pl.DataFrame, roles: Roles) -> bool:
     if not roles.measures:
         return not text and len(sheet.names) > len(sheet.time_columns)
     if roles.is_long:
-        return not any(_OF_A_LOG.fullmatch(name) and name.lower() != "level" for name in text)
+        return not any(_OF_A_LOG.fullmatch(name) for name in text)
     if any(_OF_A_LOG.fullmatch(name) or _OF_A_RECORD.fullmatch(name) for name in text):
         return False
     if any(_is_dated(grid[str(at)]) for at in roles.labels):
         return False
     is_request = any(map(_ROUTE.fullmatch, text)) and any(map(_STATUS.fullmatch, sheet.names))
-    if is_request and not grid["time"].is_duplicated().any():
+    is_event = is_request or any(map(_LEVEL.fullmatch, text))
+    if is_event and not grid["time"].is_duplicated().any():
         return False
     varying = [at for at in roles.labels if grid[str(at)].n_unique() > 1]
     if all(_SERIES.fullmatch(name := sheet.names[at]) or _HOST.fullmatch(name) for at in varying):

@@ -149,6 +149,24 @@ def _told_apart(names: Iterable[str]) -> list[str]:
     return distinct
 
 
+def side_by_side(sheet: Sheet) -> list[Sheet]:
+    """Series that were not joined each follow a time column of their own."""
+    first = sheet.time_columns[0]
+    again = re.compile(rf"{re.escape(sheet.names[first])} #\d+")
+    cuts = [at for at, name in enumerate(sheet.names) if again.fullmatch(name)]
+    if not cuts or sheet.time_columns != [0]:
+        return [sheet]
+    return [
+        replace(
+            sheet,
+            names=sheet.names[part],
+            units=sheet.units[part],
+            rows=[(number, cells[part]) for number, cells in sheet.rows if any(cells[part])],
+        )
+        for part in map(slice, [0, *cuts], [*cuts, None])
+    ]
+
+
 def whole(file: File, first: Sheet) -> Iterator[Sheet]:
     """Every table. A panel of several queries, or exports put end to end, repeat the header."""
     lines = [line for _, line in file.lines()]
