@@ -53,6 +53,12 @@ def test_a_key_is_hidden_in_output_with_no_times(write):
     assert "MadeUp" not in pm.load(write(text)).untimed.to_csv()
 
 
+def test_a_value_is_hidden_when_its_name_stands_where_the_logger_does(write):
+    texts = [*["db: up", "web: is up"] * 9, "SMTP_PASSWORD: madeup", "token: expired"]
+    table = pm.read_logs(write("".join(f"{TIME} INFO {text}\n" for text in texts)))
+    assert list(table["message"][-2:]) == ["***", "expired"]
+
+
 def test_the_trace_under_a_key_stays(write):
     trace = "\tat shop.Keys.load(Keys.java:7)"
     table = pm.read_logs(write("\n".join([f"{TIME} ERROR bad key {KEY[0]}", *KEY[1:], trace])))

@@ -17,11 +17,14 @@ SETTINGS = "mask = ['TICKET\\w+']\n"
 CONTROLS = "\x1b]0;\x07\x08\x9b\u202e\u2066"
 
 
-def planted(text):
-    """A copy of the file for each of its words and numbers, with a secret in that one's place."""
-    fields = dict.fromkeys(re.findall(r"\w+", text))
-    for number, field in enumerate(fields):
-        yield re.sub(rf"\b{field}\b", SECRETS[number % len(SECRETS)], text)
+def planted(text, copies=30):
+    """Copies of the file, which between them have a secret in each word's and number's place."""
+    fields = list(dict.fromkeys(re.findall(r"\w+", text)))
+    for number in range(min(copies, len(fields))):
+        chosen = "|".join(fields[number::copies])
+        # A name and its value fit only where a field may hold any text.
+        named = re.sub(rf"""(?<=[\s"'])(?:{chosen})(?=[\s"'])""", SECRETS[0], text)
+        yield re.sub(rf"\b(?:{chosen})\b", SECRETS[1 + number % 2], text if number % 3 else named)
 
 
 def binary_files(secret):
@@ -77,7 +80,7 @@ def incident(folder):
     }
     for kind, (_, text) in FILES.items():
         if isinstance(text, str):
-            files |= {f"{kind}/{n}": each for n, each in enumerate(list(planted(text))[-3:])}
+            files |= {f"{kind}/{n}": each for n, each in enumerate(list(planted(text))[-2:])}
     return folder(files)
 
 

@@ -93,20 +93,24 @@ def _settings(stated: dict[str, Any], masked: bool = True) -> Settings:
     for table in ("backends", "calls", "notes"):
         values[table] = {key: _texts(value) for key, value in stated.get(table, {}).items()}
     if masked:
-        values["notes"] = _masked_notes(values["notes"], values["mask"])
+        notes = values["notes"].items()
+        values["notes"] = {key: tuple(_note(key, text) for text in texts) for key, texts in notes}
+        values |= {name: _masked(values[name], values["mask"]) for name in ("calls", "notes")}
     return Settings(**values, masked=masked)
 
 
-def _masked_notes(
-    notes: Mapping[str, tuple[str, ...]], patterns: tuple[str, ...]
+def _masked(
+    table: Mapping[str, tuple[str, ...]], patterns: tuple[str, ...]
 ) -> dict[str, tuple[str, ...]]:
-    """People paste commands and log lines into their notes, and the report prints them."""
-    return {
-        heading: tuple(masking.mask_values([key] * len(texts), texts, patterns))
-        for heading, (key, texts) in zip(
-            masking.mask_all(notes, patterns), notes.items(), strict=True
-        )
-    }
+    """The report prints these tables, and people paste commands and log lines into notes."""
+    keys = masking.mask_all(table, patterns)
+    texts = (tuple(masking.mask_all(each, patterns)) for each in table.values())
+    return dict(zip(keys, texts, strict=True))
+
+
+def _note(key: str, text: str) -> str:
+    """A sentence under a heading such as `credentials` is no secret, but a lone word may be."""
+    return text if " " in text else masking.mask_values([key], [text])[0]
 
 
 def _check(stated: Mapping[str, Any], kinds: Mapping[str, tuple[type, ...]]) -> None:

@@ -15,6 +15,7 @@ from postmortem.readers.texts import split_lines
 
 KIND = "untimed output"
 MOST_KINDS = 500  # of failure in one file
+_JUDGED_TOGETHER = 2000  # lines, as a listing or not
 _ALARM = (
     r"(?m)^(?:\[?(?:ERROR|FATAL|CRITICAL|SEVERE)[\]: ]|panic: |Traceback \(|Exception in thread "
     r"|Uncaught |Unhandled |(?:[\w$]+\.)*[\w$]*(?:Error|Exception): )"
@@ -29,21 +30,28 @@ _KEYS = ["pattern", "error", "frame", "signature"]
 
 
 def in_file(file: File, signatures: Sequence[Signature]) -> pl.DataFrame:
-    if _is_a_listing(split_lines(file.head_text.encode())["text"]):
-        return pl.DataFrame()
     found: list[pl.DataFrame] = []
     before = 0
     for block in file.blocks():
         lines = split_lines(block).with_columns(pl.col("line") + before)
-        found = [merge([*found, in_lines(lines, file.options, signatures)])]
         before += len(lines)
-    return found[0] if found else pl.DataFrame()
+        if len(lines := _without_listings(lines)):
+            found = [merge([*found, in_lines(lines, file.options, signatures)])]
+    table = found[0] if found else pl.DataFrame()
+    note_if_full(table, file)
+    return table
 
 
-def _is_a_listing(lines: pl.Series) -> bool:
+def note_if_full(table: pl.DataFrame, file: File) -> None:
+    if len(table) >= MOST_KINDS:
+        file.note(f"only {MOST_KINDS} kinds of untimed failure were kept, the known ones first")
+
+
+def _without_listings(lines: pl.DataFrame) -> pl.DataFrame:
     """A table of counters or settings describes failures that may never have happened."""
-    written = lines.filter(lines.str.strip_chars() != "")
-    return bool(2 * written.str.contains(_LISTED).sum() > len(written))
+    text, stretch = pl.col("text"), (pl.col("line") - 1) // _JUDGED_TOGETHER
+    is_listing = 2 * text.str.contains(_LISTED).sum() > (text.str.strip_chars() != "").sum()
+    return lines.filter(~is_listing.over(stretch))
 
 
 def in_lines(

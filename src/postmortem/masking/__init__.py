@@ -26,10 +26,12 @@ __all__ = [
 _RULES = (*shaped.IN_ADDRESSES, named.RULE, *shaped.BY_THEMSELVES)
 # One scan for all the hints passes over the texts that hold nothing to hide: nearly all of them.
 _ANY_HINT = spelt_out(either(*(rule.hint for rule in _RULES), shaped.CARD))
-# What JSON encoders escape without need, and so hide from the rules; and colours.
+# Escapes and colours, which would hide a secret from the rules.
 _ESCAPES = {
     **{rf"\\+u00(?i:{ord(character):x})": character for character in "=<>&'+@"},
     r"\\+/": "/",
+    "&lt;": "<",
+    "&gt;": ">",
     r"\\+u001[bB]\[[0-9;]*m": "",
 }
 
@@ -97,7 +99,7 @@ def rewrite(
 
 
 def _mask_suspects(texts: pl.Series) -> pl.Series:
-    plain = hidden = rewrite(texts, texts.str.contains(r"\\[u/]"), _unescape)
+    plain = hidden = rewrite(texts, texts.str.contains(r"\\[u/]|&[lg]t;"), _unescape)
     for rule in _RULES:
         hidden = rewrite(hidden, hidden.str.contains(spelt_out(rule.hint)), partial(_apply, rule))
     for pattern, without in (

@@ -24,16 +24,17 @@ _ENDS = rf"(?:[,;:.)\]}}]*(?:\s|$|{QUOTE}|\\+[nrt])|[,;&][a-z]|\b[)(])"
 _COLON = r"[^\s\"']: +"  # in a sentence, and not in JSON
 _NOT_A_PASSWORD = either(ISSUED, names.BRIEF, names.QUALIFIED)
 _WORD = "(?-i:[A-Z]?[a-z]{1,14}|[A-Z]{2,8})"
-_NUMBER = r"(?:[0-9]{1,3}|[0-9.]{1,8} ?(?:[mnuµ]?s|%))"
-_FAILED_TO = (
-    r"(?:failed to|unable to|could not|couldn't|cannot|can't|error|failed|while) "
-    + words(
-        """re?set chang updat hash verif check read load fetch get rotat decrypt encrypt retriev
-        validat sav stor generat obtain compar"""
-    )
-    + r"[a-z]* (?:[\w']+ ){0,2}"
+_NUMBER = r"(?:-?[0-9]{1,3}|[0-9.]{1,8} ?(?:[mnuµ]?s|%))"
+# Such as `db-2`, `vault.internal` and `doesn't`.
+_TERM = rf"/?(?:{_WORD}|[a-z]{{1,3}}[0-9])(?:[./_'-](?:{_WORD}|[0-9]{{1,4}}))*"
+_CLASS = r"(?-i:(?:(?:[a-z][a-z0-9]*\.){2,}|(?:[A-Z][A-Za-z]*::)+)[A-Z][A-Za-z$]+)"
+_CODE = r"(?-i:E[A-Z_]{3,14}|[A-Z]{2,8}-?[0-9]{3,7}:|[A-Z]{3}-[0-9]+|SQLSTATE\[\w+\])"
+_FAILED = r"(?:failed to|unable to|could not|couldn't|cannot|can't|(?-i:[Ee]rror)|while) "
+_DONE_TO_A_PASSWORD = words(
+    """re?set chang updat hash verif check read load fetch get rotat decrypt encrypt retriev
+    validat sav stor generat obtain compar"""
 )
-
+_OBJECT = r"[a-z]* (?:[\w']+ ){0,3}[\w.-]*"
 _ABOUT = either(f"[_.-]{names.ABOUT}", f"(?-i:{names.ABOUT.title()})")
 
 BY_NAME = unmark(
@@ -43,7 +44,8 @@ BY_NAME = unmark(
 BY_VALUE = unmark(
     # No value at all: the string or the field ends here, or the next one starts.
     ("[^\\s\"'] ?[=:] *", rf"{QUOTE}(?:, ?{QUOTE}|[}}\]\s]|$)"),
-    ("", rf"[,;&)](?:\s|$|{QUOTE}|[\w.-]+=)|:|=\s|--?[a-z][a-z-]*(?:[\s=]|$)"),
+    ("", rf"[,;&)](?:\s|$|{QUOTE}|[\w.-]+=)|=\s|--?[a-z][a-z-]*(?:[\s=]|$)"),
+    (":", ":"),
     (r"\S= +", r"[a-z_.]+=[^=\s]"),
     ("", rf"{QUOTE}?(?:{_NOTHING}|\*{{3}}|\?|\$[0-9]|%s){_ENDS}|\*{{3}}@|{_STATE}{_ENDS}"),
     # What stands for a value. That one was never filled in is often the cause.
@@ -61,13 +63,16 @@ BY_VALUE = unmark(
     (f"tokens{ASSIGNED}", f"[0-9][0-9.,/]*[km]?{_ENDS}"),
     (f"{ISSUED}:", f"[0-9]{{2,5}}(?:/|{_ENDS})"),
     (f"session(?:[_-]?id)?{ASSIGNED}", "0x"),
-    (_COLON, f"[1-5][0-9]{{2}}{_ENDS}"),
+    (_COLON, f"[1-5](?:[0-9]{{2}}|xx){_ENDS}"),
     # A reason: an error's class or code, where it happened, or a sentence.
-    ("", rf"{OUTCOME}{_ENDS}|[\w.$]*(?-i:Exception|Error){_ENDS}"),
-    (_COLON, rf"[a-z_.]*{OUTCOME}[a-z_]*{_ENDS}|(?-i:E[A-Z_]{{3,14}}|[A-Z]{{3}}-[0-9]+){_ENDS}"),
-    (_COLON, r"[\[(](?:errno|winerror|ssl|[0-9]+[,)])|[a-z]+[0-9]{0,3}: |i/o |http/[0-9]"),
+    ("", rf"{OUTCOME}{_ENDS}|[\w.$]*(?-i:Exception|Error){_ENDS}|{_CLASS}{_ENDS}"),
+    (_COLON, rf"[a-z_.]*{OUTCOME}[a-z_]*{_ENDS}|{_CODE}{_ENDS}|(?:status|code|err|error)\w*="),
+    (_COLON, r"[\[(](?:errno|winerror|ssl|[0-9]+[,)])|[a-z]+[0-9]{0,3}: |i/o |http/[0-9]|curl "),
     (_COLON, r"https?://|(?:[0-9]+\.){3}[0-9]+\b|[\w.-]+:[0-9]{2,5}\b[ :]|[a-z.]+\([a-z]+="),
+    (_COLON, rf"'\w+' object |{_TERM}: [a-z]|{_WORD} timed out"),
+    (_COLON, rf"{QUOTE}(?:[a-z]+ )+(?:{OUTCOME}|timed out)"),
     ("[: ] *", rf"{OPENER}(?: |$)"),
-    (f"{ISSUED}: +", rf"{_WORD},? (?:\b|[\"'\\/(\[])|(?-i:[A-Z]{{3}}){_ENDS}"),
-    (f"{_FAILED_TO}{PASSWORD}: +", rf"{_WORD},? "),
+    (f"{ISSUED}: +", rf"{_WORD}(?:'t|-[0-9]{{1,3}})?,? (?:\b|[\"'\\/(\[])|(?-i:[A-Z]{{3}}){_ENDS}"),
+    (f"{_FAILED}{_OBJECT}{ISSUED}: +", _TERM + _ENDS),
+    (f"{_FAILED}{_DONE_TO_A_PASSWORD}{_OBJECT}{PASSWORD}: +", f"{_TERM},? "),
 )

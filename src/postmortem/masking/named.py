@@ -40,7 +40,7 @@ _FULL_NAME = either(SECRET, QUALIFIED, "(?-i:_KEY)", r"token_\w+")
 _SCHEME = words("basic bearer digest negotiate ntlm token apikey key bot splunk ssws oauth")
 _BREAK = r"(?:\n|\\+n)"
 _MEMBER = r"""(?:[^"'\\\n]|\\+[^"'\\\n])*"""
-_NEXT_ARGUMENT = rf"(?:{QUOTE},?|,)? +|{QUOTE},"
+_NEXT_ARGUMENT = rf"(?:{QUOTE},?|,)?[ \t]+|{QUOTE},|{_BREAK} *- "
 _FLAGS = {
     r"(?:mysql|mariadb)[a-z-]*": "(?-i:-p)",
     "curl": rf"(?:(?-i:-[a-zA-Z]*[uU])|--(?:proxy-)?user)(?:=|{_NEXT_ARGUMENT})?"
@@ -55,26 +55,29 @@ _FLAGS = {
 
 # A name and its value as two fields: Kubernetes' variables and Hadoop's properties.
 NAME_FIELD = either(rf"(?:name|key){ASSIGNED}{QUOTE}?", "<name>") + rf"[\w.-]*{_FULL_NAME}"
-VALUE_FIELD = either(f"value{ASSIGNED}", "<value>")
-_ELEMENT = rf"<[\w:.-]*{_NAME}(?: [^<>\n]*[^<>/\n])?>"
+VALUE_FIELD = either(f"(?:parameter)?value{ASSIGNED}", "<value>", "<string>")
+_DESCRIPTION = f"(?:<description>[^<]*</description>{GAP}*)"
+_ELEMENT = either(rf"<[\w:.-]*{_NAME}(?: [^<>\n]*[^<>/\n])?>", f"{NAME_FIELD}{QUOTE}>")
 
 _NAMINGS = (
     rf"(?:{SECRET}|{VARIABLE}){ASSIGNED}",
     rf"{_NAME}(?:{CLOSED}[ \t]*(?:=>|=)|(?:{QUOTE}|{CODED_QUOTE})[ \t]*:)[ \t]*",
     rf"{_NAME}{CODED_QUOTE}?%(?:25)?3[ad](?:%20|\+)?",
     r"(?-i:[A-Z]_KEY=)|[?&]key=",
-    rf"{_FULL_NAME}(?:{QUOTE}|</name>)?,?{GAP}*{QUOTE}?{VALUE_FIELD}",
-    rf"(?:^|[\s\"'\[])--?[\w.-]*(?:{SECRET}|pass)(?:{_NEXT_ARGUMENT})",
+    rf"{_FULL_NAME}(?:{QUOTE}|</name>|</key>)?,?{GAP}*{_DESCRIPTION}?{QUOTE}?{VALUE_FIELD}",
+    rf"""(?:^|[\s"'])--user[ =]{QUOTE}?[a-z][\w.@-]*:""",
+    rf"(?:^|[\s\"'\[])--?[\w.-]*(?:{SECRET}|{QUALIFIED}|pass)(?:{_NEXT_ARGUMENT})",
     rf"(?:requirepass|masterauth|rootpw|bindpw)(?:{_NEXT_ARGUMENT})",
 )
 # Each names a secret only if what is beside it follows.
 _NAMINGS_BEFORE = (
     (_ELEMENT, rf"{GAP}*(?:<!\[CDATA\[)?[^<]+<"),
     (rf"[\[(]b?{QUOTE}[\w.-]*{SECRET}{QUOTE}, ?", rf"b?{QUOTE}[^\"'\n]+{QUOTE}[\])]"),
-    (r"(?:identified (?:with \w+ )?(?:by|as)|password) ", rf"{QUOTE}[^\s,]"),
-    (r"(?:password|auth|credentials)", rf"\({QUOTE}"),
+    (r"(?:identified (?:with \w+ )?(?:by|as)|password(?: for \S+ =)?) ", rf"{QUOTE}[^\s,]"),
+    (r"(?:password|auth|credentials|secretstr)", rf"\({QUOTE}"),
     (rf"{QUOTE}auth{QUOTE} ", QUOTE),  # Redis's MONITOR and slow log
     (f"value{ASSIGNED}", rf"{QUOTE}{_MEMBER}{QUOTE}, ?{QUOTE}{NAME_FIELD}{QUOTE}"),
+    ("<value>", f"[^<]+</value>{GAP}*{NAME_FIELD}<"),
     (r"machine \S+ login \S+ password ", r"\S"),
 )
 _DOUBTFUL_NAMING = either(
@@ -82,21 +85,25 @@ _DOUBTFUL_NAMING = either(
     # After a scheme that is not known, or after words that read as a reason.
     rf"authorization{ASSIGNED}{MARK}[\w-]+ ",
     rf"(?:{PASSWORD}|secret): {MARK}(?:[a-z]+ ){{1,4}}",
-    either(PASSWORD, r"secret|token|(?:api|access)[_ -]?key|\bbasic|(?-i:\bAUTH)") + "(?: is)? ",
+    # As a sentence, a table or a structure has it.
+    rf"{SECRET}(?: is|(?: \w+){{1,2}}:)?[ \t|(\[/>-]{{1,4}}{MARK}?(?:value=)?",
+    rf"{SECRET}{ASSIGNED}{MARK}(?:\{{|\[[0-9])[^\]}}\n{MARK}]*?",
+    r"--(?:auth|key) |\bbasic |identified by |(?-i:\bAUTH) (?:[a-z]+ )?|setuser [^>\n]* >",
 )
 # Far coarser than the namings, which would outgrow the matcher's cache on a large log.
 _STEM = words("pass pwd pswd secret token creds credential cookie authorization")
 _SHORT_STEM = words(
     r"""key pw sig signature auth otp cv[vc] session sess(?:ion)?[_-]?id sid jwt [cx]srf pat psk
-    jaas.config user.info [?&]code"""
+    assertion remember.me jaas.config user.info [?&]code"""
 )
 _HINT = either(
     rf"(?:(?:{_STEM}|[a-z][_. -]?key|azure\.sas)[\w.-]*|{_SHORT_STEM})"
-    r"""(?:[\\"'%&<>\]\n]|[ \t]*[=:]|\([\\"']|,? *value|$| +\w+=[\\"'])""",
-    rf"(?:pass(?:word|wd|phrase|code)?|pwd?|secret|token|key|auth|basic)(?: is)? "
-    rf"(?:{QUOTE}|{OPAQUE_START})",
-    rf"""(?:^|[ "'\[])-[\w.-]*(?:{_STEM}|key|pw)[a-z]*[ ,]""",
-    r"requirepass|masterauth|rootpw|bindpw|identified [abw]|machine \w",
+    r"""(?:[\\"'%&<>\]\r\n]|[ \t]*[=:]|\([\\"'v]|,? *value|$| +\w+=[\\"'])""",
+    rf"(?:pass(?:word|wd|phrase|code)?|pwd?|secret|token|key|auth|basic)s?"
+    rf"(?: is|(?: \w+){{1,2}}:)?[ \t|(\[/>-]+(?:{QUOTE}|{OPAQUE_START})",
+    rf"""(?:^|[ "'\[])-[\w.-]*(?:{_STEM}|key|pw)[\w.-]*[ \t,]""",
+    r"requirepass|masterauth|rootpw|bindpw|identified [abw]|machine \w|set password|setuser ",
+    r"--user[ =]|(?-i:AUTH )",
     either(*_FLAGS) + r"""(?: |[\\"']+,)""",
 )
 
@@ -104,7 +111,14 @@ _COMMANDS = (
     rf"\b{command}{QUOTE}?[, ](?:[^\n|;&]*?[ ,])??{QUOTE}?{flag}"
     for command, flag in _FLAGS.items()
 )
+# In an object of nothing but secrets, the members' names do not matter.
+_ALL_MEMBERS = Span(
+    rf"(?:secrets|passwords|tokens|api_?keys){ASSIGNED}\{{ ?{QUOTE}{_MEMBER}{QUOTE}: ?{QUOTE}",
+    rf"{_MEMBER}(?:{QUOTE}[,:] ?{QUOTE}{_MEMBER})*",
+    rf"{QUOTE} ?\}}",
+)
 _MARKING = (
+    hide(_ALL_MEMBERS),
     mark_after(*_NAMINGS),
     mark((either(*_COMMANDS), ""), *_NAMINGS_BEFORE),
     mark((_DOUBTFUL_NAMING, f"{QUOTE}?{OPAQUE}")),
@@ -138,8 +152,12 @@ _PHRASE_END = either(
 )
 _ITEM = r'[^\s"\\]*[^\s"\\:]'
 _QUOTED = (
-    Span(rf"(?:<value>|{_ELEMENT}){MARK}{GAP}*(?:<!\[CDATA\[)?", "[^<]+?", rf"(?:\]\]>|{GAP})*<"),
-    _at_mark(rf"[\[(]{GAP}*b?{QUOTE}", rf"{_MEMBER}(?:{QUOTE},{GAP}*b?{QUOTE}{_MEMBER})*", QUOTE),
+    Span(
+        rf"(?:<value>|<string>|{_ELEMENT}){MARK}{GAP}*(?:<!\[CDATA\[)?",
+        "[^<]+?",
+        rf"(?:\]\]>|{GAP})*<",
+    ),
+    _at_mark(rf"[\[(]{GAP}*b?{QUOTE}", rf"{_MEMBER}(?:{QUOTE} ?,{GAP}*b?{QUOTE}{_MEMBER})*", QUOTE),
     _at_mark(CODED_QUOTE, r'[^\s"&\\,}][^\n"]*?', f'{CODED_QUOTE}|\\\\*"|(?m:$)'),
     Span(rf"%(?:25)?3[ad](?:%20|\+)?{MARK}", r"(?:[\w.~+-]|%(?:2[^267]|[^2].))+"),
     *map(_in_quotes, (0, 1, 3, 7)),

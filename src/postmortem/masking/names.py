@@ -32,16 +32,17 @@ DOUBTFUL = either(
     QUALIFIED,
     BRIEF,
     f"token{_GOES_ON}",
-    r"[a-z][_.-]?key|[?&]code|(?:_|\b)(?:session(?:[_-]?id)?|sid|jwt|csrf|xsrf|pat|psk)",
+    r"[a-z][_.-]?key|pass|_assertion|remember[_-]me|[?&]code|(?:_|\b)(?:session(?:[_-]?id)?|sid|jwt|csrf|xsrf|pat|psk)",
 )
 
 # What ends the name of something that is about a secret, and is not one.
 ABOUT = words(
-    """file filename path dir location url uri endpoint host port name names ref arn alias type
+    """file filename path dir location url uri endpoint port name names ref arn alias type
     kind method mode policy provider providers class algorithm encoder encryption format source
-    store manager service version enabled required set changed valid status state result reason
-    error errors failures attempts count total length size ttl age timeout expiry expires
-    expiration at in time ms seconds days duration interval lifetime header field prefix"""
+    store manager service_host version enabled required set reset changed valid status state result
+    reason error errors failures attempts count total length size ttl age timeout expiry expires
+    expiration at in time ms seconds days duration interval lifetime header field prefix
+    stdin command prompt"""
 )
 # Keys that find things, and passes and keys that open nothing.
 NO_SECRET = either(

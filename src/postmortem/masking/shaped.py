@@ -54,9 +54,10 @@ _WEBHOOK = words(
 )
 _ADDRESS = r"[a-z0-9._%+-]+(?:@|%40)"
 _DOMAIN = r"(?:[a-z0-9-]+\.)+[a-z]{2,}\b"
-# An account on a host, a cipher, a systemd unit or a picture.
+# An account on a host, a Kerberos principal, a cipher, a systemd unit or a picture.
 _NO_MAIL = (
     ("", r"(?:git|hg|root|ubuntu|ec2-user|rabbit)@"),
+    ("/", rf"{_ADDRESS}(?-i:[A-Z.]{{4,}})\b"),
     (r"\b(?:ssh|scp|sftp|rsync) ", ""),
     ("", rf"{_ADDRESS}{_DOMAIN}:(?:[0-9]{{2,5}}\b|[\w.~-]*/)"),
     ("", rf"{_ADDRESS}(?:openssh\.com|libssh\.org|[0-9]x\.)"),

@@ -70,4 +70,4 @@ def words(text: str) -> str:
 
 def spelt_out(pattern: str) -> str:
     """Blind to case, and with ASCII's words: Unicode's make a pattern many times slower."""
-    return "(?i)" + pattern.replace(r"\w", "[0-9a-z_]").replace(r"\b", r"(?-u:\b)")
+    return "(?i)" + pattern.replace(r"\w", "[0-9A-Za-z_]").replace(r"\b", r"(?-u:\b)")

@@ -99,13 +99,7 @@ class File:
     @cached_property
     def encoding(self) -> str | None:
         """None for a file that is not text."""
-        detected = self.options.encoding or chardet.detect(
-            _NOT_TEXT.sub(b"", self.head),
-            include_encodings=_ENCODINGS,
-            no_match_encoding="utf-8",
-            compat_names=False,
-        ).get("encoding")
-        return "utf-8" if detected == "ascii" else detected  # only the start was seen
+        return self.options.encoding or _encoding_of(self.head)
 
     @cached_property
     def head_text(self) -> str:
@@ -228,6 +222,31 @@ class File:
             raise self.error("not a text file")
         decoder = codecs.getincrementaldecoder(self.encoding)("replace")
         as_is = self.encoding == "utf-8"
+        undecided = as_is and not self.options.encoding and self.head.isascii()
         for piece in pieces:
-            plain = as_is and piece.isascii() and not decoder.getstate()[0]
-            yield piece if plain else decoder.decode(piece).encode()
+            if as_is and piece.isascii() and not decoder.getstate()[0]:
+                yield piece
+                continue
+            if undecided:  # a start in ASCII fits nearly every encoding
+                encoding, undecided = _encoding_past_ascii(piece), False
+                decoder = codecs.getincrementaldecoder(encoding)("replace")
+            yield decoder.decode(piece).encode()
+
+
+def _encoding_of(sample: bytes, among: list[str] = _ENCODINGS) -> str | None:
+    detected = chardet.detect(
+        _NOT_TEXT.sub(b"", sample),
+        include_encodings=among,
+        no_match_encoding="utf-8",
+        compat_names=False,
+    ).get("encoding")
+    return "utf-8" if detected == "ascii" else detected
+
+
+def _encoding_past_ascii(piece: bytes) -> str:
+    try:
+        codecs.getincrementaldecoder("utf-8")().decode(piece)
+    except UnicodeDecodeError:
+        telling = b"\n".join(line for line in piece.split(b"\n") if not line.isascii())
+        return _encoding_of(telling[:HEAD_BYTES], ["utf-8", "gb18030", "cp1252"]) or "utf-8"
+    return "utf-8"

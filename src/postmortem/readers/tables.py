@@ -49,7 +49,8 @@ def _typed(table: str, columns: Columns) -> pd.DataFrame:
 def _masked(columns: Columns, schema: Mapping[str, str], extra: Sequence[str]) -> Columns:
     """The one place where the tables of every format, a plug-in's too, lose their secrets."""
     if schema.get("key") == schema.get("value") == "text":
-        columns = columns | {"value": mask_values(columns["key"], columns["value"])}
+        keys, values = ([text or "" for text in columns[name]] for name in ("key", "value"))
+        columns = columns | {"value": mask_values(keys, values)}
     return {
         name: _masked_texts(values, schema[name], extra)
         if schema[name] in ("text", "texts")

@@ -17,11 +17,28 @@ def masked(events: pl.DataFrame, options: Options) -> pl.DataFrame:
     if not options.mask:
         return events
     extra = options.mask_patterns
+    labels = {label.name: label.unique().drop_nulls() for label in events.select(_LABELS)}
+    events = _masked_under_a_name(events, labels["logger"])
     return masked_messages(events, extra).with_columns(
-        masking.mask(label, extra)
-        for label in events.select(_LABELS)
-        if masking.may_hold_secret(label.unique(), extra).any()
+        masking.mask(events[name], extra)
+        for name, values in labels.items()
+        if masking.may_hold_secret(values, extra).any()
     )
+
+
+def _masked_under_a_name(events: pl.DataFrame, loggers: pl.Series) -> pl.DataFrame:
+    """In `DB_PASSWORD: x`, a layout may have taken the name for the logger's."""
+    names = loggers.filter(masking.may_hold_secret(loggers + ":"))
+    if names.is_empty():
+        return events
+    lone = events["logger"].is_in(names.implode()) & ~events["message"].str.contains(" ")
+    before = events["logger"].filter(lone) + ": "
+
+    def hide(words: pl.Series) -> pl.Series:
+        stated = before + words
+        return words.set(masking.mask(stated) != stated, masking.MASK)
+
+    return events.with_columns(masking.rewrite(events["message"], lone, hide))
 
 
 def masked_messages(events: pl.DataFrame, extra: Sequence[str]) -> pl.DataFrame:
