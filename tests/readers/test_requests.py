@@ -223,6 +223,11 @@ def test_too_many_fields_are_noted_and_never_crowd_out_a_duration(read, is_json)
     assert read.notes == [fields.TOO_MANY]
 
 
+def test_a_method_may_be_in_lower_case_or_a_products_own(read):
+    table = read(record(method="get"), record(method="PURGE", duration_ms=2))
+    assert table["method"].to_list() == ["GET", "PURGE"]
+
+
 def test_a_key_may_hold_a_value_on_one_line_and_an_object_on_another(read):
     table = read(record(tenant="acme", ip="[::1]:80"), record(tenant={"id": 7}, ip=["10.0.0.4"]))
     assert table.select("tenant", "tenant.id", "client").rows() == [

@@ -52,6 +52,21 @@ def test_a_number_on_no_known_scale_is_no_level_and_is_noted(read, number):
         assert read(as_json({"level": number, "message": "m"}))["level"][0] is None
 
 
+@pytest.mark.parametrize(
+    ("key", "usual", "level"), [("msg", 30, "WARN"), ("message", 20, "ERROR"), ("msg", 20, None)]
+)
+def test_where_keys_say_little_the_usual_number_shows_the_scale(read, key, usual, level):
+    start = [as_json({"level": usual, key: "idle " * 200})] * (HEAD_BYTES // 1000)
+    storm = [as_json({"level": 40, key: "m"})] * 2 * len(start)
+    assert read(*start, *storm)["level"].iloc[-1] == level
+
+
+def test_json_as_lax_loggers_write_it_is_read_beside_a_torn_line(read):
+    lax = [as_json({"msg": "a\ud83d"}), as_json({"msg": "b", "loss": [float("nan")] * 2})]
+    table = read(*lax, as_json({"msg": "c d"}).replace("c d", "c\td"), lax[0][:-9])
+    assert list(table["message"]) == ["a", "b", "c d"]
+
+
 def test_each_line_is_read_on_its_own_scale(read):
     marks = [{"pid": 1, "hostname": "a"}, {"funcName": "pay"}]
     table = read(*(as_json({"level": 40} | each) for each in marks))
@@ -68,7 +83,7 @@ def test_a_key_with_another_use_is_no_level(read, as_line, fields):
 
 def test_a_level_may_be_a_name_with_a_step(read):
     names = {"ERROR+2": "ERROR", "ERROR+4": "ERROR", "INFO+2": "INFO", "DEBUG-4": "TRACE"}
-    names |= {"WARN-1": "INFO", "DEBUG3": "DEBUG", "Level(-2)": "DEBUG", "dpanic": "FATAL"}
+    names |= {"WARN-1": "INFO", "DEBUG3": "DEBUG", "Level(-2)": "DEBUG", "\x1b[33mwarn": "WARN"}
     table = read(*(as_json({"level": name, "msg": "m"}) for name in names))
     assert list(table["level"]) == list(names.values())
 

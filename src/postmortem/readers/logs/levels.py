@@ -25,6 +25,8 @@ _UNDER_A_KEY = {
     "EXCEPTION": "ERROR",
 }
 _SYSLOG = ("FATAL", "FATAL", "FATAL", "ERROR", "WARN", "INFO", "INFO", "DEBUG")
+# Around a name: colours, and OpenTelemetry's and syslog's constants.
+_TRIMMINGS = r"\x1b\[[0-9;]*M|^(?:SEVERITY_NUMBER_|<SEVERITYNUMBER\.|LOG_)|: [0-9]+>$"
 _SLOG_STEP = 4  # from one named level to the next
 _LEVEL_OF = {word: level for level, words in _SPELLINGS.items() for word in words.split()}
 _WORDS = sorted((word for word in _LEVEL_OF if len(word) > 2), key=lambda word: (-len(word), word))
@@ -37,7 +39,7 @@ ANY_WORD = "(?:{})".format(
 
 def named(text: str) -> str | None:
     """The level that a name stands for, as in `Warning`, `DEBUG2`, `ERROR+2` or `Level(-3)`."""
-    text = re.sub(r"^(?:SEVERITY_NUMBER_|<SEVERITYNUMBER\.|LOG_)|: [0-9]+>$", "", text.upper())
+    text = re.sub(_TRIMMINGS, "", text.upper())
     if re.fullmatch(r"LEVEL\(-[0-9]+\)|D[1-5]", text):
         return "DEBUG"
     parts = re.fullmatch(r"\s*([A-Z]+)(?:(?<=[A-Z]{4})[1-5]|([+-][0-9]{1,3}))?\s*", text)

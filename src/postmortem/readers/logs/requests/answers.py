@@ -14,7 +14,7 @@ _SAME_DURATION_S = 0.01  # two timers around one request differ by less
 
 def among(rows: pl.DataFrame) -> pl.DataFrame:
     """Keys such as `path` and `status` have other uses, so loose fields must agree."""
-    is_http = pl.col("method").str.contains(expand("^$METHOD$")).fill_null(_IN_FULL)
+    is_http = pl.col("method").str.contains(expand("^$METHOD$")).fill_null(False) | _IN_FULL
     is_request = pl.col(KNOWN) | is_http & pl.coalesce("route", "path").str.starts_with("/")
     answers = _paired(rows).filter(_HAS_ENDED & is_request).drop(KNOWN, PAIRING)
     return _without_remarks(answers)

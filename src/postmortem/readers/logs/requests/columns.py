@@ -58,7 +58,7 @@ def of(values: pl.DataFrame, units: Mapping[str, str]) -> pl.DataFrame:
     fixed = roles.select(
         line=LINE,
         time=_time(),
-        method="method",
+        method=once_each(_method, roles["method"]),
         route=pl.when(pl.col("route").str.starts_with("/")).then("route"),
         path=_with_query(pl.col("path").str.replace(_ORIGIN, "/"), pl.col("query")),
         status="status",
@@ -92,6 +92,12 @@ def _roles(values: pl.DataFrame) -> pl.DataFrame:
     stated["status"] = [_status(text) for text in stated["status"]]
     roles = {role: pl.coalesce(choices) for role, choices in stated.items()}
     return values.select(LINE, TIME, KNOWN, **roles)
+
+
+def _method(texts: pl.Series) -> pl.Series:
+    """hapi and Phoenix write HTTP's methods in lower case."""
+    known = texts.str.to_uppercase().str.extract(expand("^ *($METHOD) *$"))
+    return known.fill_null(texts)
 
 
 def _status(text: pl.Expr) -> pl.Expr:

@@ -1,7 +1,7 @@
 """JSON lines and logfmt: events whose parts are named.
 
 `records` gives the keys and values of lines, `roles` their meaning, and `scales` the level. A
-sample settles only how the time is written: all other keys are found anew in each chunk.
+sample settles how the time is written. All other keys are found anew in each chunk.
 """
 
 import re
@@ -37,6 +37,7 @@ class StructuredDialect:
     time: Key
     is_json: bool
     names_emitter: tuple[tuple[str, bool], ...]  # for each doubtful key that the sample had
+    usual_level: int | None
     file_name: str
 
     def parse(self, lines: pl.Series) -> pl.DataFrame:
@@ -44,7 +45,7 @@ class StructuredDialect:
             lines = lines.str.strip_suffix(",")
             refuse_deep_json(lines, self.file_name)
         fields = Fields(lines, self.is_json, self.time)
-        level = scales.level(fields)
+        level = scales.level(fields, self.usual_level)
         # An event with no message, such as an access record, is described by its fields.
         parts = {
             "message": fields.first("message").fill_null(lines).str.strip_chars(),
@@ -92,14 +93,15 @@ def infer(sample: Sequence[str], file: File) -> StructuredDialect | None:
         return None
     key, clock = timing
     fields = Fields(pl.Series([line for line, _ in own]), is_json, key)
-    _note_unknown_scale(fields, file)
+    usual_level = scales.usual_number(fields)
+    _note_unknown_scale(fields, usual_level, file)
     # On only some lines, `service` or `pod` is what the line is about, and not who wrote it.
     names_emitter = tuple(
         (column.name, column.count() >= _MOST * len(column))
         for column in fields.each(ROLES["emitter_or_subject"])
     )
     start = r"^\s*\{" if is_json else rf"^(?:{records.PAIR} +)*?{re.escape(key[-1])}="
-    return StructuredDialect(clock, start, key, is_json, names_emitter, file.name)
+    return StructuredDialect(clock, start, key, is_json, names_emitter, usual_level, file.name)
 
 
 def _timing(sample: Sequence[dict[Key, Any]], file: File) -> tuple[Key, Clock] | None:
@@ -113,7 +115,7 @@ def _timing(sample: Sequence[dict[Key, Any]], file: File) -> tuple[Key, Clock] |
     return None
 
 
-def _note_unknown_scale(fields: Fields, file: File) -> None:
-    unread = fields.first("level").filter(scales.level(fields).is_null())
+def _note_unknown_scale(fields: Fields, usual: int | None, file: File) -> None:
+    unread = fields.first("level").filter(scales.level(fields, usual).is_null())
     if unread.cast(pl.Float64, strict=False).count():
         file.note("levels are numbers, and nothing shows on which scale: they are left empty")

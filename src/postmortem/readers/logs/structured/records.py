@@ -17,6 +17,12 @@ Key = tuple[str, ...]  # a path through nested objects
 _VALUE = r'"(?:[^"\\]|\\.)*"|[^\s"]*'
 PAIR = rf'[^\s="]+=(?:{_VALUE})'
 _ESCAPES = {r"\"": '"', r"\n": "\n", r"\r": "", r"\t": "\t", "\\\\": "\\"}
+# What loggers write and JSON lacks: NaN and Infinity, and half of a character that was cut in two.
+_MENDS = {
+    r'((?:":|[\[,])\s*)-?(?:NaN|Infinity)\b': "${1}null",
+    r"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..": "$1",
+}
+_ID = r"[0-9a-f-]*[0-9][0-9a-f-]{3,}"  # keys that differ only in one are as good as the same
 _JSON_KEY = r'"[^"]*"[ \t]*:'
 _NO_JSON_KEY = r'[^"]*(?:"(?:[^"\\]|\\.)*" *[,\]}][^"]*)*'
 _LOGFMT_KEY = r"(?:^| )[A-Za-z_@][A-Za-z0-9_.@-]*="
@@ -29,7 +35,7 @@ def parse_fields(line: str) -> dict[Key, Any]:
     """Every field of one JSON or logfmt line; none if it is neither."""
     if line.lstrip().startswith("{"):
         try:
-            return {} if nests_too_deep(line) else dict(_flatten(json.loads(line)))
+            return {} if nests_too_deep(line) else dict(_flatten(json.loads(line, strict=False)))
         except ValueError:
             return {}
     if not re.match(rf"{PAIR} +{PAIR}", line):
@@ -71,7 +77,7 @@ def _alike(lines: pl.Series) -> Iterator[tuple[int, str, str]]:
                 yield len(own), own[0], own[-1]
             lines = lines.filter(~fits)
     line = pl.col("line")
-    shape = line.str.extract_all(_JSON_KEY).list.join("").alias("shape")
+    shape = line.str.extract_all(_JSON_KEY).list.join("").str.replace_all(_ID, "").alias("shape")
     groups = lines.to_frame("line").group_by(shape, maintain_order=True)
     yield from groups.agg(pl.len(), first=line.first(), last=line.last()).drop("shape").rows()
 
@@ -113,12 +119,17 @@ def _decoded(lines: pl.Series, schema: dict[str, Any]) -> pl.DataFrame | None:
 
 
 def _whole(lines: pl.Series) -> pl.Series:
-    """An empty object in place of each line that is none."""
-    # Python writes NaN and Infinity, which JSON does not have.
-    lines = lines.str.replace_all(r'((?:":|[\[,])\s*)-?(?:NaN|Infinity)(\s*[,}\]])', "${1}null${2}")
-    is_object = lines.str.json_path_match("$").str.starts_with("{")
-    one_line = lines.str.replace_all("\n", " ", literal=True)
-    return pl.select(pl.when(is_object).then(one_line).otherwise(pl.lit("{}"))).to_series()
+    """Each line as valid JSON: mended if that is all it needs, or else an empty object."""
+    lines = lines.fill_null("").str.replace_many(["\n", "\t"], [" "])
+    rows = (~_is_object(lines)).arg_true()
+    mended = lines.gather(rows)
+    for lax, valid in _MENDS.items():
+        mended = mended.str.replace_all(lax, valid)
+    return lines.scatter(rows, mended.set(~_is_object(mended), "{}"))
+
+
+def _is_object(lines: pl.Series) -> pl.Series:
+    return lines.str.json_path_match("$").str.starts_with("{").fill_null(False)
 
 
 def _within(table: pl.DataFrame, lines: pl.Series, key: Key) -> pl.Series:
