@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from postmortem.analysis.logs import bursts
 from postmortem.analysis.logs.messages import FAILURE
 from postmortem.analysis.series import Grid, Stretch, Values, busiest_stretch, covered_s, span
 
@@ -134,7 +135,9 @@ def _judged(rows: pd.DataFrame, logs: _Logs, baseline: _Logs | None, whole: pd.D
     if count < FEWEST_FAILURES:
         says_little_else = not baseline and not logs.ordinary and count > 1
         return row | ({"before": "nothing"} if says_little_else and _is_failing(row, logs) else {})
-    row |= _within_the_log(rows, logs) or _after_silence(rows, logs, whole)
+    row |= (
+        _within_the_log(rows, logs) or _in_a_burst(rows, logs) or _after_silence(rows, logs, whole)
+    )
     if baseline:
         row |= _against_baseline(row, logs, baseline)
     if "before" not in row and _is_failing(row, logs):
@@ -171,7 +174,14 @@ def _within_the_log(rows: pd.DataFrame, logs: _Logs) -> Row:
     }
     if counts[:start].any():  # it goes on at its chronic rate, which is not the surge
         found["end"] = grid.time(rise.stop)
+        if start == rise.start and grid.step_s > 1:
+            found |= {"onset": bursts.first_of(rise, rows, grid), "step_s": 1}
     return found if is_past_warm_up(start, grid) else {}
+
+
+def _in_a_burst(rows: pd.DataFrame, logs: _Logs) -> Row:
+    burst = bursts.burst(rows, logs.grid)
+    return burst._asdict() | {"before": "earlier"} if burst else {}
 
 
 def _after_silence(rows: pd.DataFrame, logs: _Logs, whole: pd.DataFrame) -> Row:

@@ -60,7 +60,7 @@ def _slower(
         row = key | {"onset": pd.NaT, "end": rows["time"].max(), "step_s": grid.step_s}
         row |= {"count": int(timed.sum()), "mean_s": _mean_s(rows)}
         row |= {"source": rows["source"].iloc[0]}
-        row |= (slow := _slow_stretch(means, timed, grid))
+        row |= (slow := _slow_stretch(means, timed, grid.total(rows, "slowest_s"), grid))
         earlier = None if baseline is None else counterpart(baseline, activity, key["service"])
         if earlier is not None and (usual := _usual_s(earlier, key, keys[2:])) is not None:
             is_slower = _is_slower(max(np.nanmedian(means), slow.get("mean_s", 0)), usual)
@@ -78,14 +78,17 @@ def _usual_s(baseline: pd.DataFrame, key: Row, columns: list[str]) -> float | No
     return _mean_s(same) if same["timed"].sum() >= FEWEST_TIMED else None
 
 
-def _slow_stretch(means: Values, timed: Values, grid: Grid) -> Row:
+def _slow_stretch(means: Values, timed: Values, slowest: Values, grid: Grid) -> Row:
     rise = highest_stretch(np.log(means + _ROUNDING_S))
     if not rise or rise.score < SLOWDOWN_SCORE or not is_past_warm_up(rise.start, grid):
         return {}
     slow = np.s_[rise.start : rise.stop]
     mean_s = np.nansum(means[slow] * timed[slow]) / timed[slow].sum()
     usual_s = np.nanmedian(np.delete(means, slow))
-    lasts = timed[slow].sum() >= FEWEST_FAILURES and (rise.stop - rise.start >= 3 or mean_s > 1)
+    # One step of a long log is long enough, unless a few outliers are all that raised its mean.
+    rest_s = mean_s - slowest[slow].sum() / timed[slow].sum()
+    is_long = rise.stop - rise.start >= 3 or (grid.step_s >= 60 and _is_slower(rest_s, usual_s))
+    lasts = timed[slow].sum() >= FEWEST_FAILURES and (is_long or mean_s > 1)
     if lasts and timed[: rise.start].any() and _is_slower(np.nanmedian(means[slow]), usual_s):
         during = {"onset": grid.time(rise.start), "end": grid.time(rise.stop), "before": "earlier"}
         return during | {"mean_s": mean_s, "mean_before_s": usual_s}

@@ -1,7 +1,7 @@
 """The log summary: counts that are built a chunk at a time and merge, in bounded memory."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -16,7 +16,8 @@ OTHER = "(other messages)"
 # Each width divides the next, so finer buckets add up exactly into coarser ones.
 BUCKETS_S = (0.1, 0.5, 1, 5, 10, 30, 60, 300, 900, 3600, 21_600, 86_400, 86_400 * 30, 86_400 * 3600)
 MOST_BUCKETS = 720  # that hold events: a stray timestamp costs one, however far off it is
-MOST_ROWS = 250_000
+MOST_FAILURE_BUCKETS = 20_000
+MOST_ROWS = 250_000  # of failures, and as many of other events
 MOST_VALUES = {"pattern": 3000, "route": 60, "error": 200, "frame": 200, "instance": 2000}
 
 _GRAVITY = {"WARN": 1, "ERROR": 2, "FATAL": 4}
@@ -31,6 +32,7 @@ class Summary:
     counts: pl.DataFrame  # KEYS, time, count, timed, total_us, slowest_us
     exemplars: pl.DataFrame  # KEYS, and the columns of an event
     bucket_s: float
+    failure_bucket_s: float  # finer in a long log, so that a short incident still shows
 
 
 def summarise(
@@ -67,7 +69,7 @@ def summarise(
     )
     # Buckets finer than a log's own clock would show bursts and silences that never were.
     whole_seconds = not events["time"].dt.microsecond().max()
-    return _bounded(counts, described, 1 if whole_seconds else BUCKETS_S[0])
+    return _bounded(Summary(counts, described, 1 if whole_seconds else BUCKETS_S[0], 0))
 
 
 def _deliveries(events: pl.DataFrame, patterns: list[str]) -> pl.Series:
@@ -91,7 +93,8 @@ def merge(summaries: Sequence[Summary]) -> Summary:
     counts, exemplars = (
         pl.concat(getattr(s, table) for s in unified) for table in ("counts", "exemplars")
     )
-    return _bounded(counts, exemplars, max(summary.bucket_s for summary in summaries))
+    widths = zip(*((each.bucket_s, each.failure_bucket_s) for each in summaries), strict=True)
+    return _bounded(Summary(counts, exemplars, *map(max, widths)))
 
 
 def unify(summaries: Sequence[Summary]) -> list[Summary]:
@@ -101,8 +104,10 @@ def unify(summaries: Sequence[Summary]) -> list[Summary]:
         {old: new for old, new in known.items() if old != new} or {"": ""}
     )
     return [
-        Summary(
-            _totals(s.counts.with_columns(pattern)), s.exemplars.with_columns(pattern), s.bucket_s
+        replace(
+            s,
+            counts=_totals(s.counts.with_columns(pattern)),
+            exemplars=s.exemplars.with_columns(pattern),
         )
         for s in summaries
     ]
@@ -112,20 +117,44 @@ def _totals(counts: pl.DataFrame) -> pl.DataFrame:
     return counts.group_by(*KEYS, "time", maintain_order=True).agg(_TOTALS)
 
 
-def _bounded(counts: pl.DataFrame, exemplars: pl.DataFrame, finest_s: float) -> Summary:
+def _bounded(summary: Summary) -> Summary:
+    counts, exemplars = summary.counts, summary.exemplars
     for column, most in MOST_VALUES.items():
         if counts[column].n_unique() > most:
             fold = _fold_the_rest(counts, column, most)
             counts, exemplars = counts.with_columns(fold), exemplars.with_columns(fold)
-    times = counts["time"].unique()
+    fails = _may_be_a_failure(counts)
+    others, width = _bucketed(counts.filter(~fails), counts["time"], summary.bucket_s, MOST_BUCKETS)
+    failures, finest = counts.filter(fails), max(summary.failure_bucket_s, min(width, 1))
+    failures, finer = _bucketed(failures, failures["time"], finest, MOST_FAILURE_BUCKETS)
+    return Summary(pl.concat([others, failures]), _few(exemplars), max(width, finer), finer)
+
+
+def _may_be_a_failure(counts: pl.DataFrame) -> pl.Series:
+    unlevelled = counts["pattern"].filter(counts["level"].is_null() & counts["status"].is_null())
+    worded = list(filter(messages.FAILURE.search, unlevelled.unique()))
+    return counts.select(
+        pl.any_horizontal(
+            pl.col("level").is_in(list(_GRAVITY)),
+            pl.col("status") == "5xx",
+            pl.col("pattern").is_in(worded),
+        ).fill_null(False)
+    ).to_series()
+
+
+def _bucketed(
+    counts: pl.DataFrame, times: pl.Series, finest_s: float, most: int
+) -> tuple[pl.DataFrame, float]:
+    """In the narrowest buckets of which the `times` fill no more than `most`."""
+    times = times.unique()
     for width in (width for width in BUCKETS_S if width >= finest_s):
         every = f"{round(width * 1000)}ms"
         times = times.dt.truncate(every).unique()
-        if len(times) <= MOST_BUCKETS:
+        if len(times) <= most:
             counts = _totals(counts.with_columns(pl.col("time").dt.truncate(every)))
             if len(counts) <= MOST_ROWS:
                 break
-    return Summary(counts, _few(exemplars), width)
+    return counts, width
 
 
 def _fold_the_rest(counts: pl.DataFrame, column: str, most: int) -> pl.Expr:

@@ -4,6 +4,7 @@ import re
 
 import pandas as pd
 
+from postmortem.analysis.logs import bursts
 from postmortem.analysis.requests import impact
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.troubles import Trouble
@@ -11,6 +12,7 @@ from postmortem.evidence.calls import BY_ROLE
 
 # Lines for each harmed request; fewer cannot account for them. A hundred requests are enough.
 ERRORS_A_REQUEST, WARNINGS_A_REQUEST, ENOUGH_REQUESTS = 0.1, 0.5, 100
+FLOOD = 50  # lines; so many are no blip, though they end within a minute
 GLARING_SHARE = 1 / 3  # of a service's lines are one error, which no one would leave as it is
 _ADVICE = re.compile(r"(?i)deprecat|will be removed|not recommended|experimental")
 _DYING = re.compile(r"(?i)\bexit|abnormal|shutting down|fatal|abort|terminat|crash")
@@ -125,7 +127,9 @@ def _fails_unseen_by_users(case: Case, trouble: Trouble) -> bool:
 
 def _lasts(case: Case, trouble: Trouble) -> bool:
     lasted_s = (trouble.figures.end - (trouble.onset or trouble.figures.first)).total_seconds()
-    return bool(lasted_s >= min(impact.LASTING_SHARE * case.incident.covered_s, impact.LASTING_S))
+    is_a_flood = trouble.count >= FLOOD and lasted_s >= bursts.SHORTEST_S
+    long_s = min(impact.LASTING_SHARE * case.incident.covered_s, impact.LASTING_S)
+    return bool(is_a_flood or lasted_s >= long_s)
 
 
 def _is_a_last_word(case: Case, trouble: Trouble) -> bool:
