@@ -121,6 +121,20 @@ def test_a_project_is_ours_in_its_server_and_a_library_in_its_client(folder):
     assert [part.code.owns(sending) for part in parts] == [True, False]
 
 
+def test_every_phase_agrees_on_whose_code_it_is(folder):
+    files = {"baseline/cpu.folded": folded(f"{TASK} a.Udf.call"), "cpu.folded": folded(TASK)}
+    case = pm.load(folder(files))
+    assert case.code == case.baseline.code == case.incident.code
+
+
+def test_a_stuck_thread_is_at_the_code_of_the_project_that_was_started(write):
+    frames = "org.slf4j.Log.info", "org.apache.ant.Build.step", "org.apache.ant.Main.main"
+    dump = 'Full thread dump OpenJDK:\n\n"main" #1 prio=5 tid=0x1 nid=0x2 runnable\n'
+    dump += "".join(f"\tat {frame}(A.java:1)\n" for frame in frames)
+    stuck = analysis.stuck_threads(pm.read_thread_dump(write(f"{dump}\n{dump}")))
+    assert list(stuck["at"]) == ["org.apache.ant.Build.step"]
+
+
 def test_a_regression_in_installed_code_is_charged_to_it(folder):
     def profile(paying):
         stacks = {f"{GUNICORN} {PAYING}": paying, f"{GUNICORN} show@shop/pages": 900}

@@ -15,6 +15,7 @@ from postmortem.analysis.models import (
     scaling_fit,
     unnoticed_by_counts,
 )
+from postmortem.analysis.processes.addable import one_profile
 from postmortem.analysis.processes.calls import (
     backend_shares,
     charges,
@@ -28,7 +29,6 @@ from postmortem.analysis.processes.profiles import (
     charged,
     compare_profiles,
     frame_times,
-    one_profile,
     regressions,
 )
 from postmortem.analysis.processes.threads import blockers, deadlocks, pools, stuck_threads

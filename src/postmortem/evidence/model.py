@@ -41,6 +41,7 @@ class Evidence:
     plugin: Plugin
     scratch: Any = field(default=None)  # unpacked archives, removed when the last view of them goes
     service: str | None = None  # to which a log of several services is narrowed
+    whole: "Evidence | None" = None  # of which this is a part
 
     def __getattr__(self, name: str) -> pd.DataFrame:
         if name not in TABLES:
@@ -110,7 +111,9 @@ class Evidence:
             if all(w in (None, has) for w, has in zip(wanted, r.place, strict=False))
             and (service is None or service in activity.services_in(r))
         ]
-        return replace(self, readings=kept, service=service or self.service)
+        return replace(
+            self, readings=kept, service=service or self.service, whole=self.whole or self
+        )
 
     def as_incident(self, run: str) -> "Evidence":
         """The baseline, with another run in the incident's place."""

@@ -10,6 +10,9 @@ if TYPE_CHECKING:
 
 
 def of(evidence: "Evidence") -> Codebase:
-    """As the settings name it, or else as the entry points show it."""
-    named = Codebase(evidence.settings.app_packages)
-    return own_code(evidence.stacks, evidence.threads, evidence.cprofile, code=named)
+    """As the settings name it, or else as its services' entry points show it in any phase."""
+    names = ("stacks", "threads", "cprofile")
+    tables = [getattr(evidence.whole or evidence, name) for name in names]
+    if services := {each for name in names for each in getattr(evidence, name)["service"].unique()}:
+        tables = [table[table["service"].isin(services)] for table in tables]
+    return own_code(*tables, code=Codebase(evidence.settings.app_packages))

@@ -8,8 +8,7 @@ from itertools import count
 import numpy as np
 import pandas as pd
 
-from postmortem.analysis.processes.addable import comparable, kinds_in
-from postmortem.analysis.processes.addable import one_profile as one_profile
+from postmortem.analysis.processes.addable import comparable, kinds_in, one_profile
 from postmortem.analysis.processes.ownership import own_code
 from postmortem.errors import InputError
 from postmortem.symbols import Codebase, canonical, origin

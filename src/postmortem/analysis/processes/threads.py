@@ -7,6 +7,7 @@ from itertools import compress
 
 import pandas as pd
 
+from postmortem.analysis.processes.ownership import own_code
 from postmortem.symbols import Codebase, enclosing_class
 
 _WAITING_FOR_WORK = re.compile(
@@ -64,6 +65,7 @@ def likely_blockers(threads: pd.DataFrame, code: Codebase = Codebase()) -> pd.Se
     The holder is taken to be a thread that is in the waiters' class, and is not itself waiting.
     """
     edges: dict[Hashable, Hashable] = {}
+    code = own_code(threads, code=code)
     on_a_lock = threads["lock_class"].str.contains(r"Lock\$\w*Sync", na=False)
     unexplained = on_a_lock & ~threads.index.isin(blockers(threads).index)
     for _, waiters in threads[unexplained].groupby([*dump_keys(threads), "waiting_on"]):
@@ -103,6 +105,7 @@ def _awaits_work(stack: Sequence[str]) -> bool:
 
 def with_activity(threads: pd.DataFrame, code: Codebase = Codebase()) -> pd.DataFrame:
     """Add each thread's `family`, whether it is `busy`, and our frame that it is `at`."""
+    code = own_code(threads, code=code)
     at = [code.nearest(stack) for stack in threads["stack"]]
     busy = [
         frame is not None and not _awaits_work(stack)
