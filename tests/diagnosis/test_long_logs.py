@@ -35,3 +35,18 @@ def test_chronic_errors_and_those_of_an_hourly_job_are_no_incident(diagnose):
 def test_a_short_slowdown_is_found_and_one_outlier_is_not(count, ms, verdict, diagnose):
     slow = [(40_000 + n, "INFO", f"Saved in {ms} ms") for n in range(count)]
     assert diagnose(day(*slow)).verdict == verdict
+
+
+def test_a_change_is_not_crowded_out_by_the_rare_lines_after_it(diagnose):
+    words = [a + b + c for a in "bcdfghjklm" for b in "aeiou" for c in "bcdfghjklm"]
+    rare = [(9000 + n, "INFO", f"{word} x{word}") for n, word in enumerate(words)]
+    change = (1790, "INFO", "Setting ledger_port changed to 9")
+    diagnosis = diagnose(
+        day(change, *failures(1800, 2400, "No answer on ledger_port", rate=1), *rare)
+    )
+    assert "changed to 9" in diagnosis.cause.title
+
+
+def test_every_restart_is_counted(diagnose):
+    starts = [(40_000 + 30 * n, "INFO", "Listening on port 80") for n in range(21)]
+    assert "started again 20 times" in diagnose(day(*starts)).findings[0].title

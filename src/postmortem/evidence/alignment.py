@@ -8,8 +8,6 @@ from datetime import datetime, timedelta
 from functools import cache, cached_property, partial
 from typing import NamedTuple
 
-import polars as pl
-
 from postmortem.evidence import marks, naming
 from postmortem.evidence.reading import Reading
 from postmortem.readers.times import zones
@@ -18,6 +16,8 @@ BUSY = 50  # events: the ends of a quieter log say little about when it was writ
 _TOUCHING = timedelta(minutes=10)  # a dump may be taken just after a log was copied
 _SURELY_APART = timedelta(hours=26)  # no two zones differ by more
 _STATED_ZONE = re.compile(rf"\d:\d\d:\d\d(?:[.,]\d+)?({zones.ZONE})")
+
+Offsets = Callable[[], dict[tuple[str, str], int]]  # lazy, as it takes another pass over the logs
 
 
 class Zone(NamedTuple):
@@ -48,6 +48,14 @@ class Timeline:
     def _as_read(self) -> tuple[datetime, datetime]:
         times = [time for reading in self.readings for time in reading.span or ()]
         return min(times), max(times)
+
+    @cached_property
+    def local_s(self) -> int | None:
+        """How far its writer's zone is ahead of UTC, once it is settled."""
+        if not self.is_stated:
+            return self.zone.ahead_s if self.zone else None
+        stated = _STATED_ZONE.search(self.readings[0].file.head_text)
+        return zones.offset_s(stated[1]) if stated else None
 
     def span(self, ahead_s: int | None = None) -> tuple[datetime, datetime]:
         ahead_s = self.zone.ahead_s if ahead_s is None and self.zone else ahead_s
@@ -80,24 +88,24 @@ def _timelines(run: Sequence[Reading]) -> list[Timeline]:
 
 
 def _align(timelines: list[Timeline]) -> Iterator[Reading]:
-    sightings = cache(partial(marks.sightings, [each.readings for each in timelines]))
-    main = _settled(timelines, [each for each in timelines if each.zone], sightings)
+    offsets_s = cache(partial(marks.offsets_s, [each.readings for each in timelines]))
+    main = _settled(timelines, [each for each in timelines if each.zone], offsets_s)
     rest = [each for each in timelines if not each.zone]
     # Where the stated zones are a few stray lines, it is they that are apart.
     if sum(each.events for each in rest) > sum(each.events for each in main):
         rest[0].zone = Zone(0)
-        main = _settled(timelines, rest[:1], sightings)
+        main = _settled(timelines, rest[:1], offsets_s)
     for timeline in timelines:
-        gap = timeline.gap_to(main, timeline.zone.ahead_s if timeline.zone else 0)
-        is_apart = timeline not in main and gap < _SURELY_APART
+        ahead_s = timeline.zone.ahead_s if timeline.zone else 0
+        is_apart = timeline not in main and timeline.gap_to(main, ahead_s) < _SURELY_APART
         for reading in timeline.readings:
             _record(reading, timeline, is_apart, main[0].name)
-            if timeline.zone and timeline.zone.ahead_s:
+            if ahead_s:
                 yield reading
 
 
 def _settled(
-    timelines: list[Timeline], anchors: list[Timeline], sightings: Callable[[], pl.DataFrame]
+    timelines: list[Timeline], anchors: list[Timeline], offsets_s: Offsets
 ) -> list[Timeline]:
     """The anchors, and whatever can be tied to them, directly or not."""
     tied, before = list(anchors), 0
@@ -106,7 +114,7 @@ def _settled(
         for each in (each for each in timelines if not each.zone):
             each.zone = (
                 _lined_up(each, tied, [0])
-                or _by_marks(each, tied, sightings)
+                or _by_marks(each, tied, offsets_s)
                 or _lined_up(each, tied, marks.REAL_OFFSETS_S)
                 or _by_host(each, tied)
                 or (Zone(0) if each.gap_to(tied) <= _TOUCHING else None)
@@ -121,24 +129,21 @@ def _lined_up(one: Timeline, anchors: Sequence[Timeline], offsets: Sequence[int]
         return None
     start, end = one.span()
     leeway_s = min(max(0.05 * (end - start).total_seconds(), 5), 300)
-    found = {}
-    for anchor in (each for each in reversed(anchors) if each.events >= BUSY):
-        gaps = [(a - b).total_seconds() for a, b in zip((start, end), anchor.span(), strict=True)]
-        for offset in (each for each in offsets if all(abs(g - each) <= leeway_s for g in gaps)):
-            found[offset] = Zone(offset, f"it then begins and ends with {anchor.name}")
-    return found.popitem()[1] if len(found) == 1 else None
+    for anchor in (each for each in anchors if each.events >= BUSY):
+        first, last = anchor.span()
+        gaps = (start - first).total_seconds(), (end - last).total_seconds()
+        for offset in offsets if abs(gaps[0] - gaps[1]) <= 2 * leeway_s else ():
+            if all(abs(gap - offset) <= leeway_s for gap in gaps):
+                return Zone(offset, f"it then begins and ends with {anchor.name}")
+    return None
 
 
-def _by_marks(
-    one: Timeline, anchors: Sequence[Timeline], sightings: Callable[[], pl.DataFrame]
-) -> Zone | None:
-    logs = [each for each in anchors if each.readings[0].layout]
-    for anchor in logs if one.readings[0].layout else ():
-        ahead_s = marks.offset_s(sightings(), one.name, anchor.name)
+def _by_marks(one: Timeline, anchors: Sequence[Timeline], offsets_s: Offsets) -> Zone | None:
+    for anchor in anchors if one.readings[0].layout else ():
+        ahead_s = offsets_s().get((one.name, anchor.name)) if anchor.readings[0].layout else None
         if ahead_s is not None and anchor.zone:
-            return Zone(
-                ahead_s + anchor.zone.ahead_s, f"it shares ids or events with {anchor.name}"
-            )
+            because = f"it shares ids or events with {anchor.name}"
+            return Zone(ahead_s + anchor.zone.ahead_s, because)
     return None
 
 
@@ -146,7 +151,7 @@ def _by_host(one: Timeline, anchors: Sequence[Timeline]) -> Zone | None:
     """The zone of the files beside it. UTC says nothing, as many programs write it anywhere."""
     reading = one.readings[0]
     beside = (each for each in anchors if each.readings[0].place.source == reading.place.source)
-    known = {ahead_s: each.name for each in beside if (ahead_s := _local_offset_s(each))}
+    known = {each.local_s: each.name for each in beside if each.local_s}
     if len(known) != 1:
         return None
     ahead_s, name = known.popitem()
@@ -155,13 +160,6 @@ def _by_host(one: Timeline, anchors: Sequence[Timeline]) -> Zone | None:
     if is_its_host or one.gap_to(anchors, ahead_s) <= _TOUCHING:
         return Zone(ahead_s, f"that is the zone of {name}, beside it")
     return None
-
-
-def _local_offset_s(timeline: Timeline) -> int | None:
-    if not timeline.is_stated:
-        return timeline.zone and timeline.zone.ahead_s
-    stated = _STATED_ZONE.search(timeline.readings[0].file.head_text)
-    return zones.offset_s(stated[1]) if stated else None
 
 
 def _record(reading: Reading, timeline: Timeline, is_apart: bool, main: str) -> None:

@@ -3,10 +3,10 @@
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import combinations, permutations
+from itertools import combinations
 
 import pandas as pd
 import polars as pl
@@ -15,6 +15,7 @@ from postmortem import wording
 from postmortem.evidence import naming
 from postmortem.evidence.places import own_name
 from postmortem.evidence.reading import Reading, Span
+from postmortem.evidence.summarising import Event
 from postmortem.readers import logs
 from postmortem.tables import TABLES
 
@@ -74,18 +75,24 @@ def find_overlaps(readings: Sequence[Reading]) -> list[Reading]:
     """
     keys = cache(_keys)
     for run in _groups((each for each in readings if each.digest), lambda each: None):
-        run.sort(key=lambda each: -each.digest.events if each.digest else 0)
-        for larger, smaller in combinations(run, 2):
-            pairs = [pair for pair in permutations([larger, smaller]) if _opens_in(*pair)]
-            if not pairs or _may_be_two(larger, smaller):
-                continue
-            if any(_lies_within(keys(part), keys(whole)) for part, whole in pairs):
-                _leave_out(smaller, larger, keys(smaller), keys(larger))
+        rank = {each: place for place, each in enumerate(sorted(run, key=lambda e: -e.moments))}
+        pairs = (pair for pair in _opening_within(run) if not _may_be_two(*pair))
+        within = [pair for pair in pairs if _lies_within(*map(keys, pair))]
+        for larger, smaller in dict.fromkeys(
+            tuple(sorted(e, key=rank.__getitem__)) for e in within
+        ):
+            _leave_out(smaller, larger, keys(smaller), keys(larger))
     return [each for each in readings if each.repeats is not None]
 
 
-def _opens_in(one: Reading, other: Reading) -> bool:
-    return bool(other.digest and one.opening in other.digest.openings)
+def _opening_within(run: Sequence[Reading]) -> Iterator[tuple[Reading, Reading]]:
+    """Each log, with another that holds its first event."""
+    holders: dict[Event | None, list[Reading]] = defaultdict(list)
+    for reading in run:
+        for opening in reading.digest.openings if reading.digest else ():
+            holders[opening].append(reading)
+    for reading in run:
+        yield from ((reading, other) for other in holders[reading.opening] if other is not reading)
 
 
 def _keys(reading: Reading) -> pl.DataFrame:

@@ -2,12 +2,14 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple, get_args
 
 import pandas as pd
 
 from postmortem.analysis.logs import summary
+from postmortem.analysis.requests import traffic
 from postmortem.evidence.places import Place
 from postmortem.evidence.reading import Reading, Topic
 from postmortem.tables import TABLES
@@ -62,8 +64,12 @@ def _remarks(reading: Reading) -> Iterator[tuple[Topic, str]]:
     yield from reading.remarks
     if outside := _outside_the_window(reading):
         yield "window", outside
-    for each in reading.digest.summaries if reading.digest else ():
-        yield from (("bound", text) for text in summary.bounds_reached(each))
+    if digest := reading.digest:
+        bounds = [
+            *map(summary.bounds_reached, digest.summaries),
+            *map(traffic.bounds_reached, digest.traffic),
+        ]
+        yield from (("bound", text) for text in chain(*bounds))
     yield from (("reading", note) for note in reading.file.notes)
 
 

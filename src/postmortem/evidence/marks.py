@@ -12,6 +12,7 @@ from postmortem.readers.times.clocks import TIME
 
 MARKS = 120  # are looked for in one pass, shared out among the logs
 ENOUGH = 2000  # lines of one file that hold them
+MOST_LOGS = 20  # that hold one mark; in more, it is a name and no id
 AT_ONCE_S = 30  # a request is logged by each service within this long
 _ODD_ZONES = (-3.5, -2.5, 3.5, 4.5, 5.5, 5.75, 6.5, 9.5, 10.5)
 REAL_OFFSETS_S = [int(hours * 3600) for hours in (*range(-12, 15), *_ODD_ZONES)]
@@ -23,7 +24,19 @@ _OF_A_MESSAGE = 60  # characters, from its end
 _SIGHTINGS = pl.Schema({"log": pl.String(), "mark": pl.String(), "time": TIME})
 
 
-def sightings(logs: Sequence[Sequence[Reading]]) -> pl.DataFrame:
+def offsets_s(logs: Sequence[Sequence[Reading]]) -> dict[tuple[str, str], int]:
+    """By how much one log's clock is ahead of another's, where their shared marks agree."""
+    sighted = _sightings(logs).filter(pl.len().over("mark") <= MOST_LOGS)
+    pairs = (
+        sighted.join(sighted, "mark", suffix="_other")
+        .group_by("log", "log_other")
+        .agg((pl.col("time") - pl.col("time_other")).dt.total_seconds(), "mark")
+    )
+    agreed = {(log, other): _agreed(gaps, marks) for log, other, gaps, marks in pairs.iter_rows()}
+    return {pair: ahead_s for pair, ahead_s in agreed.items() if ahead_s is not None}
+
+
+def _sightings(logs: Sequence[Sequence[Reading]]) -> pl.DataFrame:
     """When each log, named by its first file, holds a mark. A mark that recurs names no event."""
     logs = [files for files in logs if files[0].layout]
     sought = list({mark for files in logs for mark in _marks(files[0], MARKS // len(logs) + 2)})
@@ -72,15 +85,11 @@ def _sighted(reading: Reading, sought: list[str]) -> Iterator[pl.DataFrame]:
         yield table.select("time", mark=marks).explode("mark").drop_nulls()
 
 
-def offset_s(sighted: pl.DataFrame, log: str, other: str) -> int | None:
-    """By how much one log's clock is ahead of the other's, if their shared marks agree."""
-    own, theirs = (sighted.filter(log=name) for name in (log, other))
-    shared = own.join(theirs, "mark")
-    gaps = (shared["time"] - shared["time_right"]).dt.total_seconds()
+def _agreed(gaps: list[int], marks: list[str]) -> int | None:
     votes = Counter(
         offset for gap in gaps for offset in REAL_OFFSETS_S if abs(gap - offset) <= AT_ONCE_S
     )
     (best, count), *others = votes.most_common() or [(0, 0)]
-    is_one_id = count == len(shared) == 1 and " " not in shared["mark"][0]
-    is_clear = count >= max(2, len(shared) / 4, *(2 * rival for _, rival in others))
+    is_one_id = count == len(marks) == 1 and " " not in marks[0]
+    is_clear = count >= max(2, len(marks) / 4, *(2 * rival for _, rival in others))
     return best if is_one_id or is_clear else None

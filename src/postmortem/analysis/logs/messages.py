@@ -15,6 +15,10 @@ CHANGE = re.compile(
     r"|toggle|\b(?:en|dis)abl(?:ed|ing)|\bswitch|resiz|fail(?:ed|ing)? ?over|\bscal(?:ed|ing)|rotat"
     r"|\bappl(?:ied|ying)|\bchanged\b|\bset to\b|overrid|promoted|revok|restart|activat"
 )
+STARTS = re.compile(
+    r"(?i)^start(?:ing|ed) \S+ (?:v|version )?<\*>$|^started \S+ in <|startup complete"
+    r"|(?<!socket )listening"
+)
 FAILURE = re.compile(
     r"(?i)error|exception|fail|timed? ?out|refus|reject|\bdrop|\bfull\b|exhaust|unavail|unreach"
     r"|\bslow|exceed|retr(?:y|ies)|breach|denied|cannot|can't|could not|unable|\blost\b|stuck"

@@ -54,8 +54,9 @@ def summarise(
         **messages.describe(events),
     )
     patterns = described["pattern"].unique()
+    changes = [*filter(messages.CHANGE.search, patterns), *filter(messages.STARTS.search, patterns)]
     described = described.with_columns(
-        is_change=pl.col("pattern").is_in(list(filter(messages.CHANGE.search, patterns))),
+        is_change=pl.col("pattern").is_in(changes),
         deliveries=_deliveries(described, list(filter(messages.DELIVERY.search, patterns))),
     )
     duration = pl.col("duration_us")
@@ -184,7 +185,7 @@ def bounds_reached(summary: Summary) -> Iterator[str]:
 
 
 def _few(exemplars: pl.DataFrame) -> pl.DataFrame:
-    """Each kind's first lines, its last and its slowest. Any announced change may be the one."""
+    """Each kind's first lines, its last and its slowest. Any change or start may be the one."""
     row, duration = pl.col("row"), pl.col("duration_us")
     kinds = (
         exemplars.select(*KEYS, "duration_us", "is_change", "deliveries")

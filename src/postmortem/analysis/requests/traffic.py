@@ -3,7 +3,7 @@
 A row stands for `count` requests that are alike, so the same analyses serve at any size.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import polars as pl
@@ -47,6 +47,14 @@ def merge(summaries: Sequence[pl.DataFrame]) -> pl.DataFrame:
     failed = pl.col("status").is_between(1, 398).not_().fill_null(True)
     parts = (_bounded(whole.filter(side)) for side in (failed, ~failed))
     return pl.concat(parts, how="diagonal_relaxed").sort("line")
+
+
+def bounds_reached(rows: pl.DataFrame) -> Iterator[str]:
+    if rows["grain"].max() != -1:
+        yield (
+            f"more than {MOST_ROWS:,} requests, so the rules see alike ones counted together, with"
+            f" rare clients and all but {_MOST_KEPT} routes as {OTHER}"
+        )
 
 
 def _bounded(rows: pl.DataFrame) -> pl.DataFrame:

@@ -9,25 +9,38 @@ import pandas as pd
 
 from postmortem import wording
 from postmortem.analysis.logs.failures import is_failure
-from postmortem.analysis.logs.messages import CHANGE
+from postmortem.analysis.logs.messages import CHANGE, STARTS
 from postmortem.diagnosis import events
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, rule
-from postmortem.diagnosis.rules.logs.restarts import STARTS
 from postmortem.evidence.directory import BENEATH_ALL
 
 RARE = 4  # occurrences in the whole incident, for a line that announces nothing
 RARE_CHANGE_SHARE, RARE_CHANGE = 0.05, 60  # periodic reloads are common, and any may be the one
-START_UP_SHARE = 0.04  # of the log's span, in which every line is rare
+START_UP_SHARE, START_UP_S = 0.04, 120  # of the log, and at most this long; every line is rare then
 _RELEASE = re.compile(r"(?i)\b(?:version|release|build|revision)[\"=: ]+([\w.-]*\d[\w.-]*)")
-MOST_CHANGES = 200  # the latest are kept
+MOST_CHANGES = 200
 
 
 @rule("A change that is tied to the fault", needs="activity")
 def changes(case: Case) -> Outcome:
-    logged = _unusual(case)
-    found = [_changed(case, event) for event in logged.tail(MOST_CHANGES).itertuples()]
+    found = [_changed(case, event) for event in _likeliest(case, _unusual(case)).itertuples()]
     return found or Cleared("no log announces a deploy, a reload or a new setting")
+
+
+def _likeliest(case: Case, logged: pd.DataFrame) -> pd.DataFrame:
+    """Those that were announced, and came soonest before some trouble began."""
+    onsets = [
+        *(e.onset for e in case.troubles if e.onset),
+        *(e.episode.start for e in case.harm.felt),
+    ]
+    if len(logged) <= MOST_CHANGES or not onsets:
+        return logged.tail(MOST_CHANGES)
+    began = np.sort([*((each + case.harm.lag).timestamp() for each in onsets), np.inf])
+    at = logged["time"].map(pd.Timestamp.timestamp).to_numpy()
+    lead_s = began[np.searchsorted(began, at)] - at
+    order = np.lexsort([lead_s, ~logged["announces"], np.isinf(lead_s)])
+    return logged.iloc[np.sort(order[:MOST_CHANGES])]
 
 
 def _unusual(case: Case) -> pd.DataFrame:
@@ -42,7 +55,7 @@ def _unusual(case: Case) -> pd.DataFrame:
     times = logged["pattern"].map(activity.groupby("pattern")["count"].sum())
     most = max(RARE_CHANGE, RARE_CHANGE_SHARE * activity["count"].sum())
     age_s = (logged["time"] - logged["time"].min()).dt.total_seconds()
-    is_start_up = age_s < START_UP_SHARE * case.incident.covered_s
+    is_start_up = age_s < min(START_UP_SHARE * case.incident.covered_s, START_UP_S)
     is_routine = is_start_up | logged["message"].isin(case.baseline.exemplars["message"])
     is_loud_change = announces & logged["level"].eq("WARN") & logged["error"].isna()
     is_victim = logged["is_request"] | (is_failure(logged) & ~is_loud_change)

@@ -1,19 +1,14 @@
 """The rule on processes that start again."""
 
-import re
-
 import pandas as pd
 
 from postmortem import wording
+from postmortem.analysis.logs.messages import STARTS
 from postmortem.diagnosis import events
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, rule
 
-MOST_RESTARTS = 50  # a line that comes more often announces a job, not a process
-STARTS = re.compile(
-    r"(?i)^start(?:ing|ed) \S+ (?:v|version )?<\*>$|^started \S+ in <|startup complete"
-    r"|(?<!socket )listening"
-)
+MOST_RESTARTS = 50  # a line that one instance logs more often announces a job, not a process
 
 
 @rule("Restarts", needs="activity")
@@ -39,13 +34,17 @@ def restarts(case: Case) -> Outcome:
                 where={"pattern": first.pattern},
             )
         )
-    return found or Cleared("no process announces its start twice")
+    return found or Cleared(
+        f"no start is announced twice, lines that come over {MOST_RESTARTS} times aside"
+    )
 
 
 def _again(logged: pd.DataFrame, activity: pd.DataFrame) -> pd.DataFrame:
     """The later times at which a log says that its process started."""
-    totals = activity.groupby("pattern")["count"].sum()
-    starts = list(filter(STARTS.search, totals.index[totals <= MOST_RESTARTS]))
-    rows = logged[logged["pattern"].isin(starts)]
+    starts = activity[
+        activity["pattern"].isin(list(filter(STARTS.search, activity["pattern"].unique())))
+    ]
+    most = starts.groupby(["pattern", "run", "instance"])["count"].sum().groupby("pattern").max()
+    rows = logged[logged["pattern"].isin(most.index[most <= MOST_RESTARTS])]
     gaps = rows.groupby(["run", "instance", "log", "pattern"])["time"].diff()
     return rows[gaps >= pd.Timedelta(seconds=1)]
