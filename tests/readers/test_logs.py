@@ -57,6 +57,7 @@ def values(column):
         ("ERROR [main] 2026-03-04 09:15:07,000 Cart.java:93 - ", "ERROR", "Cart.java:93", "main"),
         ("2026-03-04 09:15:07,000 - util.py[DEBUG]: ", "DEBUG", "util.py", None),
         ("2026-03-04 09:15:07 INFO SendThread_1 - ", "INFO", None, "SendThread_1"),
+        ("2026-03-04 09:15:07 INFO a.Cart \u2013 ", "INFO", "a.Cart", None),
         ("26/03/04 09:15:07 INFO a.Cart: ", "INFO", "a.Cart", None),
         ("04.03.2026 09:15:07 <W> ", "WARN", None, None),
         ("E0304 09:15:07.000000       1 cart.go:86] ", "ERROR", "cart.go:86", None),

@@ -85,6 +85,12 @@ def test_swapped_lines_do_not_move_the_repeated_hour(pairs, read):
     assert read(times, "%F %T", BERLIN) == times
 
 
+@pytest.mark.parametrize("spelling", ["%T", "%b %e %T"])
+def test_the_repeated_hour_does_not_move_the_day_or_year(spelling, read):
+    times = every("1min", 200, CLOCKS_GO_BACK - timedelta(hours=2))
+    assert read(times, spelling, BERLIN) == times
+
+
 def test_a_log_that_begins_in_the_second_pass_has_no_gap(read):
     times = every("1min", 60, CLOCKS_GO_BACK + timedelta(minutes=30))
     assert read(times, "%F %T", BERLIN) == times

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import islice, takewhile
 
 from postmortem.readers.logs.levels import ANY_WORD, UPPER_WORD
+from postmortem.readers.times.stamps import FURTHEST_INTO_A_LINE
 
 AGREEMENT = 0.9  # the share of sampled lines that must have a field for it to be in the header
 _MOST_FIELDS = 14
@@ -24,7 +25,7 @@ _KINDS = (
     ("bracket", r"\[(@(?:[^\[\]]|\[[^\]]*\])*)\]"),
     ("bracket", r"\((@[^()]*)\)"),
     ("bracket", r"/(@[^\]]*)\]"),  # the rest of a bracket that the timestamp opened
-    ("mark", r"(@[-|:;,>\]]+)"),
+    ("mark", r"(@[-\u2013\u2014|:;,>\]]+)"),
     ("number", r"#?(@[0-9]+)[ \t\]]"),
     ("word", _WORD),
 )
@@ -135,11 +136,12 @@ def fields_after(rests: Sequence[str], before: Sequence[Field]) -> list[Field]:
 
 def _up_to_a_marked_level(rests: Sequence[str]) -> list[Field] | None:
     """PostgreSQL's prefix differs from line to line, but a colon and two spaces end its level."""
-    found = _matches(_ANY_WORDS + _SURE_LEVEL + r"(?=\S)", rests)
-    words = {match[2] for match in found}
+    marked = re.compile(r"\b" + _SURE_LEVEL.replace("(@", "(") + r"\S")
+    found = [match for rest in rests if (match := marked.search(rest, 0, FURTHEST_INTO_A_LINE))]
+    words = {match[1] for match in found}
     if len(found) < AGREEMENT * len(rests) or not any(re.fullmatch(UPPER_WORD, w) for w in words):
         return None
-    shared = fields_after([f"{match[1]} " for match in found], [])
+    shared = fields_after([match.string[: match.start()] for match in found], [])
     kept = takewhile(lambda field: field.kind in ("bracket", "word"), shared)
     return [*kept, Field("words", _ANY_WORDS, (), False), Field("level", _SURE_LEVEL, (), True)]
 

@@ -23,6 +23,7 @@ TIME = pl.Datetime("us", "UTC")
 _LEAP_YEAR = 2000  # stands in for a missing year, so that 29 February can be parsed
 _SAMPLE_TEXTS = 50
 _FURTHEST_ZONE = timedelta(hours=14)
+_SUMMER_TIME = timedelta(hours=1, minutes=1)
 
 
 @dataclass(frozen=True)
@@ -74,9 +75,10 @@ class Clock:
         if near:
             origin = _start_around(reference, starts, lasting)
         else:  # a file is written after its last line, give or take a zone
-            slack = timedelta(minutes=1) if self.tz or self.cycle is order.DAY else _FURTHEST_ZONE
-            last = reference + (slack if self.tz else _FURTHEST_ZONE)
-            origin = max(at for at in starts if at <= reference + slack and at + lasting <= last)
+            is_day = self.cycle is order.DAY
+            latest = reference + (timedelta(minutes=1) if is_day else _FURTHEST_ZONE)
+            end = reference + (_SUMMER_TIME if is_day and self.tz else _FURTHEST_ZONE)
+            origin = max(at for at in starts if at <= latest and at + lasting <= end)
         what, value = ("year", origin.year) if self.cycle is order.YEAR else ("date", origin.date())
         source = "the other evidence" if near else "the date of the file"
         file.notes[:] = [note for note in file.notes if not note.startswith(f"no {what}: ")]
