@@ -132,6 +132,11 @@ def test_a_nightly_spike_is_doubted():
     ]
 
 
+def test_a_blip_in_latency_is_harm_only_if_it_is_felt():
+    series = {"p95_ms": step(5, 90, 40, 50), "p99": step(0.2, 6, 40, 50)}
+    assert list(harmful(series, step_s=2)["metric"]) == ["p99"]
+
+
 def test_stray_errors_and_lone_spikes_are_no_shift():
     strays = np.random.default_rng(3).poisson(0.05, 500)
     spiky = np.where(np.arange(500) % 97 == 50, 40, 1) * noise(500)

@@ -10,11 +10,13 @@ from postmortem.analysis.metrics.departures import Departure, Sought, departures
 from postmortem.analysis.metrics.meanings import Measure
 from postmortem.analysis.metrics.series import Series
 from postmortem.analysis.series import Values
+from postmortem.readers.metrics import units
 
 SHIFT_RATIO, STARK_RATIO = 3, 10
 FEWEST_SAMPLES = 3  # in a shift, unless fewer span `LONG_S`
 FEWEST_EVENTS = 5
-WARM_UP_S, LONG_S, ABRUPT_S, HOUR_S, DAY_S = 120, 600, 900, 3600, 86_400
+FELT_DELAY_S = 1
+BRIEF_S, WARM_UP_S, LONG_S, ABRUPT_S, HOUR_S, DAY_S = 60, 120, 600, 900, 3600, 86_400
 
 RISES = (Measure.ERRORS, Measure.LATENCY, Measure.BACKLOG)
 FALLS = {  # and by what ratio
@@ -129,8 +131,17 @@ def _doubt(series: Series, found: Departure, sought: Sought) -> str | None:
     if measure is Measure.HEADROOM:
         least = series.sizes[found.start : found.stop].min()
         return "" if stark.is_met(least, found.usual) else _SOME_LEFT
-    is_idle = measure is Measure.LATENCY and not series.sizes[: found.onset][-3:].any()
-    return _IDLE if is_idle else ""
+    return _doubt_of_latency(series, found) if measure is Measure.LATENCY else ""
+
+
+def _doubt_of_latency(series: Series, found: Departure) -> str:
+    """One slow call holds a percentile up for as long as the query's window."""
+    if not series.sizes[: found.onset][-FEWEST_SAMPLES:].any():
+        return _IDLE
+    unit, seconds = units.in_name(series.metric), series.seconds
+    is_brief = found.stop < len(seconds) and seconds[found.stop] - seconds[found.onset] < BRIEF_S
+    is_slight = found.level * (unit.scale if unit else 1) < FELT_DELAY_S
+    return "it was brief" if is_brief and is_slight else ""
 
 
 def _is_a_swell(series: Series, found: Departure, sought: Sought) -> bool:
