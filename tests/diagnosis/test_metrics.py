@@ -232,7 +232,7 @@ def test_a_shift_under_a_name_that_is_not_understood_is_context(diagnosed):
 def test_what_is_not_shown_is_counted_and_each_measure_has_its_turn(diagnosed):
     series = {f"latency web-{n}": step(1, 9, start=20) for n in range(9)}
     shown = titles(diagnosed({"m.csv": csv(series | {"errors": step(1, 70)})}))
-    assert "7 more series shifted too" in shown[0] and shown[-1].startswith("errors rose")
+    assert shown[0].startswith("errors rose") and "7 more series shifted too" in shown[1]
 
 
 def test_ruling_out_says_what_was_examined_and_what_was_not(diagnosed):

@@ -25,6 +25,7 @@ LONG_BACKLOG = 10
 MOST_SHIFTS = 3  # of harm in one source, and as many that may be none; the first counts the rest
 LONGEST_NAME = 150
 
+_IDENTIFYING = 60  # characters of a name: findings that agree so far have one id
 _UNFELT = (Measure.USAGE, Measure.FACT)  # a rise in CPU or in a cache's size is news to nobody
 _TOO_FEW = "the same metrics over a range of time that starts before the incident"
 
@@ -35,7 +36,7 @@ def level_shifts(case: Case) -> Outcome:
     shifts = survey.shifts()
     news = [each for each in shifts if each.series.measure not in _UNFELT]
     if any(map(_is_harm, news)):
-        news = [each for each in news if each.series.measure is not Measure.UNKNOWN]
+        news = [each for each in news if _is_harm(each) or _is_short_backlog(each)]
     groups = defaultdict(list)
     for each in sorted(news, key=lambda each: 0 if math.isnan(each.onset_s) else each.onset_s):
         groups[each.series.place, _is_harm(each)].append(each)
@@ -62,11 +63,14 @@ def _most_telling(shifts: Sequence[Shift]) -> list[Shift]:
     """The earliest of each measure comes before a second of any, and likewise of each metric."""
     seen, ranks = Counter[object](), []
     for each in shifts:
-        measure, family = each.series.measure, each.series.family
-        ranks.append((seen[family], seen[measure], list(Measure).index(measure)))
+        measure = each.series.measure
+        family = measure, each.series.family
+        ranks.append((seen[measure] > 0, seen[family], list(Measure).index(measure)))
         seen.update([measure, family])
-    best = sorted(range(len(shifts)), key=ranks.__getitem__)[:MOST_SHIFTS]
-    return [shifts[at] for at in sorted(best)]
+    best: dict[str, int] = {}
+    for at in sorted(range(len(shifts)), key=ranks.__getitem__):
+        best.setdefault(shifts[at].series.metric[:_IDENTIFYING], at)
+    return [shifts[at] for at in sorted(list(best.values())[:MOST_SHIFTS])]
 
 
 def _observed(case: Case, shift: Shift, unshown: int) -> Observation:
@@ -84,6 +88,7 @@ def _observed(case: Case, shift: Shift, unshown: int) -> Observation:
         subject=wording.clip(series.metric, LONGEST_NAME),
         title=f"{name} {_what_it_did(shift)}{in_source(series.place[1])}{''.join(remarks)}",
         evidence=[case.cite(case.incident.metrics.iloc[series.rows[shift.at]], "where it shifts")],
+        strength=float(series.measure is Measure.ERRORS),
         quote=series.metric,
         onset=None if pd.isna(onset) else onset,
         figures={"level": shift.level, "level_before": shift.before},
