@@ -135,3 +135,7 @@ def test_settings_stored_by_version_1_open_whole(folder):
         {"Search": ("opensearchpy", "fetch_*")},
         ("Payments team",),
     )
+
+
+def test_too_few_samples_to_judge_are_no_all_clear(diagnose):
+    assert diagnose({"m.csv": "time,errors\n1772615700,9\n1772615760,9\n"}).verdict == "unknown"

@@ -41,8 +41,8 @@ def test_a_wrapped_file_reads_as_the_bare_one(kind, wrapper, write):
     pd.testing.assert_frame_equal(content_of(read(write(wrapped(text, wrapper)))), bare)
 
 
-@pytest.mark.parametrize("wrapper", ["Compose", "kubectl", "CRI", "Docker"])
-def test_a_thread_dump_is_found_in_a_containers_log(wrapper, write):
+@pytest.mark.parametrize("wrapper", WRAPPERS)
+def test_a_thread_dump_is_found_in_a_wrapped_log(wrapper, write):
     text = writing.log([(0, "INFO", "Started")] * 30) + FILES["thread dump"][1]
     bare, inside = (pm.load(write(each)).threads for each in (text, wrapped(text, wrapper)))
     assert len(bare) == 1

@@ -1,6 +1,6 @@
 """Evidence to a verdict, with the findings behind it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
@@ -15,6 +15,7 @@ from postmortem.knowledge import Signature
 from postmortem.plugins import Source, given
 from postmortem.tables import declared
 
+_COULD_SHOW_HARM = ("exemplars", "metrics", "spark_stages")
 _BESIDE_THE_POINT = "what it found says less than the findings do, or is tied to no harm"
 # Views ask for the diagnosis of the evidence that they are given, and must all get the same one.
 _MADE: WeakKeyDictionary[Evidence, Diagnosis] = WeakKeyDictionary()
@@ -56,7 +57,7 @@ def _diagnose(evidence: Evidence, rules: Iterable[Rule]) -> Diagnosis:
     outcomes = [(rule, _run(rule, case)) for rule in rules]
     observed = [each for _, outcome in outcomes if isinstance(outcome, list) for each in outcome]
     conclusion = findings.conclude(case, observed)
-    broke = any(isinstance(outcome, _Broken) for _, outcome in outcomes)
+    is_unsure = conclusion.verdict == "healthy" and not _could_have_seen_harm(outcomes)
     shown = {each.check for each in conclusion.findings}
     return Diagnosis(
         conclusion.findings,
@@ -76,11 +77,17 @@ def _diagnose(evidence: Evidence, rules: Iterable[Rule]) -> Diagnosis:
             *_unmatched_packages(case),
         ),
         unread=tuple(Unread(*each) for each in evidence.unread.items()),
-        verdict="unknown" if conclusion.verdict == "healthy" and broke else conclusion.verdict,
+        verdict="unknown" if is_unsure else conclusion.verdict,
         impact=conclusion.impact,
         leads=conclusion.leads,
         remarks=tuple(Remark(*each) for each in evidence.remarks),
     )
+
+
+def _could_have_seen_harm(outcomes: Sequence[tuple[Rule, Outcome]]) -> bool:
+    examined = {rule.needs for rule, outcome in outcomes if not isinstance(outcome, Unchecked)}
+    broke = any(isinstance(outcome, _Broken) for _, outcome in outcomes)
+    return not broke and not examined.isdisjoint(_COULD_SHOW_HARM)
 
 
 def _check_kinds(signatures: Iterable[Signature]) -> None:

@@ -167,7 +167,8 @@ def _digest_chunk(chunk: bytes, part: Part, known: set[str]) -> Digest:
     table, skipped, options = parsed.events, parsed.skipped, part.file.options
     kept = secrets.masked(without(within(table, part.window), part.repeats), options)
     # Lines that fit no dialect, or a second one, may be another format's with no hint among them.
-    is_mixed, others = skipped or len(part.layout.dialects) > 1, table["detail"].drop_nulls()
+    is_mixed = skipped or len(part.layout.dialects) > 1
+    others = pl.concat([table["message"], table["detail"].drop_nulls()])
     hinted = {
         name
         for name, hint in part.sought.hints.items()

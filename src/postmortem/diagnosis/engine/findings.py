@@ -20,7 +20,6 @@ MOST_SYMPTOMS = 3  # from one service's logs: a failing system says the same thi
 MOST_CONTEXT = 4  # of one kind
 MOST_CITATIONS = 4
 _SHOWN_ONLY_IN_A_STORY = (Standing.HARM, Standing.CHANGE, Standing.WORDS, Standing.POINTER)
-_COULD_SHOW_HARM = ("exemplars", "metrics", "spark_stages")
 
 
 class Conclusion(NamedTuple):
@@ -43,7 +42,7 @@ def conclude(case: Case, observed: Observations) -> Conclusion:
         first.setdefault(each.id, each)
     return Conclusion(
         tuple(first.values()),
-        _verdict(case, stories),
+        _verdict(stories),
         case.harm.impact() or _impact(stories),
         tuple(each.id for each in following),
     )
@@ -143,10 +142,10 @@ def _context(observations: Observations) -> list[Observation]:
     )
 
 
-def _verdict(case: Case, stories: Sequence[Story]) -> Verdict:
-    if stories:
-        return "explained" if any(story.cause for story in stories) else "open"
-    return "healthy" if any(map(case.incident.has, _COULD_SHOW_HARM)) else "unknown"
+def _verdict(stories: Sequence[Story]) -> Verdict:
+    return (
+        "explained" if any(story.cause for story in stories) else "open" if stories else "healthy"
+    )
 
 
 def _impact(stories: Sequence[Story]) -> Impact | None:

@@ -98,6 +98,8 @@ def sockets(case: Case) -> Outcome:
         for (_, state), rows in last.groupby(["source", "state"])
         if len(rows) >= (UNCLOSED_SOCKETS if state in ("CLOSE_WAIT", "SYN_SENT") else PORTS_IN_USE)
     ]
+    if not found and last["state"].isna().any():
+        return Unchecked(TABLES["sockets"].capture())
     count, unclosed = wording.count(len(last), "socket"), (last["state"] == "CLOSE_WAIT").sum()
     return found or Cleared(f"{count}, {unclosed} of them in CLOSE_WAIT")
 
