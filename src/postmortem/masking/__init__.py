@@ -25,7 +25,7 @@ __all__ = [
 
 _RULES = (*shaped.IN_ADDRESSES, named.RULE, *shaped.BY_THEMSELVES)
 # One scan for all the hints passes over the texts that hold nothing to hide: nearly all of them.
-_ANY_HINT = spelt_out(either(*(rule.hint for rule in _RULES), shaped.CARD))
+_ANY_HINT = spelt_out(either(*(rule.hint for rule in _RULES), shaped.CARD_HINT))
 # Escapes and colours, which would hide a secret from the rules.
 _ESCAPES = {
     **{rf"\\+u00(?i:{ord(character):x})": character for character in "=<>&'+@"},
@@ -104,7 +104,7 @@ def _mask_suspects(texts: pl.Series) -> pl.Series:
         hidden = rewrite(hidden, hidden.str.contains(spelt_out(rule.hint)), partial(_apply, rule))
     for pattern, without in (
         (shaped.KEY_EDGE, shaped.without_key_body),
-        (rf"\b{shaped.CARD}\b", shaped.without_cards),
+        (shaped.CARD_HINT, shaped.without_cards),
     ):
         hidden = rewrite(hidden, hidden.str.contains(spelt_out(pattern)), partial(each, without))
     return texts.zip_with(hidden == plain, hidden)

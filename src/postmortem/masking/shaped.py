@@ -88,11 +88,12 @@ BY_THEMSELVES = (
     ),
 )
 
-CARD = either(
+_CARD = either(
     r"(?:4[0-9]{3}|5[1-5][0-9]{2}|2[2-7][0-9]{2}|6[025][0-9]{2}|35[0-9]{2})(?:[ -]?[0-9]{4}){3}",
     r"3[47][0-9]{2}[ -]?[0-9]{6}[ -]?[0-9]{5}",
 )
-_WHOLE_CARD = re.compile(rf"(?<![\w.-]){CARD}(?![\w-]|\.[0-9])")
+CARD_HINT = f"(?:^|[^0-9]){_CARD}(?:[^0-9]|$)"  # bounded, it scans twice as fast
+_WHOLE_CARD = re.compile(rf"(?<![\w.-]){_CARD}(?![\w-]|\.[0-9])")
 
 
 def without_cards(text: str) -> str:
