@@ -22,7 +22,7 @@ _JSON = r"^\s*\{"
 # Stamped lines of other formats: GC logs, the date above a thread dump, top's banner, ls.
 _OTHER_FORMATS = (
     r"^(?:\[[^\]]*\])*\[[\d.,]+m?s\]|^(?:\[[^\]]*\])+\[gc[,\] ]|^(?:\[[^\]]*\])+ GC\(\d+\)"
-    r"|^\S+T\S+: (?:[\d.,]+: |\[|Total time|Application time)|^[-\d]+ [:\d]+\s*$|^top - "
+    r"|^\S+T\S+: (?:[\d.,]+: |\[|Total time|Application time)|^[-/\d]+ [:\d]+\s*$|^top - "
     r"|GC log file (?:created|has reached)|^(?:OpenJDK|Java HotSpot)"
     r"|^\w{3} \w{3} +\d+ [:\d]+ \d{4}    \S+$|^[-dl][-rwxsStT]{9}"
 )
