@@ -94,8 +94,7 @@ def test_no_output_holds_a_secret_or_a_control_character(
     assert cli.run([*words.split(), str(incident)]) == 0
     shown = "".join([*capsys.readouterr(), *(p.read_text("utf-8") for p in tmp_path.glob("out.*"))])
     assert "No price for" in shown and leaks(shown) == []
-    if "report" in words:
-        assert not set(re.sub("(?s)<script>.*?</script>", "", shown)) & set(CONTROLS) - set("]0;")
+    assert not set(re.sub("(?s)<script>.*?</script>", "", shown)) & set(CONTROLS) - set("]0;")
 
 
 def test_an_error_or_a_warning_that_quotes_the_file_is_masked(write):

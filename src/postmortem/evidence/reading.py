@@ -223,6 +223,8 @@ def _summarise(texts: Sequence[Reading], means: Means) -> None:
     for reading in texts:
         digest, file = reading.digest or Digest(), reading.file
         reading.untimed = next(iter(digest.untimed), None)
+        for table in digest.untimed:
+            untimed.note_if_full(table, file)
         for note in digest.notes:
             file.note(note)
         if digest.first_skipped:

@@ -9,7 +9,7 @@ OPENER = words(
     """connection connect context dial rpc timed too unable cannot can't could couldn't not no
     unknown unexpected permission operation deadlock http must should does did has is was are were
     requires? required flag option argument and or but for from to with at in on by as via because
-    while when after using retrying"""
+    while when after using retrying running starting"""
 )
 OUTCOME = words(
     """fail(?:ed|ure) error exception denied refused rejected expired revoked invalid incorrect

@@ -69,7 +69,7 @@ def unpack(file: File, scratch: Scratch) -> Iterator[Found]:
     except InputError:
         raise
     except Exception as error:  # every codec has an error type of its own
-        raise file.error(f"cannot be unpacked ({error})") from error
+        raise file.error(f"cannot be unpacked ({error})") from None
 
 
 def _written(member: _Member, scratch: Scratch, archive: File) -> Found:

@@ -45,7 +45,7 @@ class Format:
             OverflowError,
         ) as error:
             # A document that decodes, but lacks a part that its format promises.
-            raise file.error(f"damaged {self.name} ({type(error).__name__}: {error})") from error
+            raise file.error(f"damaged {self.name} ({type(error).__name__}: {error})") from None
         if not any(len(rows.get(name, ())) for name in self.tables):
             file.note(f"recognised as of the kind '{self.name}', but no row of that was found")
         return {name: conform(name, rows.get(name, []), file) for name in self.tables}

@@ -41,7 +41,7 @@ def parse(file: File) -> Tables:
         (pl.col("time") * 1e6).round().cast(pl.Int64, strict=False).cast(pl.Datetime("us", "UTC")),
         value=pl.col("text").cast(pl.Float64, strict=False),
     )
-    return {"metrics": _finite(samples, file).to_dicts()}
+    return {"metrics": _finite(samples, file)}
 
 
 def _result(answer: Any, file: File) -> list[dict[str, Any]]:

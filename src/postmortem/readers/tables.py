@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
+import polars as pl
 
 from postmortem.masking import mask_all, mask_values
 from postmortem.readers.files import File
@@ -12,7 +13,8 @@ from postmortem.tables import TABLES
 
 Row = dict[str, Any]
 Columns = dict[str, list[Any]]
-Tables = Mapping[str, Sequence[Row]]
+Rows = Sequence[Row] | pl.DataFrame  # a frame, where there are millions
+Tables = Mapping[str, Rows]
 
 _DTYPES = {
     "text": "str",
@@ -30,15 +32,23 @@ def empty(table: str) -> pd.DataFrame:
     return _typed(table, {name: [] for name in TABLES[table].schema})
 
 
-def conform(table: str, rows: Sequence[Row], file: File) -> pd.DataFrame:
+def conform(table: str, rows: Rows, file: File) -> pd.DataFrame:
     """Fixed columns and dtypes, the file's name on every row, and no secrets."""
-    columns = {name: [row.get(name) for row in rows] for name in TABLES[table].schema}
+    columns = {name: _column(rows, name) for name in TABLES[table].schema}
     if file.options.mask:
         columns = _masked(columns, TABLES[table].schema, file.options.mask_patterns)
     try:
         return _typed(table, columns | {"file": [file.name] * len(rows)})
     except (OverflowError, ValueError, TypeError) as error:
         raise file.error(f"holds a value that is out of range ({error})") from None
+
+
+def _column(rows: Rows, name: str) -> Any:
+    if not isinstance(rows, pl.DataFrame):
+        return [row.get(name) for row in rows]
+    if name not in rows.columns:
+        return [None] * len(rows)
+    return rows[name].to_list() if rows[name].dtype == pl.String else rows[name].to_pandas()
 
 
 def _typed(table: str, columns: Columns) -> pd.DataFrame:

@@ -1,6 +1,5 @@
 """A diagnosis as text for a terminal."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -10,6 +9,7 @@ from rich.text import Text
 
 from postmortem import wording
 from postmortem.diagnosis.model import Diagnosis, Finding
+from postmortem.errors import printable
 from postmortem.views import phrases
 from postmortem.views.stories import Story, stories, unexplained, untold
 
@@ -122,10 +122,7 @@ def _row(indent: int, words: str, aside: str) -> RenderableType:
 def _line(indent: int, *parts: tuple[str, str], wrap: bool = True) -> RenderableType:
     """Evidence is data: it gets no markup, and cannot send the terminal a control sequence."""
     text = Text.assemble(
-        *(
-            (re.sub(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]", " ", words.expandtabs(4)), style)
-            for words, style in parts
-        )
+        *((printable(words.expandtabs(4)).replace("\n", " "), style) for words, style in parts)
     )
     text.no_wrap, text.overflow = not wrap, "fold" if wrap else "ellipsis"
     return Padding(text, (0, 0, 0, indent), expand=False)

@@ -40,7 +40,7 @@ def parse(file: File) -> Tables:
     assert first, "only a recognised file is parsed"
     parts = (part for sheet in sheets.whole(file, first) for part in sheets.side_by_side(sheet))
     samples = pl.concat(_samples(part, file) for part in parts)
-    return {"metrics": samples.to_dicts()}
+    return {"metrics": samples}
 
 
 def _samples(sheet: Sheet, file: File) -> pl.DataFrame:

@@ -34,17 +34,20 @@ def restarts(case: Case) -> Outcome:
                 where={"pattern": first.pattern},
             )
         )
-    return found or Cleared(
-        f"no start is announced twice, lines that come over {MOST_RESTARTS} times aside"
-    )
+    is_bounded = (_most_starts(case.incident.activity) > MOST_RESTARTS).any()
+    aside = f", lines that come over {MOST_RESTARTS} times aside" if is_bounded else ""
+    return found or Cleared(f"no process announces its start twice{aside}")
+
+
+def _most_starts(activity: pd.DataFrame) -> pd.Series:
+    """For each pattern that announces a start, the most times that one instance logged it."""
+    patterns = list(filter(STARTS.search, activity["pattern"].unique()))
+    starts = activity[activity["pattern"].isin(patterns)]
+    return starts.groupby(["pattern", "run", "instance"])["count"].sum().groupby("pattern").max()
 
 
 def _again(logged: pd.DataFrame, activity: pd.DataFrame) -> pd.DataFrame:
     """The later times at which a log says that its process started."""
-    starts = activity[
-        activity["pattern"].isin(list(filter(STARTS.search, activity["pattern"].unique())))
-    ]
-    most = starts.groupby(["pattern", "run", "instance"])["count"].sum().groupby("pattern").max()
-    rows = logged[logged["pattern"].isin(most.index[most <= MOST_RESTARTS])]
+    rows = logged[logged["pattern"].map(_most_starts(activity)) <= MOST_RESTARTS]
     gaps = rows.groupby(["run", "instance", "log", "pattern"])["time"].diff()
     return rows[gaps >= pd.Timedelta(seconds=1)]
