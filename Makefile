@@ -25,8 +25,9 @@ floors: $(READY)
 	$(BIN)/uv pip install --quiet --python $(FLOORS) --resolution lowest-direct --only-binary :all: \
 		--requirements pyproject.toml --extra dask
 	$(BIN)/uv pip install --quiet --python $(FLOORS) --editable . hatchling hypothesis playwright pytest-xdist
-	$(FLOORS)/bin/python -m pytest -n 2 tests/readers tests/test_analysis.py tests/test_cluster.py \
-		tests/test_lab.py tests/test_packaging.py notebooks/slow-script.ipynb
+	$(FLOORS)/bin/python -m pytest -n 2 tests/test_analysis.py tests/test_cluster.py tests/test_lab.py \
+		tests/test_packaging.py notebooks/slow-script.ipynb \
+		$(patsubst %,tests/readers/test_%.py,contract logs requests structured)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -25,7 +25,7 @@ from postmortem.readers.logs.requests import (
 from postmortem.readers.logs.requests.columns import COLUMNS
 from postmortem.readers.logs.requests.fields import Note
 
-__all__ = ["COLUMNS", "Units", "infer", "parse"]
+__all__ = ["COLUMNS", "Note", "Units", "infer", "parse"]
 
 
 @dataclass(frozen=True)
