@@ -19,7 +19,7 @@ from tests import writing
 def client():
     with (
         LocalCluster(
-            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
         ) as cluster,
         Client(cluster) as client,
     ):
@@ -88,7 +88,7 @@ def test_requests_services_and_a_plugins_signature_give_the_local_findings(
 def test_a_cluster_with_no_workers_is_refused(evidence, monkeypatch):
     monkeypatch.setattr("postmortem.evidence.cluster.PATIENCE_S", 0.2)
     with (
-        LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster,
+        LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster,
         Client(cluster) as client,
         pytest.raises(pm.InputError, match="has no workers"),
     ):

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+import postmortem as pm
 from postmortem.readers.files import HEAD_BYTES, File, Options
 from postmortem.readers.logs import events, layout, requests, secrets
 from postmortem.readers.logs.requests import fields, routes
@@ -282,3 +283,8 @@ def test_a_damaged_line_never_raises(read, example, data):
     start, stop = sorted(data.draw(st.integers(0, len(log))) for _ in range(2))
     damaged = log[:start] + data.draw(st.text('"=-{}[]| 09.e*^$\\', max_size=4)) + log[stop:]
     assert read(*[log] * 9, damaged)["line"].is_unique().all()
+
+
+def test_the_inventory_says_when_fields_were_left_out(folder):
+    wide = record(**{f"key{n}": "x" for n in range(fields.MOST_EXTRAS + 1)})
+    assert fields.TOO_MANY in pm.load(folder({"a.log": wide})).files["notes"].item()

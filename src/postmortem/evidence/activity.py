@@ -95,7 +95,9 @@ def all_requests(readings: Sequence[Reading]) -> pd.DataFrame:
         answered = logs.read_events(
             file,
             reading.layout,
-            lambda events: requests_in(within(events, reading.window), units, file.options),
+            lambda events: requests_in(
+                within(events, reading.window), units, file.options, file.note
+            ),
         )
         return without(answered, reading.repeats)
 

@@ -81,8 +81,8 @@ def _sighted(reading: Reading, sought: list[str]) -> Iterator[pl.DataFrame]:
             break
     if lines:
         table = events.parse("\n".join([*lines, ""]).encode(), reading.layout).events
-        marks = pl.col("text").str.extract_many(sought, overlapping=True)
-        yield table.select("time", mark=marks).explode("mark").drop_nulls()
+        pairs = table.select("time", "text").join(pl.DataFrame({"mark": sought}), how="cross")
+        yield pairs.filter(pl.col("text").str.contains(pl.col("mark"), literal=True)).drop("text")
 
 
 def _agreed(gaps: list[int], marks: list[str]) -> int | None:

@@ -174,7 +174,8 @@ def _digest_chunk(chunk: bytes, part: Part, known: set[str]) -> Digest:
         for name, hint in part.sought.hints.items()
         if is_mixed or others.str.contains_any(list(hint)).any()
     }
-    answered = requests_in(kept, part.units, options)
+    notes = list(parsed.notes)
+    answered = requests_in(kept, part.units, options, notes.append)
     stated = answered.select("line", "status", "route", "duration_s", is_request=True)
     kept = kept.join(stated, "line", "left", maintain_order="left")
     kept = kept.with_columns(pl.col("is_request").fill_null(False))
@@ -185,7 +186,7 @@ def _digest_chunk(chunk: bytes, part: Part, known: set[str]) -> Digest:
         untimed=[_untimed(chunk, skipped, part)] if skipped else [],
         emitters=set(table.select("service", "instance").unique().rows()) - {(None, None)},
         lines=parsed.lines,
-        notes=list(parsed.notes),
+        notes=notes,
         logged=len(table),
         events=len(kept),
         openings=set(opened.select("time", "text").iter_rows()),
@@ -198,10 +199,12 @@ def _digest_chunk(chunk: bytes, part: Part, known: set[str]) -> Digest:
     )
 
 
-def requests_in(table: pl.DataFrame, units: requests.Units, options: Options) -> pl.DataFrame:
+def requests_in(
+    table: pl.DataFrame, units: requests.Units, options: Options, note: requests.Note
+) -> pl.DataFrame:
     """The requests among masked events, each with the service that its line states."""
     emitters = table.select("line", "service", "instance")
-    return requests.parse(table, units, options).join(emitters, "line", maintain_order="left")
+    return requests.parse(table, units, options, note).join(emitters, "line", maintain_order="left")
 
 
 def _untimed(chunk: bytes, skipped: list[int], part: Part) -> pl.DataFrame:
