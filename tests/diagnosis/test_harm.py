@@ -70,3 +70,9 @@ def test_an_access_log_that_stops_clears_nothing_after_its_end(diagnose):
     stopped = {"web/access.log": access(each for each in CALM if each.at < 30)}
     assert "Unable to start worker" in diagnose(stopped | warnings).cause.title
     assert diagnose({"web/access.log": access(CALM)} | warnings).verdict == "healthy"
+
+
+def test_another_services_baseline_does_not_clear_one_that_fails_from_the_start(diagnose):
+    quiet = {"web/a.log": log([(at, "INFO", "Saved") for at in range(60)])}
+    files = quiet | under("baseline", quiet) | {"pay/a.log": log(failures(0, 60, "Write failed"))}
+    assert diagnose(files).cause.service == "pay"

@@ -83,3 +83,18 @@ def test_every_output_says_what_was_assumed_and_names_the_setting(events, said, 
     for output in (diagnosis.to_json(), capsys.readouterr().out, first_screen):
         assert said in output and "set tz under [files." in output
     assert pm.Diagnosis.from_json(diagnosis.to_json()) == diagnosis
+
+
+@pytest.mark.parametrize(
+    "names", [("a-09.log", "a-10.log"), ("a.log", "a-later.log"), ("a-1/a.log", "a-2/a.log")]
+)
+def test_the_next_hour_of_a_log_is_not_folded_onto_the_first(names, folder):
+    hour = [(6 * at, text) for at, text in POLLED]
+    path = folder({name: lines(hour, "", n * HOUR) for n, name in enumerate(names)})
+    assert (pm.load(path).logs["time"].max() - START).total_seconds() > HOUR
+
+
+def test_one_build_that_is_named_whole_hours_apart_moves_nothing(folder):
+    web, db = [(0, "INFO Build 9f3a1c27e4"), *POLLED], [(1, "INFO Scanned 9f3a1c27e4")]
+    path = folder({"web.log": lines(web, "Z"), "db.log": lines(db, "", 5 * HOUR)})
+    assert db_starts_s(path) == 5 * HOUR + 1

@@ -114,3 +114,14 @@ def test_names_are_masked_and_stay_distinct(folder):
     path = folder({"ACC-1/a.log": LOG, "ACC-2/a.log": OTHER})
     assert list(rows(path, mask=[r"ACC-\d"])) == ["***/a.log", "***~2/a.log"]
     assert list(rows(path, mask=False)) == ["ACC-1/a.log", "ACC-2/a.log"]
+
+
+def test_an_archive_beside_other_files_keeps_its_phases_and_its_settings(folder):
+    packed = zipped({"baseline/a.log": LOG, "incident/a.log": LOG, "incident.toml": 'title = "T"'})
+    evidence = pm.load(folder({"incident-7.zip": packed, "core": b"\0\1\2"}))
+    assert (evidence.runs, evidence.title) == (["baseline", "incident"], "T")
+
+
+def test_the_one_folder_in_a_hosts_archive_names_its_service(folder):
+    packed = {"node-1.zip": zipped({"pay/a.log": LOG}), "node-2.zip": zipped({"shop/a.log": OTHER})}
+    assert list(pm.load(folder(packed)).services.index) == ["pay", "shop"]

@@ -98,3 +98,23 @@ def test_samples_in_two_exports_count_once(folder):
 
     path = folder({"first.csv": export(range(60)), "second.csv": export(range(40, 100))})
     assert len(pm.load(path).metrics) == 100
+
+
+def test_samples_of_two_services_that_are_equal_for_a_while_all_count(folder):
+    def export(rise):
+        return "time,errors\n" + "".join(f"{1772615700 + n},{rise * (n > 50)}\n" for n in range(60))
+
+    assert len(pm.load(folder({"cart.csv": export(0), "pay.csv": export(9)})).metrics) == 120
+
+
+def test_an_error_log_that_begins_before_the_main_one_adds_only_what_is_older(folder):
+    errors = [line for line in LINES if "ERROR" in line]
+    older = errors[0].replace("09:15", "08:15")
+    path = folder({"a.log": LOG, "error.log": "".join([older, *errors])})
+    assert counted(path) == (len(LINES) + 1, ["error.log"])
+
+
+def test_a_link_to_a_log_is_a_copy_whatever_its_name(folder):
+    path = folder({"nginx.log": writing.access(writing.visits())})
+    (path / "now.log").symlink_to("nginx.log")
+    assert counted(path)[1] == ["now.log"]

@@ -184,7 +184,9 @@ def test_a_bound_on_the_summary_keeps_what_is_grave_and_says_so(folder, monkeypa
     ("name", "text"),
     [
         ("a.txt", "[09:15:02] on-call: could it be No space left on device?\n"
-                  "[09:15:09] dba: no, we have room on that one\n"),
+                  "[09:15:09] dba: no, we have room on that one\n"
+                  "[09:15:20] on-call: thanks, I will look elsewhere\n"),
+        ("timeline.md", "2026-03-04 09:15:02 checked for No space left on device\n"),
         ("steps.md", "Restart it when the log says java.lang.OutOfMemoryError: Java heap space\n"),
         ("job.py", 'raise OSError("No space left on device")\n'),
     ],
@@ -193,3 +195,16 @@ def test_what_people_wrote_is_not_what_happened(name, text, folder):
     diagnosis = pm.diagnose(pm.load(folder({"a.log": LOG, name: text})))
     assert diagnosis.verdict == "healthy"
     assert name in {each.file for each in (*diagnosis.unread, *diagnosis.remarks)}
+
+
+def test_a_log_with_a_few_chatty_lines_is_a_log(folder):
+    chatty = ["we are up now", "maybe you meant -v?", "using my own port"]
+    lines = [*chatty, *(f"served {n}" for n in range(20))]
+    text = "".join(f"2026/03/04 09:15:{n:02} {line}\n" for n, line in enumerate(lines))
+    assert len(pm.load(folder({"api.log": text})).logs) == len(lines)
+
+
+@pytest.mark.parametrize("before", ["api-1  | {}", "OPT_A=1\nOPT_B=2\nOPT_C=3\n{}"])
+def test_a_crash_is_not_lost_among_prefixes_or_settings(before, folder):
+    crash = 'Exception in thread "main" java.lang.OutOfMemoryError: Java heap space\n'
+    assert pm.diagnose(pm.load(folder({"out": before.format(crash)}))).cause.kind == "out-of-memory"

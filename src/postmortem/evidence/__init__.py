@@ -57,7 +57,7 @@ def load(
     plugin = _with_all_others(given(plugins or ()))
     root, scratch = Path(path).expanduser(), tempfile.TemporaryDirectory(prefix="postmortem-")
     found = collecting.collect(root, Path(scratch.name))
-    stated = next((each.path for each in found if each.name.lower() == settings.FILE_NAME), None)
+    stated = _settings_among(found)
     chosen = settings.read(Path(config) if config else stated, overrides)
     names = file_names.shown([each.name for each in found], chosen)
     configs = {Path(each).resolve() for each in (config, stated) if each}
@@ -66,6 +66,17 @@ def load(
         _read_all(readings, Means(plugin, bar, client))
     _refuse_if_nothing_was_read(root, readings)
     return Evidence(root, chosen, readings, plugin, scratch)
+
+
+def _settings_among(found: list[Found]) -> Path | None:
+    """The one at the top, or else the only one."""
+    every = [each for each in found if _is_settings(each.name) and not each.problem]
+    chosen = [each for each in every if "/" not in each.name] or every
+    return chosen[0].path if len({each.name for each in chosen}) == 1 else None
+
+
+def _is_settings(name: str) -> bool:
+    return name.rpartition("/")[2].lower() == settings.FILE_NAME
 
 
 def _reading(found: Found, name: str, chosen: Settings, configs: set[Path]) -> Reading:
@@ -78,6 +89,8 @@ def _reading(found: Found, name: str, chosen: Settings, configs: set[Path]) -> R
         reading.kinds = [ARCHIVE]
     elif not found.problem and found.path.resolve() in configs:
         reading.kinds = [SETTINGS]
+    elif _is_settings(found.name):
+        reading.kinds, reading.problem = [SETTINGS], "one of several; choose it with --config"
     return reading
 
 

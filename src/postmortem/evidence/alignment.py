@@ -81,8 +81,9 @@ def _timelines(run: Sequence[Reading]) -> list[Timeline]:
     """The busiest first."""
     groups = defaultdict(list)
     for each in run:
-        what = each.log if each.layout else each.kinds[0]
-        groups[each.file.zone_unstated, each.place.source, what].append(each)
+        # Logs that are numbered by the hour would line up with each other perfectly.
+        what = re.sub(r"\d+", "", each.log) if each.layout else each.kinds[0]
+        groups[each.file.zone_unstated, naming.own_folders(each), what].append(each)
     found = [Timeline(own, None if key[0] else Zone(0)) for key, own in groups.items()]
     return sorted(found, key=lambda each: -each.events)
 
@@ -133,9 +134,22 @@ def _lined_up(one: Timeline, anchors: Sequence[Timeline], offsets: Sequence[int]
         first, last = anchor.span()
         gaps = (start - first).total_seconds(), (end - last).total_seconds()
         for offset in offsets if abs(gaps[0] - gaps[1]) <= 2 * leeway_s else ():
-            if all(abs(gap - offset) <= leeway_s for gap in gaps):
+            agree = all(abs(gap - offset) <= leeway_s for gap in gaps)
+            if agree and not (offset and _may_be_another_hour(one, anchor)):
                 return Zone(offset, f"it then begins and ends with {anchor.name}")
     return None
+
+
+def _may_be_another_hour(one: Timeline, anchor: Timeline) -> bool:
+    """Exports of one length line up too: of one writer, or of a pod and the next in its place."""
+    pair = one.readings[0], anchor.readings[0]
+    is_one_writer = pair[0].place.source == pair[1].place.source and not naming.are_strangers(*pair)
+    follows = naming.are_replicas(*pair) and one.gap_to([anchor]) <= _TOUCHING
+    return (
+        not anchor.is_stated
+        and bool(pair[0].layout and pair[1].layout)
+        and (is_one_writer or follows)
+    )
 
 
 def _by_marks(one: Timeline, anchors: Sequence[Timeline], offsets_s: Offsets) -> Zone | None:

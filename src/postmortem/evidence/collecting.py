@@ -56,7 +56,7 @@ def _opened(entry: Found, scratch: Scratch, depth: int) -> Iterator[Found]:
             members.append(member)
     except InputError as error:
         file.note(str(error).removeprefix(f"{entry.name}: "))
-    for member in _in_its_place(entry.name, _unwrapped(_in_order(members))):
+    for member in _in_its_place(entry.name, _in_order(members)):
         yield from _opened(member, scratch, depth + 1)
     yield entry._replace(problem="; ".join(file.notes) or None)
 
@@ -64,6 +64,13 @@ def _opened(entry: Found, scratch: Scratch, depth: int) -> Iterator[Found]:
 def _in_its_place(archive: str, members: Sequence[Found]) -> list[Found]:
     """An archive stands for a folder, or for the log that it is named after, as a rotation is."""
     stem = re.sub(r"(?i)(?:\.tar)?\.\w+$", "", archive)
+    inside = _unwrapped(members)
+    # One folder of plain files under another name than the archive's is a service's, and stays.
+    tops = {each.name.partition("/")[0] for each in members}
+    if any(top in stem or PurePosixPath(stem).name in top for top in tops) or any(
+        "/" in each.name for each in inside
+    ):
+        members = inside
     is_one_log = len(members) == 1 and log_name(members[0].name) == log_name(stem)
     folder = PurePosixPath(stem).parent if is_one_log else PurePosixPath(stem)
     return [each._replace(name=str(folder / each.name)) for each in members]

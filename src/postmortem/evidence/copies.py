@@ -26,9 +26,13 @@ FEWEST_SECONDS = 3  # that the shared events must fall in, where times are whole
 def _groups(readings: Iterable[Reading], key: Callable[[Reading], Hashable]) -> list[list[Reading]]:
     """Those of two or more within one run, each with the likeliest original first."""
     groups = defaultdict(list)
-    for reading in sorted(readings, key=lambda each: len(each.file.name)):
+    for reading in sorted(readings, key=lambda each: (_is_linked(each), len(each.file.name))):
         groups[reading.place.run, key(reading)].append(reading)
     return [group for group in groups.values() if group[1:]]
+
+
+def _is_linked(reading: Reading) -> bool:
+    return reading.file.path != reading.file.path.resolve()
 
 
 def set_aside_files(readings: Sequence[Reading]) -> None:
@@ -52,6 +56,8 @@ def _content(reading: Reading) -> bytes:
 
 def _may_be_two(one: Reading, other: Reading) -> bool:
     """Two writers can say the same: replicas, a proxy and its server, or a process that hangs."""
+    if one.file.path.samefile(other.file.path):
+        return False
     if not one.layout and one.place.source == other.place.source:
         names = {own_name(each.file.name) for each in (one, other)}
         return len(names) > 1 and len({re.sub(r"\d+", "", name) for name in names}) == 1
@@ -71,12 +77,12 @@ def _cover_one_time(one: Span, other: Span) -> bool:
 def find_overlaps(readings: Sequence[Reading]) -> list[Reading]:
     """Logs that repeat some of another's events, and so must be summarised again without them.
 
-    Two logs are compared only if one was seen to hold the other's first event.
+    Two logs are compared only if one was seen to hold the other's first or last event.
     """
     keys = cache(_keys)
     for run in _groups((each for each in readings if each.digest), lambda each: None):
         rank = {each: place for place, each in enumerate(sorted(run, key=lambda e: -e.moments))}
-        pairs = (pair for pair in _opening_within(run) if not _may_be_two(*pair))
+        pairs = (pair for pair in _ending_within(run) if not _may_be_two(*pair))
         within = [pair for pair in pairs if _lies_within(*map(keys, pair))]
         for larger, smaller in dict.fromkeys(
             tuple(sorted(e, key=rank.__getitem__)) for e in within
@@ -85,14 +91,23 @@ def find_overlaps(readings: Sequence[Reading]) -> list[Reading]:
     return [each for each in readings if each.repeats is not None]
 
 
-def _opening_within(run: Sequence[Reading]) -> Iterator[tuple[Reading, Reading]]:
-    """Each log, with another that holds its first event."""
+def _ending_within(run: Sequence[Reading]) -> Iterator[tuple[Reading, Reading]]:
+    """Each log, with another in which one of its ends was seen."""
+    examples = {reading: _examples(reading) for reading in run}
     holders: dict[Event | None, list[Reading]] = defaultdict(list)
     for reading in run:
-        for opening in reading.digest.openings if reading.digest else ():
-            holders[opening].append(reading)
+        for event in {*examples[reading], *(reading.digest.openings if reading.digest else ())}:
+            holders[event].append(reading)
     for reading in run:
-        yield from ((reading, other) for other in holders[reading.opening] if other is not reading)
+        ends = [reading.opening, *examples[reading][-1:]]
+        others = dict.fromkeys(other for end in ends for other in holders[end])
+        yield from ((reading, other) for other in others if other is not reading)
+
+
+def _examples(reading: Reading) -> list[Event]:
+    """Among them is the last event of each kind."""
+    summaries = reading.digest.summaries if reading.digest else ()
+    return [event for each in summaries for event in each.exemplars.select("time", "text").rows()]
 
 
 def _keys(reading: Reading) -> pl.DataFrame:
@@ -128,19 +143,30 @@ def drop_repeated_rows(readings: Sequence[Reading]) -> None:
     for name, table in TABLES.items():
         if "time" in table.schema:
             holders = (each for each in readings if len(each.tables.get(name, ())))
-            for group in _groups(holders, lambda each: each.place.source):
+            for group in _groups(holders, naming.own_folders):
                 _drop_repeats(name, group)
 
 
 def _drop_repeats(name: str, group: Sequence[Reading]) -> None:
-    first_in: dict[int, str] = {}
+    keys = {reading: _row_keys(reading.tables[name]) for reading in group}
+    holders: dict[int, Reading] = {}
     for reading in group:
-        keys = _row_keys(reading.tables[name])
-        earlier = pd.Series(list(map(first_in.get, keys)), keys.index).dropna()
-        first_in |= dict.fromkeys(keys.drop(earlier.index), reading.file.name)
-        if len(earlier):
-            reading.tables[name] = reading.tables[name].drop(earlier.index)
-            reading.remark("copies", _counted_once(len(earlier), "row", earlier.iloc[0]))
+        table, own = reading.tables[name], keys[reading]
+        earlier = pd.Series(list(map(holders.get, own)), own.index, object).dropna()
+        holders |= dict.fromkeys(own.drop(earlier.index), reading)
+        for original in earlier.unique():
+            rows = earlier.index[earlier == original]
+            if "snapshot" in table or _agree(table, earlier.index, original.tables[name]):
+                reading.tables[name] = reading.tables[name].drop(rows)
+                reading.remark("copies", _counted_once(len(rows), "row", original.file.name))
+
+
+def _agree(table: pd.DataFrame, repeated: pd.Index, other: pd.DataFrame) -> bool:
+    """Two services' samples can be equal now and then. Two exports' are, wherever both have one."""
+    meanwhile = table["time"].between(other["time"].min(), other["time"].max(), inclusive="neither")
+    if "metric" in table:
+        meanwhile &= table["metric"].isin(other["metric"].unique())
+    return bool(table.index[meanwhile].isin(repeated).all())
 
 
 def _row_keys(table: pd.DataFrame) -> pd.Series:

@@ -1,8 +1,8 @@
 """The names that files are shown by: no two alike, and with no secret in them."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, count
 
 from postmortem import masking
 from postmortem.evidence.settings import Settings
@@ -29,7 +29,8 @@ def masked(parts: Sequence[str], settings: Settings) -> list[str]:
 
 
 def _distinct(names: Iterable[str]) -> Iterator[str]:
-    seen = Counter[str]()
+    taken: set[str] = set()
     for name in names:
-        seen[name] += 1
-        yield f"{name}~{seen[name]}" if seen[name] > 1 else name
+        numbered = (f"{name}~{number}" for number in count(2))
+        taken.add(free := next(each for each in chain([name], numbered) if each not in taken))
+        yield free

@@ -20,8 +20,9 @@ REAL_OFFSETS_S = [int(hours * 3600) for hours in (*range(-12, 15), *_ODD_ZONES)]
 _ID = r"[0-9A-Za-z][0-9A-Za-z_-]{5,63}"
 _HAS_A_NUMBER = r"[0-9]{4}|[0-9][a-f]+[0-9]+[a-f]+[0-9]"
 _NO_ID = r"^[0-9]{1,8}$|^[0-9]{4}-[0-9]{2}-[0-9]{2}|^[0-9]+[mnu]?s$"
+_OF_A_REQUEST = r"(?i)req|trace|correlation|\b(?:rid|txn|GET|POST|PUT)\b"
 _OF_A_MESSAGE = 60  # characters, from its end
-_SIGHTINGS = pl.Schema({"log": pl.String(), "mark": pl.String(), "time": TIME})
+_SIGHTINGS = pl.Schema({"log": pl.String(), "mark": pl.String(), "time": TIME, "text": pl.String()})
 
 
 def offsets_s(logs: Sequence[Sequence[Reading]]) -> dict[tuple[str, str], int]:
@@ -30,9 +31,12 @@ def offsets_s(logs: Sequence[Sequence[Reading]]) -> dict[tuple[str, str], int]:
     pairs = (
         sighted.join(sighted, "mark", suffix="_other")
         .group_by("log", "log_other")
-        .agg((pl.col("time") - pl.col("time_other")).dt.total_seconds(), "mark")
+        .agg(
+            (pl.col("time") - pl.col("time_other")).dt.total_seconds(),
+            pl.col("of_a_request") | pl.col("of_a_request_other"),
+        )
     )
-    agreed = {(log, other): _agreed(gaps, marks) for log, other, gaps, marks in pairs.iter_rows()}
+    agreed = {(log, other): _agreed(*shared) for log, other, *shared in pairs.iter_rows()}
     return {pair: ahead_s for pair, ahead_s in agreed.items() if ahead_s is not None}
 
 
@@ -41,7 +45,7 @@ def _sightings(logs: Sequence[Sequence[Reading]]) -> pl.DataFrame:
     logs = [files for files in logs if files[0].layout]
     sought = list({mark for files in logs for mark in _marks(files[0], MARKS // len(logs) + 2)})
     found = [
-        table.select(log=pl.lit(files[0].file.name), mark="mark", time="time")
+        table.select(log=pl.lit(files[0].file.name), mark="mark", time="time", text="text")
         for files in logs
         for reading in files
         for table in _sighted(reading, sought)
@@ -50,9 +54,14 @@ def _sightings(logs: Sequence[Sequence[Reading]]) -> pl.DataFrame:
     return (
         pl.concat([_SIGHTINGS.to_frame(), *found])
         .group_by("log", "mark")
-        .agg(time.min(), lasted=time.max() - time.min())
+        .agg(time.min(), of_a_request=_is_of_a_request().any(), lasted=time.max() - time.min())
         .filter(pl.col("lasted").dt.total_seconds() <= AT_ONCE_S)
     )
+
+
+def _is_of_a_request() -> pl.Expr:
+    """One such id is enough. A job's or a build's may well come again a whole hour later."""
+    return pl.col("text").str.contains(_OF_A_REQUEST) & ~pl.col("mark").str.contains(" ")
 
 
 def _marks(reading: Reading, most: int) -> list[str]:
@@ -82,14 +91,14 @@ def _sighted(reading: Reading, sought: list[str]) -> Iterator[pl.DataFrame]:
     if lines:
         table = events.parse("\n".join([*lines, ""]).encode(), reading.layout).events
         pairs = table.select("time", "text").join(pl.DataFrame({"mark": sought}), how="cross")
-        yield pairs.filter(pl.col("text").str.contains(pl.col("mark"), literal=True)).drop("text")
+        yield pairs.filter(pl.col("text").str.contains(pl.col("mark"), literal=True))
 
 
-def _agreed(gaps: list[int], marks: list[str]) -> int | None:
+def _agreed(gaps: list[int], of_a_request: list[bool]) -> int | None:
     votes = Counter(
         offset for gap in gaps for offset in REAL_OFFSETS_S if abs(gap - offset) <= AT_ONCE_S
     )
     (best, count), *others = votes.most_common() or [(0, 0)]
-    is_one_id = count == len(marks) == 1 and " " not in marks[0]
-    is_clear = count >= max(2, len(marks) / 4, *(2 * rival for _, rival in others))
+    is_one_id = count == 1 and of_a_request == [True]
+    is_clear = count >= max(2, len(gaps) / 4, *(2 * rival for _, rival in others))
     return best if is_one_id or is_clear else None

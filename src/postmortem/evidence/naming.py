@@ -78,7 +78,8 @@ def are_replicas(one: Reading, other: Reading) -> bool:
 def are_strangers(one: Reading, other: Reading) -> bool:
     """Each path names a service, and not the same one."""
     shorter, longer = sorted(map(_owner, (one, other)), key=len)
-    return shorter not in longer
+    stem = _only(map(_stem, (one, other)))
+    return shorter not in longer and (not stem or stem in _NO_NAME)
 
 
 def _owner(reading: Reading) -> str:

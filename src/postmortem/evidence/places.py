@@ -29,6 +29,12 @@ def place_of(name: str) -> Place:
     folders = [
         part for part in PurePosixPath(name).parent.parts if not part.startswith(ROLLING_FOLDER)
     ]
+    if (
+        len(folders) > 1
+        and folders[0].lower().startswith("incident")
+        and folders[1].lower() in PHASES
+    ):
+        del folders[0]  # the name of the whole, as in `incident-4711/baseline`
     for depth, folder in enumerate(folders):
         # Further down, only the bare word is a phase: `fixed-income-api` may be a service.
         if (run := _RUN.fullmatch(folder)) and (depth == 0 or folder.lower() in PHASES):

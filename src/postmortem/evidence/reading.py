@@ -151,7 +151,7 @@ def _open(reading: Reading, plugin: Plugin) -> None:
         reading.add([whole])
     elif not file.head:
         reading.problem = EMPTY
-    elif prose.is_talk(file):
+    elif prose.is_talk(file) and not formats.embedded_formats(file, plugin.formats):
         reading.kinds = [prose.KIND]
         reading.remark("reading", "written by people, so nothing in it is taken for a fault")
     elif file.encoding:
@@ -162,7 +162,7 @@ def _open(reading: Reading, plugin: Plugin) -> None:
 
 
 def _seek_failures(reading: Reading, plugin: Plugin) -> None:
-    if not prose.is_a_document(reading.file):
+    if not prose.is_source_code(reading.file):
         reading.untimed = untimed.in_file(reading.file, plugin.signatures)
         reading.kinds = reading.kinds or [untimed.KIND] * bool(len(reading.untimed))
 

@@ -9,16 +9,17 @@ from postmortem.analysis.logs.patterns import shapes_of
 from postmortem.analysis.logs.signatures import searched_text, signatures_of
 from postmortem.knowledge import Signature
 from postmortem.readers.files import File, Options
-from postmortem.readers.logs import secrets
+from postmortem.readers.logs import collectors, secrets
 from postmortem.readers.logs.collectors import CONTINUATION
 from postmortem.readers.texts import split_lines
 
 KIND = "untimed output"
 MOST_KINDS = 500  # of failure in one file
 _JUDGED_TOGETHER = 2000  # lines, as a listing or not
+_CRASH = r"^(?:panic: |Traceback \(|Exception in thread |Uncaught |Unhandled |FATAL ERROR: )"
 _ALARM = (
-    r"(?m)^(?:\[?(?:ERROR|FATAL|CRITICAL|SEVERE)[\]: ]|panic: |Traceback \(|Exception in thread "
-    r"|Uncaught |Unhandled |(?:[\w$]+\.)*[\w$]*(?:Error|Exception): )"
+    rf"(?m){_CRASH}|^\[?(?:ERROR|FATAL|CRITICAL|SEVERE)[\]: ]"
+    r"|^(?:[\w$]+\.)*[\w$]*(?:Error|Exception): "
 )
 # Settings and status pages are full of timeouts and changes, and those report no failure.
 _PASSED_OVER = ("timeout", "unreachable", "change", "routine")
@@ -35,6 +36,8 @@ def in_file(file: File, signatures: Sequence[Signature]) -> pl.DataFrame:
     for block in file.blocks():
         lines = split_lines(block).with_columns(pl.col("line") + before)
         before += len(lines)
+        if collectors.has_labels(lines):
+            lines = collectors.labels(lines).drop("label")
         if len(lines := _without_listings(lines)):
             found = [merge([*found, in_lines(lines, file.options, signatures)])]
     table = found[0] if found else pl.DataFrame()
@@ -51,7 +54,13 @@ def _without_listings(lines: pl.DataFrame) -> pl.DataFrame:
     """A table of counters or settings describes failures that may never have happened."""
     text, stretch = pl.col("text"), (pl.col("line") - 1) // _JUDGED_TOGETHER
     is_listing = 2 * text.str.contains(_LISTED).sum() > (text.str.strip_chars() != "").sum()
-    return lines.filter(~is_listing.over(stretch))
+    has_crashed = text.str.contains(_CRASH).any().over(_opens().cum_sum())
+    return lines.filter(~is_listing.over(stretch) | has_crashed)
+
+
+def _opens() -> pl.Expr:
+    text = pl.col("text")
+    return ~text.str.contains(CONTINUATION) | text.str.starts_with("Traceback")
 
 
 def in_lines(
@@ -85,8 +94,7 @@ def merge(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
 
 def _events(lines: pl.DataFrame) -> pl.DataFrame:
     text = pl.col("text")
-    opens = ~text.str.contains(CONTINUATION) | text.str.starts_with("Traceback")
-    events = lines.group_by(opens.cum_sum().alias("event"), maintain_order=True).agg(
+    events = lines.group_by(_opens().cum_sum().alias("event"), maintain_order=True).agg(
         pl.col("line").first(), message=text.first(), detail=text.slice(1).str.join("\n")
     )
     return events.drop("event").with_columns(pl.col("detail").replace("", None))

@@ -7,6 +7,7 @@ import tarfile
 import time
 import zipfile
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -85,7 +86,8 @@ def _written(member: _Member, scratch: Scratch, archive: File) -> Found:
         archive.note(CUT_SHORT)
     except Exception as error:  # a damaged or encrypted member must not cost the others
         return Found(name, target, f"cannot be unpacked ({error})")
-    os.utime(target, (member.modified, member.modified))
+    with suppress(OverflowError, OSError, ValueError):  # no time that a file can have
+        os.utime(target, (member.modified, member.modified))
     return Found(name, target)
 
 

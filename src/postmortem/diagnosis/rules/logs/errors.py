@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import pandas as pd
+
 from postmortem import wording
 from postmortem.analysis.logs import failures
 from postmortem.analysis.processes import threads
@@ -16,7 +18,8 @@ _ERROR_WEIGHT = 1000  # lines of warning
 
 @rule("New or surging errors", needs="exemplars")
 def errors(case: Case) -> Outcome:
-    found = [_logged(case, t) for t in case.troubles if gravity.is_harm(case, t) or t.surged]
+    shown = (t for t in case.troubles if pd.notna(t.figures.before) or gravity.is_harm(case, t))
+    found = [_logged(case, trouble) for trouble in shown]
     if found:
         return found
     activity = case.incident.activity
@@ -44,7 +47,7 @@ def _against(trouble: Trouble) -> str:
     if trouble.is_new:
         return ", and never in the baseline"
     if not trouble.surged:
-        return ""
+        return ", from the start of its log" if trouble.is_steady else ""
     if not row.rate_before:
         return ", and never before"
     before = "in the baseline" if row.before == "baseline" else "before"

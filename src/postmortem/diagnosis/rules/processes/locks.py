@@ -134,12 +134,12 @@ def convoy(case: Case) -> Outcome:
 
 
 def _is_held_up(case: Case, owner: pd.Series) -> bool:
-    """It waits for a pool or a database, which is quick on any other day."""
+    """It waits for a pool; or for a database, to which harmed requests will lead the blame."""
     directory, stack = case.incident.directory, owner["stack"]
     awaited = directory.product(directory.named_in("", owner["service"], " ".join(stack)))
     is_querying = activity_of(stack) == ON_NETWORK and bool(awaited and awaited.role == "store")
     active = threads.with_activity(case.incident.threads.loc[[owner.name]], case.code)
-    return is_querying or is_borrowing(active.iloc[0])
+    return (is_querying and bool(case.harm.felt)) or is_borrowing(active.iloc[0])
 
 
 def _contended(case: Case, convoy: _Convoy, seen: str, is_fault: bool) -> Observation:
