@@ -1,12 +1,12 @@
 """A secret in any field of any format reaches no table, message or report."""
 
 import re
-import warnings
 
 import pytest
 
 import postmortem as pm
 from postmortem import cli
+from postmortem.errors import EvidenceWarning
 from postmortem.tables import SUMMARY_OF, TABLES
 from tests import writing
 from tests.readers.test_contract import FILES
@@ -97,14 +97,12 @@ def test_no_output_holds_a_secret_or_a_control_character(
     assert not set(re.sub("(?s)<script>.*?</script>", "", shown)) & set(CONTROLS) - set("]0;")
 
 
-def test_an_error_or_a_warning_that_quotes_the_file_is_masked(write):
+def test_a_warning_that_quotes_the_file_is_masked(write):
     _, answer = FILES["Prometheus answer"]
-    with warnings.catch_warnings(record=True) as said:
-        try:
-            pm.read_metrics(write(answer.replace('"0"', f'"{SECRETS[0]}"')))
-        except pm.InputError as error:
-            said.append(error)
-    assert said and leaks("".join(map(str, said))) == []
+    damaged = answer.replace('"0"', '"x"').replace("shop", SECRETS[0])
+    with pytest.warns(EvidenceWarning, match="not a number") as said:
+        pm.read_metrics(write(damaged))
+    assert leaks("".join(str(each.message) for each in said)) == []
 
 
 def test_a_mistake_in_the_settings_is_told_without_its_secret(folder):

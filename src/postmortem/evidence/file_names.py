@@ -7,7 +7,7 @@ from itertools import chain, count
 from postmortem import masking
 from postmortem.evidence.settings import Settings
 
-# Kept out of the masking, or `postgresql@15-main.log` would pass for an e-mail address.
+# Kept out of the masking, or `getty@tty1.log` would pass for an e-mail address.
 _SUFFIXES = re.compile(r"(?:\.(?:log|out|txt|jsonl?|csv|gz|zip|tar|\d+))*$")
 
 

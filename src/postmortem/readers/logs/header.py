@@ -29,7 +29,7 @@ _KINDS = (
     ("number", r"#?(@[0-9]+)[ \t\]]"),
     ("word", _WORD),
 )
-# Where the level stands, a program may write a word of its own, as PostgreSQL does STATEMENT.
+# Where the level stands, a program may write a word of its own, as Postgres does STATEMENT.
 _OTHER_LEVEL = r"\[? *[A-Z]{3,}\b"
 _SURE_LEVEL = r"(@[A-Z]{3,}):  "
 _ANY_WORDS = r"[ \t:]*(@.*?)[ \t:]*\b"
@@ -135,7 +135,7 @@ def fields_after(rests: Sequence[str], before: Sequence[Field]) -> list[Field]:
 
 
 def _up_to_a_marked_level(rests: Sequence[str]) -> list[Field] | None:
-    """PostgreSQL's prefix differs from line to line, but a colon and two spaces end its level."""
+    """Postgres's prefix differs from line to line, but a colon and two spaces end its level."""
     marked = re.compile(r"\b" + _SURE_LEVEL.replace("(@", "(") + r"\S")
     found = [match for rest in rests if (match := marked.search(rest, 0, FURTHEST_INTO_A_LINE))]
     words = {match[1] for match in found}
