@@ -46,19 +46,33 @@ def test_each_scales_examples_give_their_levels(read, fields, level):
     assert read(f'{{"time":"{TIME}",{fields}}}')["level"][0] == level
 
 
-@pytest.mark.parametrize("number", [0, 3, 8, 17, 40, 400])
+@pytest.mark.parametrize("number", [0, 3, 8, 17, 30, 47, 400])
 def test_a_number_on_no_known_scale_is_no_level_and_is_noted(read, number):
     with pytest.warns(pm.EvidenceWarning, match="which scale"):
         assert read(as_json({"level": number, "message": "m"}))["level"][0] is None
 
 
 @pytest.mark.parametrize(
-    ("key", "usual", "level"), [("msg", 30, "WARN"), ("message", 20, "ERROR"), ("msg", 20, None)]
+    ("key", "usual", "level"), [("msg", 30, "WARN"), ("message", 20, "ERROR"), ("msg", 20, "WARN")]
 )
 def test_where_keys_say_little_the_usual_number_shows_the_scale(read, key, usual, level):
     start = [as_json({"level": usual, key: "idle " * 200})] * (HEAD_BYTES // 1000)
     storm = [as_json({"level": 40, key: "m"})] * 2 * len(start)
     assert read(*start, *storm)["level"].iloc[-1] == level
+
+
+@pytest.mark.parametrize("as_line", [as_json, as_logfmt])
+def test_a_number_that_is_a_complaint_on_either_scale_is_one(read, as_line):
+    with pytest.warns(pm.EvidenceWarning, match="which scale"):
+        table = read(*(as_line({"level": n, "msg": "m"}) for n in (20, 20, 30, 40, 50, 60)))
+    assert list(table["level"]) == [None, None, None, "WARN", "ERROR", "FATAL"]
+
+
+@pytest.mark.parametrize("as_line", [as_json, as_logfmt])
+def test_a_priority_that_can_only_be_a_level_is_one(read, as_line):
+    words = {"INFO": "INFO", "err": "ERROR", "Fatal": "FATAL", "high": None, "CRITICAL": None}
+    table = read(*(as_line({"priority": word, "msg": "m"}) for word in words))
+    assert list(table["level"]) == list(words.values())
 
 
 def test_json_as_lax_loggers_write_it_is_read_beside_a_torn_line(read):
