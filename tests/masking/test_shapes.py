@@ -72,6 +72,8 @@ def test_a_secret_is_hidden_in_every_column(log, write):
         "GET /in?password={} 503 12 ms",
         "password={} java.net.ConnectException: refused",
         "Server=db;Password={};Database=orders",
+        "user[password]={}&user[name]=ann",
+        "user%5Bpassword%5D={}&user%5Bname%5D=ann",
         "(token={}, reason=timeout)",
         "https://x-access-token:{}@git.example.com/shop",
     ],

@@ -27,6 +27,9 @@ _WORD = "(?-i:[A-Z]?[a-z]{1,14}|[A-Z]{2,8})"
 _NUMBER = r"(?:-?[0-9]{1,3}|[0-9.]{1,8} ?(?:[mnuµ]?s|%))"
 # Such as `db-2`, `vault.internal` and `doesn't`.
 _TERM = rf"/?(?:{_WORD}|[a-z]{{1,3}}[0-9])(?:[./_'-](?:{_WORD}|[0-9]{{1,4}}))*"
+# Such as `HikariPool-1`.
+_COMPONENT = r"(?-i:[A-Z]?[a-z]{2,14}(?:[A-Z][a-z]{1,14}){1,4})"
+_SPEAKER = rf"(?:{_COMPONENT}(?:-[0-9]{{1,3}})?|{_TERM}) - {_WORD} "
 _CLASS = r"(?-i:(?:(?:[a-z][a-z0-9]*\.){2,}|(?:[A-Z][A-Za-z]*::)+)[A-Z][A-Za-z$]+)"
 _CODE = r"(?-i:E[A-Z_]{3,14}|[A-Z]{2,8}-?[0-9]{3,7}:|[A-Z]{3}-[0-9]+|SQLSTATE\[\w+\])"
 _FAILED = r"(?:failed to|unable to|could not|couldn't|cannot|can't|(?-i:[Ee]rror)|while) "
@@ -44,7 +47,7 @@ BY_NAME = unmark(
 BY_VALUE = unmark(
     # No value at all: the string or the field ends here, or the next one starts.
     ("[^\\s\"'] ?[=:] *", rf"{QUOTE}(?:, ?{QUOTE}|[}}\]\s]|$)"),
-    ("", rf"[,;&)](?:\s|$|{QUOTE}|[\w.-]+=)|=\s|--?[a-z][a-z-]*(?:[\s=]|$)"),
+    ("", rf"[,;&)](?:\s|$|{QUOTE}|[\w.%\[\]-]+=)|=\s|--?[a-z][a-z-]*(?:[\s=]|$)"),
     (":", ":"),
     (r"\S= +", r"[a-z_.]+=[^=\s]"),
     ("", rf"{QUOTE}?(?:{_NOTHING}|\*{{3}}|\?|\$[0-9]|%s){_ENDS}|\*{{3}}@|{_STATE}{_ENDS}"),
@@ -73,6 +76,7 @@ BY_VALUE = unmark(
     (_COLON, rf"{QUOTE}(?:[a-z]+ )+(?:{OUTCOME}|timed out)"),
     ("[: ] *", rf"{OPENER}(?: |$)"),
     (f"{ISSUED}: +", rf"{_WORD}(?:'t|-[0-9]{{1,3}})?,? (?:\b|[\"'\\/(\[])|(?-i:[A-Z]{{3}}){_ENDS}"),
-    (f"{_FAILED}{_OBJECT}{ISSUED}: +", _TERM + _ENDS),
-    (f"{_FAILED}{_DONE_TO_A_PASSWORD}{_OBJECT}{PASSWORD}: +", f"{_TERM},? "),
+    (f"{_FAILED}{_OBJECT}{ISSUED}: +", rf"(?:{_TERM}|{_COMPONENT}-[0-9]{{1,3}}){_ENDS}"),
+    (f"{ISSUED}: +", _SPEAKER),
+    (f"{_FAILED}{_DONE_TO_A_PASSWORD}{_OBJECT}{PASSWORD}: +", f"{_TERM},? |{_SPEAKER}"),
 )

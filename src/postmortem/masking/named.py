@@ -9,11 +9,14 @@ from postmortem.masking import harmless
 from postmortem.masking.names import (
     ASSIGNED,
     BRIEF,
-    CLOSED,
+    CLOSES,
     DOUBTFUL,
+    EQUALS,
+    OPENS,
     PASSWORD,
     QUALIFIED,
     SECRET,
+    SUBSCRIPT,
     VARIABLE,
 )
 from postmortem.masking.syntax import (
@@ -61,8 +64,9 @@ _ELEMENT = either(rf"<[\w:.-]*{_NAME}(?: [^<>\n]*[^<>/\n])?>", f"{NAME_FIELD}{QU
 
 _NAMINGS = (
     rf"(?:{SECRET}|{VARIABLE}){ASSIGNED}",
-    rf"{_NAME}(?:{CLOSED}[ \t]*(?:=>|=)|(?:{QUOTE}|{CODED_QUOTE})[ \t]*:)[ \t]*",
-    rf"{_NAME}{CODED_QUOTE}?%(?:25)?3[ad](?:%20|\+)?",
+    rf"{_NAME}(?:{EQUALS}|(?:{QUOTE}|{CODED_QUOTE})[ \t]*:)[ \t]*",
+    rf"[\w\]]\[{QUOTE}?[\w.-]*{SECRET}{QUOTE}?\]:[ \t]*",
+    rf"{_NAME}{CODED_QUOTE}?{SUBSCRIPT}%(?:25)?3[ad](?:%20|\+)?",
     r"(?-i:[A-Z]_KEY=)|[?&]key=",
     rf"{_FULL_NAME}(?:{QUOTE}|</name>|</key>)?,?{GAP}*{_DESCRIPTION}?{QUOTE}?{VALUE_FIELD}",
     rf"""(?:^|[\s"'])--user[ =]{QUOTE}?[a-z][\w.@-]*:""",
@@ -98,7 +102,7 @@ _SHORT_STEM = words(
 )
 _HINT = either(
     rf"(?:(?:{_STEM}|[a-z][_. -]?key|azure\.sas)[\w.-]*|{_SHORT_STEM})"
-    r"""(?:[\\"'%&<>\]\r\n]|[ \t]*[=:]|\([\\"'v]|,? *value|$| +\w+=[\\"'])""",
+    r"""(?:[\\"'%&<>\]\r\n]|\[\w*\]|[ \t]*[=:]|\([\\"'v]|,? *value|$| +\w+=[\\"'])""",
     rf"(?:pass(?:word|wd|phrase|code)?|pwd?|secret|token|key|auth|basic)s?"
     rf"(?: is|(?: \w+){{1,2}}:)?[ \t|(\[/>-]+(?:{QUOTE}|{OPAQUE_START})",
     rf"""(?:^|[ "'\[])-[\w.-]*(?:{_STEM}|key|pw)[\w.-]*[ \t,]""",
@@ -142,13 +146,14 @@ def _in_quotes(slashes: int) -> Span:
 
 
 _BARE_END = either(
-    r"[,;&] ?[\w.-]+(?: \w+)?=",
+    rf"[,;&] ?[\w.-]+(?: \w+|(?:{OPENS}\w*{CLOSES})+)?=",
     rf"[,;&)\]}}]*(?:\s|$|{QUOTE}(?:[^a-z0-9]|$)|\\+[nrt]|</)",
 )
 _PHRASE_END = either(
     rf" (?:{harmless.OPENER}|{harmless.OUTCOME})\b",
     r" [\w.-]+[=:]| \w+[./(-]\w| [0-9]+(?:m?s)?\b| [^\w]| $|[,;&](?:\s|$)",
-    rf"[,;&)\]}}]*(?:\n|$|{QUOTE}(?:[^a-z0-9]|$)|\\+[nrt]|</)|[,;&][\w. -]+=",
+    rf"[,;&)\]}}]*(?:\n|$|{QUOTE}(?:[^a-z0-9]|$)|\\+[nrt]|</)",
+    rf"[,;&][\w. -]+(?:{OPENS}\w*{CLOSES})*=",
 )
 _ITEM = r'[^\s"\\]*[^\s"\\:]'
 _QUOTED = (

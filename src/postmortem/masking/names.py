@@ -12,7 +12,7 @@ _KEY_KINDS = words(
     """api access account secret private priv signing encryption license master auth app
     application client session subscription shared hmac consumer admin"""
 )
-_KEY = rf"{_KEY_KINDS}[_. -]?keys?"
+_KEY = rf"{_KEY_KINDS}(?:[_. \[-]|%5b)?keys?"
 # Issued by a machine, so that it does not read as a word.
 ISSUED = either(
     _KEY,
@@ -21,7 +21,7 @@ ISSUED = either(
 )
 SECRET = either(PASSWORD, ISSUED)
 # These also end the names of loggers, so a bare colon after one introduces no secret.
-BRIEF = r"(?:_|\b)(?:pass|pw|sig|signature|auth|otp|cvv|cvc)"
+BRIEF = r"(?:_|\b|%5b)(?:pass|pw|sig|signature|auth|otp|cvv|cvc)"
 
 _GOES_ON = r"(?:[_.-]|(?-i:[A-Z0-9]))[\w.-]*"
 _QUALIFIABLE = either(PASSWORD, _KEY, r"secret|credentials|azure\.sas")
@@ -55,5 +55,10 @@ NO_SECRET = either(
     r"(?:unexpected|unrecognized|unknown|near) token",
 )
 
-CLOSED = either(QUOTE, CODED_QUOTE) + r"?(?:\] )?"
-ASSIGNED = rf"{CLOSED}[ \t]*(?:=>|:=|=|:)[ \t]*"
+OPENS, CLOSES = r"(?:\[|%(?:25)?5b)", r"(?:\]|%(?:25)?5d)"
+# As forms and code write a name: `user[password]`, `env["TOKEN"]`, `tokens[0]`.
+SUBSCRIPT = rf"{CLOSES}?(?:{OPENS}(?:[0-9]*|first|second|value){CLOSES})?"
+_UNQUOTED = either(QUOTE, CODED_QUOTE) + "?"
+EQUALS = rf"{_UNQUOTED}{SUBSCRIPT}[ \t]*(?:=>|:=|=)"
+# A colon straight after a bracket more often ends a header, as in `[token]: renewed`.
+ASSIGNED = either(EQUALS, rf"{_UNQUOTED}(?:\] )?[ \t]*:") + r"[ \t]*"
