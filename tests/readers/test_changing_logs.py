@@ -79,6 +79,35 @@ def test_a_quoted_time_opens_no_event(quoted, write):
     assert (len(logs), logs["detail"].iloc[-1]) == (len(rows), quoted)
 
 
+@pytest.mark.parametrize("every", [1, 7])
+@pytest.mark.parametrize("quiet", [0, 6000])
+@pytest.mark.parametrize(("message", "days"), [("Hook said:", 0), ("Hook said", -30)])
+def test_a_quoted_record_is_detail(message, days, quiet, every, write, small_chunks):
+    lines, details = [], []
+    for n in range(quiet + 700):
+        at = START + timedelta(seconds=n)
+        lines.append(WRITERS["log4j"](at, "INFO", message))
+        if n >= quiet and n % every == 0:
+            details.append(WRITERS["json"](at + timedelta(days), "error", "Build broke"))
+            lines.append(details[-1])
+    logs = pm.read_logs(write("\n".join(lines) + "\n"))
+    assert (len(logs), list(logs["detail"].dropna())) == (quiet + 700, details)
+
+
+def test_quoted_records_are_told_from_events_of_the_same_shape(write):
+    text, rows = events(*[("log4j", 5), ("json", 1)] * 9, ("log4j", 1))
+    quoted = [WRITERS["json"](START + timedelta(days), "error", "Broke") for days in (-9, 9, 0)]
+    for message, payload in zip(["Was", "Will be", "Is:"], quoted, strict=True):
+        text += f"{WRITERS['log4j'](rows[-1][0], 'INFO', message)}\n{payload}\n"
+    logs = pm.read_logs(write(text))
+    assert (len(logs), list(logs["detail"].dropna())) == (len(rows) + 3, quoted)
+
+
+def test_a_record_among_lines_with_no_year_is_an_event(write):
+    text, rows = events(*[("klog", 5), ("json", 1)] * 9)
+    assert len(read(write(text.replace("2026", "2019")))) == len(rows)
+
+
 def test_the_lines_around_settle_an_ambiguous_date(write):
     text = "2026-03-04 09:00:00 INFO up\n04/03/2026 09:00:01 INFO still up\n"
     assert pm.read_logs(write(text))["time"].diff()[1] == pd.Timedelta("1s")

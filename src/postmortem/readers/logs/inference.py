@@ -2,21 +2,21 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import datetime
 
 import polars as pl
 
 from postmortem.errors import InputError
 from postmortem.readers.files import File
-from postmortem.readers.logs import declared, rfc5424, structured, text
+from postmortem.readers.logs import declared, payloads, rfc5424, structured, text
 from postmortem.readers.logs.collectors import CONTINUATION
 from postmortem.readers.logs.dialect import Dialect
+from postmortem.readers.logs.payloads import FEW_LINES, FURTHEST_ZONE, RECORD
 from postmortem.readers.times.stamps import ANY_STAMP, FURTHEST_INTO_A_LINE
 
 SAMPLE_LINES = 600
 _MOST_DIALECTS = 50  # tried on one container's lines in one chunk
-_FEW_LINES, _MANY_LINES = 3, 20
-_FURTHEST_ZONE = timedelta(hours=15)
+_MANY_LINES = 20
 _JSON = r"^\s*\{"
 
 # Stamped lines of other formats: GC logs, the date above a thread dump, top's banner, ls.
@@ -45,7 +45,7 @@ def unindented(lines: pl.DataFrame) -> pl.DataFrame:
 def timed(lines: pl.DataFrame) -> pl.DataFrame:
     """Of those, the ones that hold something like a time and are no part of a stack trace."""
     line = pl.col("text")
-    is_record = line.str.contains(r"^\s*\{|^[^\s=]+=")
+    is_record = line.str.contains(RECORD)
     shown = pl.when(is_record).then(line).otherwise(line.str.head(FURTHEST_INTO_A_LINE + 60))
     found = unindented(lines).filter(~line.str.strip_chars_start().str.contains(CONTINUATION))
     return found.filter(shown.str.contains(ANY_STAMP))
@@ -62,7 +62,7 @@ def main(lines: pl.Series, file: File, more: Iterable[pl.Series], is_late: bool)
         return declared.declare(file.options.layout, lines.to_list(), file)
     lines = sample_of(unindented(lines.to_frame("text"))["text"])
     named = rfc5424.infer(lines.to_list(), file) or structured.infer(lines.to_list(), file)
-    if named and 2 * lines.str.contains(named.start).sum() >= len(lines):
+    if named and 2 * lines.str.contains(named.start).sum() > len(lines):
         return named
     plain = lines.filter(~lines.str.contains(named.start if named else _JSON))
     scratch = replace(file, notes=[])
@@ -102,7 +102,9 @@ def further(
         scratch = replace(file, options=replace(file.options, near=near), notes=[])
         dialect, taken = _commonest(left["text"], scratch)
         own, left = left.filter(taken), left.filter(~taken)
-        if dialect and _opens_events(dialect, own, rest, events["time"], file):
+        if dialect:
+            own = own.filter(~payloads.out_of_time(dialect, own, events))
+        if dialect and len(own) and _opens_events(dialect, own, rest, events["time"], file):
             if scratch.zone_unstated and not file.zone_unstated:
                 file.note("some lines state no zone, and are taken as UTC; set tz if they are not")
             yield dialect, own["line"]
@@ -142,21 +144,31 @@ def _opens_events(
     in_a_row: int = own["stretch"].unique_counts().sort()[-1]
     if declared.is_whole_layout(file.options.layout):
         return in_a_row >= _MANY_LINES
-    is_text = isinstance(dialect, text.TextDialect)
-    is_anchored = isinstance(dialect, text.TextDialect) and dialect.anchored
-    if own["text"].str.contains(_REQUEST).any() or (is_anchored and dialect.clock.stamp.has("day")):
+    if own["text"].str.contains(_REQUEST).any():
         return True
     events = dialect.parse(sample_of(own["text"])).drop_nulls("time")
-    is_recent = others.is_empty() or (events["time"] > others.sort()[0] - _FURTHEST_ZONE).any()
+    is_recent = others.is_empty() or (events["time"] > others.sort()[0] - FURTHEST_ZONE).any()
+    is_a_run = in_a_row >= FEW_LINES
+    if not isinstance(dialect, text.TextDialect):
+        return _records_are_events(events, is_recent, is_a_run)
+    if dialect.anchored:
+        return dialect.clock.stamp.has("day") or _headers_are_events(events, is_recent, is_a_run)
+    # A time in the middle of a line is the weakest sign: tables and queries have those too.
     if _have_levels(events):
-        return is_recent or is_anchored or not is_text or in_a_row >= _FEW_LINES
-    if is_text and not is_anchored:
-        is_the_rule = len(own) >= max(_MANY_LINES, 0.8 * len(unindented(rest)))
-        return is_recent and (in_a_row >= _MANY_LINES or is_the_rule)
-    has_words = (
-        events["level"].count() > 0 if is_text else (events["message"] != events["fields"]).any()
-    )
-    return is_recent and (has_words or in_a_row >= _FEW_LINES)
+        return is_recent or is_a_run
+    is_the_rule = len(own) >= max(_MANY_LINES, 0.8 * len(unindented(rest)))
+    return is_recent and (in_a_row >= _MANY_LINES or is_the_rule)
+
+
+def _records_are_events(events: pl.DataFrame, is_recent: bool, is_a_run: bool) -> bool:
+    """JSON or logfmt, less the isolated records that are out of time."""
+    has_messages = (events["message"] != events["fields"]).any()
+    return _have_levels(events) or (is_recent and (has_messages or is_a_run))
+
+
+def _headers_are_events(events: pl.DataFrame, is_recent: bool, is_a_run: bool) -> bool:
+    """Lines that open with a time of day."""
+    return _have_levels(events) or (is_recent and (events["level"].count() > 0 or is_a_run))
 
 
 def _have_levels(events: pl.DataFrame) -> bool:

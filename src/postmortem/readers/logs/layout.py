@@ -10,7 +10,7 @@ from itertools import islice
 import polars as pl
 
 from postmortem.readers.files import HEAD_BYTES, File
-from postmortem.readers.logs import collectors, declared, inference, structured, wrappers
+from postmortem.readers.logs import collectors, declared, inference, payloads, structured, wrappers
 from postmortem.readers.logs.collectors import CONTINUATION
 from postmortem.readers.logs.dialect import Dialect
 from postmortem.readers.texts import split_lines
@@ -73,6 +73,7 @@ class Layout:
             opens = lines["line"].is_in(inference.timed(lines)["line"].implode())
         if not opens.any() and self.outer_clock:
             opens = ~lines["text"].str.contains(CONTINUATION)
+        opens &= ~lines["line"].is_in(payloads.announced(lines).implode())
         writer = [name for name in ("label", "stream") if name in lines.columns] or pl.lit(0)
         continued = pl.when(~pl.col("opens")).then(line.shift(fill_value=0).over(writer))
         # The first may be the tail of one that began before the block.
@@ -201,14 +202,17 @@ def _dialects_of(
     texts: pl.Series, file: File, is_dated: bool, is_late: bool
 ) -> tuple[Dialect, ...]:
     more = (split_lines(block)["text"] for block in file.blocks())
+    lines = texts.to_frame("text").with_row_index("line").cast({"line": pl.Int64})
+    lines = lines.filter(~pl.col("line").is_in(payloads.announced(lines).implode()))
+    texts = lines["text"]
     main = inference.main(texts, _dated_by_banner(file, texts), more, is_late)
     if not main:
         return ()
-    lines = texts.to_frame("text").with_row_index("line").cast({"line": pl.Int64})
     opens = texts.str.contains(main.start)
     dialects, rest = [main], lines.filter(~opens)
     if len(inference.timed(rest)):  # a process's output often mixes its own log with a library's
         events = lines.filter(opens).hstack(main.parse(texts.filter(opens))).drop_nulls("time")
+        events = events.with_columns(is_guessed=bool(main.clock.cycle))
         dialects += [each for each, _ in inference.further(rest, events, replace(file, notes=[]))]
     written = inference.unindented(lines)["text"]
     opened = sum(written.str.contains(dialect.start).sum() for dialect in dialects)

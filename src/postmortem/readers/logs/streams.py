@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from postmortem.readers.logs import collectors, inference
+from postmortem.readers.logs import collectors, inference, payloads
 from postmortem.readers.logs.collectors import CONTINUATION
 from postmortem.readers.logs.dialect import HEADS, Dialect, heads
 from postmortem.readers.logs.layout import Layout
@@ -29,17 +29,24 @@ def parse(
         lines = lines.with_columns(layout.outer_clock.read(lines["outer_time"]).alias("outer_time"))
     events = lines.clear().hstack(pl.DataFrame(schema=HEADS)).with_columns(is_guessed=False)
     rest, torn = lines, pl.Series(dtype=pl.Int64)
+    quoted = lines.clear()
     for dialect in dialects:
         opens = rest["text"].str.contains(dialect.start)
         if dialect is not dialects[0]:  # its time may stand anywhere, as one in an exception does
             opens &= ~rest["text"].str.strip_chars_start().str.contains(CONTINUATION)
+            is_quoted = payloads.out_of_time(dialect, rest.filter(opens), events)
+            opens = opens.scatter(opens.arg_true(), ~is_quoted)
         events, failed = _with_events(events, rest.filter(opens), dialect, after)
         rest, torn = _merged(rest.filter(~opens), failed), torn.append(failed["line"])
+        if dialect is dialects[0] and len(rest):
+            is_quoted = rest["line"].is_in(payloads.announced(lines).implode())
+            quoted, rest = rest.filter(is_quoted), rest.filter(~is_quoted)
     if len(rest):
         for dialect, numbers in inference.further(rest, events, layout.file, after):
             opens = rest["line"].is_in(numbers.implode())
             events, failed = _with_events(events, rest.filter(opens), dialect, after)
             rest = _merged(rest.filter(~opens), failed)
+    rest = _merged(rest, quoted)
     is_torn = rest["line"].is_in(torn.implode())
     if "stream" in rest.columns:  # what the runtime did not write is damage
         is_torn |= rest["stream"].is_null() & (rest["text"] != "")

@@ -40,10 +40,19 @@ class StructuredDialect:
     usual_level: int | None
     file_name: str
 
-    def parse(self, lines: pl.Series) -> pl.DataFrame:
+    def times(self, lines: pl.Series) -> pl.Series:
+        values = json_values if self.is_json else records.logfmt_values
+        (stated,) = values(self._whole(lines), [self.time])
+        return self.clock.read(stated)
+
+    def _whole(self, lines: pl.Series) -> pl.Series:
         if self.is_json:
             lines = lines.str.strip_suffix(",")
             refuse_deep_json(lines, self.file_name)
+        return lines
+
+    def parse(self, lines: pl.Series) -> pl.DataFrame:
+        lines = self._whole(lines)
         fields = Fields(lines, self.is_json, self.time)
         level = scales.level(fields, self.usual_level)
         # An event with no message, such as an access record, is described by its fields.
@@ -118,4 +127,6 @@ def _timing(sample: Sequence[dict[Key, Any]], file: File) -> tuple[Key, Clock] |
 def _note_unknown_scale(fields: Fields, usual: int | None, file: File) -> None:
     unread = fields.first("level").filter(scales.level(fields, usual).is_null())
     if unread.cast(pl.Float64, strict=False).count():
-        file.note("levels are numbers, and nothing shows on which scale: they are left empty")
+        file.note(
+            "levels are numbers, and nothing shows on which scale: those in doubt are left empty"
+        )
