@@ -46,6 +46,9 @@ TASK = "java.lang.Thread.run org.apache.spark.executor.Executor$TaskRunner.run"
         THREAD,
         GUNICORN,
         f"{GUNICORN} __call__@some_middleware/wsgi {DJANGO}",
+        f"{GUNICORN} wsgi_app@flask/app wrap@guard/checks",
+        f"{GUNICORN} __call__@guard/wsgi __call__@meter/wsgi",
+        f"{GUNICORN} {DJANGO} check@guard/decorators inner@meter/timing",
         f"{GUNICORN} dispatch_request@flask/app wrapper@sentry_sdk/tracing",
         f"<module>@/srv/manage.py main@/srv/manage.py {MANAGE}",
         "main@celery/__main__ workloop@billiard/pool trace_task@celery/app/trace",
@@ -67,6 +70,18 @@ def test_installed_code_is_ours_however_it_is_started(start, write):
         (["work@/srv/job.py", *(f"{THREAD} {f}@carrier/client" for f in "abc")], {"job.work"}),
         ([f"{SCRIPT} {PAYING}", *(f"{THREAD} {f}@agent/flush" for f in "abc")], {"cart.pay"}),
         ([f"{GUNICORN} {PAYING}", f"{GUNICORN} ping@carrier/pool"], {"cart.pay"}),
+        (
+            [f"{GUNICORN} admit@guard/gate {view}" for view in (PAYING, "show@shop/pages")],
+            {"cart.pay", "pages.show"},
+        ),
+        (
+            [f"{GUNICORN} {DJANGO} pay@shop/cart {f}@carrier/client" for f in ("get", "put")],
+            {"cart.pay"},
+        ),
+        (
+            [f"{GUNICORN} wrap@shop/auth {rest}" for rest in (PAYING, "send@carrier/client")],
+            {"auth.wrap", "cart.pay"},
+        ),
         ([f"{SCRIPT} main@runner/cli job@/srv/a.py", f"{SCRIPT} main@runner/cli"], {"a.job"}),
         (
             [f"{SCRIPT} {MANAGE} apply@django/db/graph split@sqlparse/engine"],

@@ -1,8 +1,9 @@
 """Which installed or well-known projects are the program itself, by where its stacks begin."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from functools import lru_cache
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from postmortem.symbols import origins
@@ -21,11 +22,18 @@ class _Frame(NamedTuple):
     function: str
     is_python: bool
     hands_over: bool
+    is_wrapper: bool
 
 
 class _Entry(NamedTuple):
     frame: _Frame
     is_declared: bool  # run as a program or by a launcher, where any library may start a thread
+
+
+class _Call(NamedTuple):
+    own: tuple[_Frame, ...]
+    callee: _Frame | None  # in another installed package
+    is_handler: bool
 
 
 def entered(stacks: Collection[Sequence[str]]) -> frozenset[str]:
@@ -41,8 +49,15 @@ def entered(stacks: Collection[Sequence[str]]) -> frozenset[str]:
     if "installed" not in roles and ("known" not in roles or has_plain or servers):
         return servers  # no walk could add to them
     relevant = {name: frame for name, frame in frames.items() if frame.role != "runtime"}
+    distinct = set(map(tuple, stacks))
+    while "installed" in roles and (middleware := _middleware(distinct, relevant)):
+        relevant |= {
+            name: frame._replace(role="launcher")
+            for name, frame in relevant.items()
+            if frame.project in middleware
+        }
     entries, passed = Counter[_Entry](), Counter[str]()
-    for stack in set(map(tuple, stacks)):
+    for stack in distinct:
         path = list(filter(None, map(relevant.get, stack)))
         is_run = any(frames[name].function in ("<module>", "_run_code") for name in stack[:3])
         if entry := _entry(path, is_run):
@@ -50,6 +65,45 @@ def entered(stacks: Collection[Sequence[str]]) -> frozenset[str]:
             if entry.frame.role != "known":
                 passed.update({frame.project for frame in path} - {entry.frame.project})
     return servers | (_declared(entries, passed) or _only_candidates(entries))
+
+
+def _middleware(stacks: Collection[Sequence[str]], frames: dict[str, _Frame]) -> set[str]:
+    """Installed packages that a launcher calls, and that mostly pass the call on to another."""
+    calls: dict[str, list[_Call]] = defaultdict(list)
+    for stack in stacks:
+        if call := _launched(list(filter(None, map(frames.get, stack)))):
+            calls[call.own[0].project].append(call)
+    return {project for project, each in calls.items() if _passes_through(each)}
+
+
+def _launched(path: list[_Frame]) -> _Call | None:
+    """What the first installed package below a launcher does on this stack."""
+    start = _start(path)
+    if not 0 < start < len(path) or path[start].role != "installed":
+        return None
+    project, above = path[start].project, path[:start]
+    if all(frame.role != "launcher" for frame in above):
+        return None
+    below = [frame for frame in path[start:] if frame.role != "launcher"]
+    own = tuple(takewhile(lambda frame: frame.project == project, below))
+    callee = next((f for f in below[len(own) : len(own) + 1] if f.role == "installed"), None)
+    return _Call(own, callee, any(frame.hands_over for frame in above))
+
+
+def _passes_through(calls: list[_Call]) -> bool:
+    """By its names, or as a single function through which several of another package's are run."""
+    onward = [call for call in calls if call.callee]
+    if 2 * sum(all(frame.is_wrapper for frame in call.own) for call in onward) > len(calls):
+        return True
+    own = {frame.function for call in calls for frame in call.own}
+    callees = {call.callee for call in calls if call.callee}
+    is_gate = len(callees) > 1 and len({callee.project for callee in callees}) == 1
+    return (
+        len(own) == 1
+        and 2 * len(onward) > len(calls)
+        and not any(call.is_handler for call in calls)
+        and (is_gate or own == {"__call__"})
+    )
 
 
 def _declared(entries: Counter[_Entry], passed: Counter[str]) -> set[str]:
@@ -71,11 +125,16 @@ def _only_candidates(entries: Counter[_Entry]) -> set[str]:
     return mains or {name for name, count in votes.items() if 2 * count > votes.total()}
 
 
-def _entry(path: list[_Frame], is_run: bool) -> _Entry | None:
-    """The first frame that does more than start other code."""
+def _start(path: list[_Frame]) -> int:
+    """Where the first frame is that does more than start other code."""
     start = max((at for at, frame in enumerate(path) if frame.hands_over), default=0)
     while start < len(path) and _only_starts(path[start], path[start + 1 : start + 2]):
         start += 1
+    return start
+
+
+def _entry(path: list[_Frame], is_run: bool) -> _Entry | None:
+    start = _start(path)
     if start == len(path):
         return None
     first, above = path[start], path[:start]
@@ -115,4 +174,5 @@ def _frame(spelled: str) -> _Frame:
         role = "launcher"
     else:
         role = "installed" if python and project not in origins.PYTHON_LIBRARIES else "known"
-    return _Frame(role, project or _PLAIN, function, bool(python), origins.hands_over(name))
+    manner = origins.hands_over(name), origins.is_wrapper(name)
+    return _Frame(role, project or _PLAIN, function, bool(python), *manner)

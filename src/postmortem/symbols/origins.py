@@ -25,6 +25,7 @@ _JVM_LAUNCHER, _PYTHON_LAUNCHER = _any_of(_JVM["launchers"]), _any_of(_PYTHON["l
 _JVM_LIBRARY = _any_of(_JVM["libraries"], _JVM["launchers"])
 _SERVERS = {name: _any_of(parts) for name, parts in _JVM["servers"].items()}
 _HANDOVERS = frozenset(_PYTHON["handovers"].split())
+_WRAPPERS = frozenset(_PYTHON["wrappers"].split())
 PYTHON_LIBRARIES = frozenset(
     name.partition(".")[0] for name in f"{_PYTHON['libraries']} {_PYTHON['launchers']}".split()
 )
@@ -110,3 +111,11 @@ def hands_over(frame: str) -> bool:
     """Whether what this launcher's function calls is a handler, and no longer middleware."""
     python = python_parts(canonical(frame))
     return bool(python and f"{project(frame)}.{python[0].rpartition('.')[2]}" in _HANDOVERS)
+
+
+def is_wrapper(frame: str) -> bool:
+    """Whether a Python function, or its module, is named as middleware and decorators are."""
+    if not (python := python_parts(canonical(frame))):
+        return False
+    module = python_module(python[1]) or ""
+    return not _WRAPPERS.isdisjoint([python[0].rpartition(".")[2], *module.split(".")])
