@@ -69,6 +69,31 @@ def test_zgc_stalls_threads_where_others_pause(cause, count, folder):
     assert len(found(folder, {"gc.log": text})) == count
 
 
+def zgc_log(stalls_ms):
+    """A cycle for each, which the allocation rate began."""
+    return "".join(
+        f"[{n}.0s] Allocation Stall (web (7)) {ms:.3f}ms\n" * bool(ms)
+        + f"[{n}.5s] GC({n}) Minor Collection (Allocation Rate) 64M(100%)->20M(31%) 0.5s\n"
+        for n, ms in enumerate(stalls_ms)
+    )
+
+
+@pytest.mark.parametrize(
+    ("usual", "now", "count"),
+    [
+        ([0] * 30, [700] * 30, 1),
+        ([0] * 30, [0.4] * 30, 0),
+        ([700, *[0] * 19] * 50, [700] * 30, 1),
+        ([700, 700, 0] * 10, [700, 700, 0] * 100, 0),
+        ([700, *[0] * 29], [0] * 900 + [700] * 30, 1),
+    ],
+    ids=["new", "too brief to feel", "long baseline", "short baseline", "after calm hours"],
+)
+def test_stalls_count_whatever_began_the_cycle_and_by_their_share(usual, now, count, folder):
+    files = {"baseline/gc.log": zgc_log(usual), "gc.log": zgc_log(now)}
+    assert len(found(folder, files)) == count
+
+
 BORROWER = [
     "jdk.internal.misc.Unsafe.park",
     "com.zaxxer.hikari.pool.HikariPool.getConnection",

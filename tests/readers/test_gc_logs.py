@@ -130,3 +130,17 @@ def test_a_pause_that_the_jvm_died_in_is_counted_as_skipped(write):
     text = "90.1: [Full GC (Ergonomics) \n0.4: [GC (Allocation Failure) 9K->2K(9K), 0.01 secs]\n"
     with pytest.warns(pm.EvidenceWarning, match="1 skipped as pauses whose end"):
         assert len(pm.read_gc_log(write(text))) == 1
+
+
+@pytest.mark.parametrize(
+    ("inner", "kind"),
+    [
+        ("[ParNew (promotion failed): 4K->4K(4K), 0.1 secs]7.1: [CMS: 8K->7K(9K), 2 secs]", "Full"),
+        ("[ParNew: 4K->4K(4K), 0.1 secs][CMS7.2: [CMS-concurrent-mark: 1/2 secs]\n: 8K]", "Full"),
+        ("[DefNew: 4K->4K(4K), 0.1 secs]7.1: [Tenured: 8K->7K(9K), 2.0 secs]", "Full"),
+        ("[ParNew: 4K->1K(4K), 0.1 secs]7.1: [CMS-concurrent-sweep: 1/2 secs]", "Young"),
+    ],
+)
+def test_a_young_pause_that_collects_the_old_generation_is_full(inner, kind, write):
+    text = f"7.0: [GC (Allocation Failure) 7.0: {inner} 12K->7K(13K), 2.1 secs]\n"
+    assert list(pm.read_gc_log(write(text))["kind"]) == [kind]

@@ -101,16 +101,21 @@ def _during(found: Observation, stretch: pd.DataFrame, seconds: float) -> Observ
 
 def _stalled(case: Case, gc: pd.DataFrame) -> Observation | None:
     """ZGC hardly pauses. When it falls behind, it stops each thread that allocates instead."""
+    is_stalled = _cycles_stalled(gc)
     cycles = gc.dropna(subset="heap_after")
-    is_stalled = cycles["cause"].eq("Allocation Stall")
     stalled = cycles[is_stalled]
-    usual = case.baseline.gc["cause"].eq("Allocation Stall").sum()
-    if len(stalled) < max(STALLED_CYCLES, 2 * usual):
+    if len(stalled) < STALLED_CYCLES:
+        return None
+    usual = [each for each in map(_cycles_stalled, _processes(case.baseline.gc)) if len(each)]
+    is_commoner = is_stalled.mean() >= 2 * max((each.mean() for each in usual), default=0)
+    is_denser = _densest(is_stalled) >= max([STALLING, *(2 * _densest(each) for each in usual)])
+    is_comparable = all(len(each) >= OF_CYCLES or not each.any() for each in usual)
+    if not (is_commoner or (is_denser and is_comparable)):
         return None
     first, times = stalled.iloc[0], stalled["time"].dropna()
     return Observation(
         kind="gc-pressure",
-        tentative=is_stalled.rolling(OF_CYCLES, min_periods=1).sum().max() < STALLING,
+        tentative=_densest(is_stalled) < STALLING,
         subject="garbage collection",
         title=(
             f"Threads stalled for want of heap in {len(stalled):,} of {len(cycles):,} ZGC"
@@ -122,6 +127,15 @@ def _stalled(case: Case, gc: pd.DataFrame) -> Observation | None:
         onset=min(times, default=None),
         end=max(times, default=None),
     )
+
+
+def _cycles_stalled(gc: pd.DataFrame) -> pd.Series:
+    return gc.dropna(subset="heap_after")["cause"].str.contains("Allocation Stall", na=False)
+
+
+def _densest(is_stalled: pd.Series) -> float:
+    """The most among `OF_CYCLES` in a row, which calm hours do not dilute."""
+    return float(is_stalled.rolling(OF_CYCLES, min_periods=1).sum().max())
 
 
 def _worst(case: Case, pauses: pd.DataFrame) -> list[Citation]:

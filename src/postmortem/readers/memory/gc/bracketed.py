@@ -15,6 +15,7 @@ _OPENING = re.compile(
 )
 _MAY_OPEN = re.compile(r"\[(?:GC|Full GC|Pause)")  # far quicker to look for
 _CLOSING = re.compile(rf"({DECIMAL}) (secs|ms)$")
+_OLD_GENERATION = re.compile(r"Tenured|(?:AS)?CMS(?!-| Perm)")
 _HISTOGRAM_ROW = re.compile(r"\s*\d+:\s+\d+\s+\d+\s")
 
 
@@ -38,6 +39,8 @@ class BracketedLog:
             self.depth += (token == "[") - (token == "]")
             if self.depth == 1 and token != "]":
                 self.own_text.append(token)
+            elif self.depth == 2 and _OLD_GENERATION.match(token):
+                self.pauses[-1]["kind"] = "Full"  # a young collection that had to fall back
             elif self.depth == 0:
                 self._close()
                 break

@@ -23,6 +23,8 @@ _CYCLE_END = re.compile(
     r"GC\((?P<id>\d+)\) (?:Concurrent cleanup|(?P<what>(?:Garbage|Major|Minor) Collection .*?)"
     rf" (?P<used>{SIZE})\((?P<percent>\d+)%\)->)"
 )
+_STALL = re.compile(rf"Allocation Stall \(.*\) (?P<ms>{DECIMAL}) ?ms\b")
+_FELT_STALL_MS = 10
 _TIME = re.compile(rf"(?<=\[){DATE}|(?<=\[)1\d{{12}}(?=ms *\])")
 _COUNTER = re.compile(rf"\[({DECIMAL})(s|(?<!\d{{13}})ms|ns) *\]")
 _STAMP_ERROR_S = 0.002  # two stamps, each to the millisecond
@@ -36,6 +38,7 @@ class _Life:
 
     origin_s: float = 0.0  # its counter's reading at the start, where that is `timenanos`
     capacity: float | None = None
+    has_stalled: bool = False  # since the last cycle ended
     pauses: list[Row] = field(default_factory=list)
     cycles: list[Row] = field(default_factory=list)
     last_pause: dict[int, Row] = field(default_factory=dict)  # of each collection
@@ -55,6 +58,8 @@ class UnifiedLog:
                 self.lives.append(_Life(counted if counted > _SLOWEST_START_S else 0))
             elif "Max Capacity" in line and (stated := re.search(rf": ({SIZE})", line)):
                 life.capacity = binary_size(stated[1])
+            elif "Stall" in line and (stall := _STALL.search(line)):
+                life.has_stalled |= decimal(stall["ms"]) >= _FELT_STALL_MS
             return False
         if pause := _PAUSE.search(line):
             row = _event(number, pause, life) | {"pause_s": decimal(pause["ms"]) / 1000}
@@ -63,7 +68,11 @@ class UnifiedLog:
         elif end := _CYCLE_END.search(line):
             # Concurrent collectors give sizes once a cycle, and cycles can overlap.
             cycle = _event(number, end, life) | _capacity(end, life)
-            life.cycles += [cycle] if end["what"] else []
+            if end["what"]:
+                if life.has_stalled:  # whatever began the cycle, threads came to wait for it
+                    cause = filter(None, dict.fromkeys([cycle["cause"], "Allocation Stall"]))
+                    cycle["cause"], life.has_stalled = ", ".join(cause), False
+                life.cycles.append(cycle)
             if last := life.last_pause.get(cycle["id"]):
                 last |= {key: cycle[key] for key in cycle if key.startswith(("heap_", "cause"))}
         return bool(pause or end)
