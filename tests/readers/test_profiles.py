@@ -237,10 +237,23 @@ for n in range(7):
         ("cart-heap.folded", "alloc"),
         ("memprofile.txt", "alloc"),
         ("locks-cart.txt", "lock"),
+        ("before-lock.folded", "lock"),
+        ("before-lock-fix.folded", "unknown"),
+        ("after-lock-striping.folded", "unknown"),
+        ("lock-fix.folded", "unknown"),
+        ("alloc-fix-2.folded", "unknown"),
+        ("cart-lock-keeper.folded", "unknown"),
+        ("lock-fix-cpu-east.folded", "cpu"),
     ],
 )
 def test_only_a_whole_word_of_a_name_tells_the_kind_of_profile(name, profile, write):
     assert list(pm.read_stacks(write("a;b 5\n", name))["profile"]) == [profile]
+
+
+@pytest.mark.parametrize("leaf", ["java.lang.Object", "sync.(*Mutex).Unlock"])
+def test_frames_bear_out_a_lock_in_the_middle_of_a_name(leaf, write):
+    path = write(f"a;{leaf} 5\n", "cart-lock-east.folded")
+    assert list(pm.read_stacks(path)["profile"]) == ["lock"]
 
 
 def test_exported_go_functions_are_not_allocated_classes(write):
