@@ -73,6 +73,15 @@ def cleared(diagnosis):
         ('up{job="cart"}', 1, 0),
         ("healthy_host_count", 6, 3),
         ("node_filesystem_avail_bytes", 4e10, 1e6),
+        ("latency of GET /account/info", 0.2, 1.5),
+        ("failures_tenant_quota", 0, 40),
+        ("gc_pause_ms_max", 15, 4000),
+        ("cpu throttled %", 1, 80),
+        ("ThrottledRequests", 0, 40),
+        ("jobs consumed from the queue", 300, 0),
+        ("crash_free_users_pct", 99.5, 70),
+        ('rpc_handled{grpc_code="RESOURCE_EXHAUSTED"}', 0, 40),
+        ('http_requests{status="429"}', 0, 40),
     ],
 )
 def test_a_turn_for_the_worse_is_found_with_its_onset(name, before, during):
@@ -92,6 +101,65 @@ def test_a_turn_for_the_better_is_no_harm(name, factor):
 )
 def test_a_harmless_name_that_holds_a_harmful_word_is_no_harm(name):
     assert harmful({name: step(1, 30)}).empty
+
+
+@pytest.mark.parametrize("name", ["failed_by_limit", "latency_user_info", "delay over threshold"])
+def test_a_name_is_that_of_a_setting_only_if_its_values_are_held(name):
+    assert len(harmful({name: step(2, 200) * noise(80)})) == 1
+    assert list(harmful({name: step(2, 200)})["measure"]) == ["fact"]
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "during"),
+    [
+        ("gc_pause_ms_max", 2, 20),
+        ("cpu throttled %", 0.1, 0.9),
+        ("gc_pause_seconds_count", 50, 5),
+        ("gc_pause_total_ms", 900, 9000),
+        ("failover-db requests", 2, 90),
+        ("jobs consumed from the queue", 30, 900),
+    ],
+)
+def test_slight_stalls_and_more_traffic_are_no_harm(name, before, during):
+    assert harmful({name: step(before, during)}).empty
+
+
+def test_errors_that_only_add_up_are_judged_by_their_rate():
+    (shift,) = harmful({"refused_clients": 9e5 + step(0, 600).cumsum()}).itertuples()
+    assert shift.level == 10
+    assert harmful({"refused_clients": 9e5 + step(600, 600).cumsum()}).empty
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "roles"),
+    [
+        ("volume used %", np.linspace(70, 110, 80).clip(max=100), ["symptom"]),
+        ("inode_usage_ratio", step(0.8, 1), ["symptom"]),
+        ("volume used %", step(100, 100), ["context"]),
+        ("cpu %", step(50, 100), ["context"]),
+        ("cpu %", step(50, 340), []),
+        ("volume used %", step(0.5, 1), []),
+        ("volume used %", step(70, 90), []),
+        ("p95", step(0.3, np.inf), ["symptom"]),
+        ("p95", step(0.3, np.inf, 30, 50), ["symptom"]),
+        ("p95", step(np.inf, 0.3), ["symptom"]),
+        ("p95", step(np.inf, np.inf), ["symptom"]),
+        ("p95", step(0.3, np.inf, 30, 32), []),
+        ("hit ratio", step(0.9, np.inf), ["context"]),
+    ],
+)
+def test_a_series_that_goes_as_far_as_it_can_is_reported(name, values, roles, diagnosed):
+    diagnosis = diagnosed({"m.csv": csv({name: values})})
+    assert [each.role for each in diagnosis.findings if name in each.title] == roles
+    assert "Infinity" not in diagnosis.to_json()
+
+
+def test_only_a_share_near_its_ceiling_is_given_more_digits(diagnosed):
+    series = {"latency_ms": step(99.512, 800.25), "availability": step(99.987, 91.5)}
+    assert sorted(titles(diagnosed({"m.csv": csv(series)}))) == [
+        "availability fell from 99.987 to 91.5",
+        "latency_ms rose from 99.5 to 800",
+    ]
 
 
 def test_the_last_of_many_noisy_series_is_examined_and_the_others_raise_no_alarm():
@@ -241,6 +309,7 @@ def test_ruling_out_says_what_was_examined_and_what_was_not(diagnosed):
     assert because.startswith("of 3 series")
     for words in ("sprockets, of unknown meaning", "cpu shifted", "no baseline", "1 more had too"):
         assert words in because
+    assert "in errors;" in because and "latency" not in because and "no harm" not in because
 
 
 def test_one_instant_rules_nothing_out(diagnosed):

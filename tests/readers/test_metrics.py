@@ -59,6 +59,10 @@ def by_name(path):
     [
         {"812": 812, "1.5 K": 1500, "2 Mil": 2e6, "3 Bil": 3e9, "4 Tri": 4e12, "1 Quadr": 1e15},
         {"7 B": 7, "2 KiB": 2048, "1 PiB": 2**50, "3 kB": 3000, "1 EB": 1e18},
+        {"700 B": 700, "1.5 K": 1500, "4 M": 4e6},
+        {"800 M": 8e8, "1.1 B": 1.1e9},
+        {"950 B": 9.5e11, "1.2 T": 1.2e12},
+        {"2 ms": 0.002, "+Inf": float("inf"), "-∞": -float("inf"), "3 s": 3},
         {"640 b/s": 640, "2 kb/s": 2000, "1 Gib/s": 2**30},
         {"80 p/s": 80, "3.5 kp/s": 3500, "250 mp/s": 0.25},
         {"12 ops/s": 12, "4.5K ops/s": 4500, "2M ops/s": 2e6, "1.5B ops/s": 1.5e9},
@@ -211,6 +215,48 @@ def test_a_listing_or_a_log_is_not_metrics(text, write):
         pm.read_metrics(write(text))
 
 
+def sampled(header, *labels, step_s=30, apart_s=0):
+    times = range(1773479700, 1773479700 + 8 * step_s, step_s)
+    rows = (f"{t + n * apart_s},{label},{t % 7}\n" for t in times for n, label in enumerate(labels))
+    return f"time,{header},n\n" + "".join(rows)
+
+
+@pytest.mark.parametrize("column", ["reason", "query", "description", "title", "level"])
+@pytest.mark.parametrize("labels", [["a"], ["a", "b", "c"]])
+def test_labels_that_are_sampled_regularly_may_be_called_anything(column, labels, write):
+    assert list(by_name(write(sampled(column, *labels)))) == [f"{each} n" for each in labels]
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        (sampled("message", "full", "gone"), ["full n", "gone n"]),
+        (sampled("reason", "full", "gone", apart_s=1), ["full n", "gone n"]),
+        (sampled("path,status", "/pay,503"), ["/pay 503 n"]),
+        ("time,n,summary\n1773479700,1,calm\n1773479760,2,calm\n1773479820,9,release\n", ["n"]),
+    ],
+    ids=["messages", "staggered", "route", "remark"],
+)
+def test_a_regular_table_with_a_logs_names_is_metrics(text, names, write):
+    assert list(by_name(write(text))) == names
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        sampled("message", "still alive"),
+        sampled("path,status", "/pay,200", step_s=1),
+        sampled("path,status", "/pay,200", "/pay,503", apart_s=15),
+        sampled("query", "select 1", "select 2", "commit", apart_s=10),
+        sampled("query", "commit", "commit"),
+    ],
+    ids=["heartbeat", "every tick", "probe", "in turn", "repeated"],
+)
+def test_a_log_that_is_written_like_clockwork_is_not_metrics(text, write):
+    with pytest.raises(pm.InputError, match="not a metrics export"):
+        pm.read_metrics(write(text))
+
+
 def answer(kind, result, **more):
     return json.dumps({"status": "success", "data": {"resultType": kind, "result": result}} | more)
 
@@ -254,6 +300,12 @@ def test_a_native_histogram_gives_its_count_and_sum(write):
 def test_what_an_answer_lacks_is_noted(text, note, write):
     with pytest.warns(pm.EvidenceWarning, match=note):
         pm.read_metrics(write(text))
+
+
+def test_infinite_samples_in_a_row_are_kept(write):
+    points = [[1773479700 + n, text] for n, text in enumerate(["+Inf", "2", "+Inf", "+Inf"])]
+    text = answer("matrix", [{"metric": {"__name__": "wait"}, "values": points}])
+    assert by_name(write(text)) == {"wait": [2, float("inf"), float("inf")]}
 
 
 def test_a_failed_query_is_refused_with_the_servers_reason(write):

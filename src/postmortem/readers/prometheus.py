@@ -9,6 +9,7 @@ import polars as pl
 
 from postmortem.readers.files import File
 from postmortem.readers.metrics.names import titled
+from postmortem.readers.metrics.values import is_stray_infinity
 from postmortem.readers.tables import Tables
 
 _OPENING = re.compile(
@@ -41,7 +42,7 @@ def parse(file: File) -> Tables:
         (pl.col("time") * 1e6).round().cast(pl.Int64, strict=False).cast(pl.Datetime("us", "UTC")),
         value=pl.col("text").cast(pl.Float64, strict=False),
     )
-    return {"metrics": _finite(samples, file)}
+    return {"metrics": _sound(samples, file)}
 
 
 def _result(answer: Any, file: File) -> list[dict[str, Any]]:
@@ -79,12 +80,13 @@ def _parts(series: dict[str, Any], file: File) -> Iterator[tuple[str, list[Any]]
             yield f"{name}_{part}{selector}", [(time, each[part]) for time, each in histograms]
 
 
-def _finite(samples: pl.DataFrame, file: File) -> pl.DataFrame:
+def _sound(samples: pl.DataFrame, file: File) -> pl.DataFrame:
     """NaN is how Prometheus says that there was nothing to measure, so it needs no note."""
     value, has_time = pl.col("value"), pl.col("time").is_not_null()
-    lost = {"infinite": value.is_infinite(), "not a number": value.is_null() | ~has_time}
+    is_stray = is_stray_infinity() if samples["value"].is_infinite().any() else pl.lit(False)
+    lost = {"infinite": is_stray, "not a number": value.is_null() | ~has_time}
     for because, is_lost in lost.items():
         if len(metrics := samples.filter(is_lost)["metric"]):
             file.skipped += len(metrics)
             file.note(f"{len(metrics):,} skipped as {because}, the first in {metrics[0]}")
-    return samples.filter(value.is_finite() & has_time)
+    return samples.filter(value.is_not_nan() & ~is_stray & has_time)

@@ -4,6 +4,8 @@ import re
 from enum import StrEnum
 from functools import lru_cache
 
+from postmortem.readers.metrics.units import SECONDS
+
 
 class Measure(StrEnum):
     """Those whose shifts users feel come first."""
@@ -14,6 +16,7 @@ class Measure(StrEnum):
     LATENCY = "latency"
     THROUGHPUT = "throughput"
     BACKLOG = "backlog"
+    STALLS = "stalls"  # time in which a process could not run
     HITS = "hits"
     HEADROOM = "headroom"
     UNNAMED = "unnamed"
@@ -32,24 +35,41 @@ def _words(*lines: str) -> re.Pattern[str]:
 
 
 _SHARE = _words("ratio rate percent(?:age)? pct % share fraction")
+_PERCENT = _words("percent(?:age)? pct %")
+_FRACTION = _words(r"ratio share fraction util\w*")
+_STORE = _words(
+    "space inode filesystem volume pvc storage pool connection fd descriptor",
+    "(?:disk|fs)~(?:used|usage|full|percent|pct|%)",
+)
+_SETTING = _words(
+    "threshold timeout~(?:seconds|ms|millis)$",
+    "(?:info|version|created|(?<!rate~)limit|quota|capacity)(?:~bytes|~seconds)?$",
+)
+_FLOW = "processed|completed|handled|consumed|delivered|acked|dequeued|published|throughput"
 # The first that fits is taken.
 _NAMES = (
-    (Measure.FACT, _words(
-        "timestamp (?:start|boot)~time uptime~seconds threshold configured desired",
-        "(?:info|version|created|(?<!rate~)limit|quota|capacity)(?:~bytes|~seconds)?$")),
+    (Measure.FACT, _words("timestamp (?:start|boot)~time uptime~seconds configured desired")),
     (Measure.HEADROOM, _words("error~budget(?!~burn)")),
+    (Measure.SUCCESS, _words("(?:crash|error|failure|fault)~?free")),
+    (Measure.STALLS, _words(
+        r"(?:cpu|cfs)~.*throttl\w* throttl\w*~cpu (?:gc|safepoint|stw|collection)~(?:\w+~)?pause",
+        "pause~(?:time|duration|seconds|ms) stall(?:ed)? io~?wait steal")),
     (Measure.ERRORS, _words(
-        r"err(?:or)?(?:ed|rate|count)? fail\w* (?<!page~)fault 5xx exception timeout timed~out",
+        r"err(?:or)?(?:ed|rate|count)? fail(?!over)\w* (?<!page~)fault 5xx exception",
+        "timeout timed~out",
         r"drop(?:ped)? reject\w* refused abort\w* unhealthy un~healthy unavailable not~ready",
         r"unsuccessful restart crash\w* panic oom\w* deadlock dead~?letter\w* dlq offline",
-        r"rate~limited",
+        r"rate~limited throttled throttle(?=s|~event|~count) exhausted exceeded",
+        r"(?:over|above)~(?:\w+~)?(?:threshold|limit|quota)",
         r"under~?replicated (?:^|(?<=http~)|(?<=status~)|(?<=code~))5\d\d(?![\d~]\d)(?!~?ms)")),
     (Measure.LATENCY, _words(
         "latency latencies duration elapsed ttfb rtt delay",
         "(?:response|resp|request|query|wait|service|processing|load|queue)~?time")),
     (Measure.BACKLOG, _words(
-        r"queue\w* backlog lag pending waiting in~?flight unacked messages~(?:ready|visible)",
-        "oldest~message")),
+        "backlog lag pending waiting in~?flight unacked messages~(?:ready|visible)",
+        "oldest~message queue~(?:size|depth|length)")),
+    (Measure.THROUGHPUT, _words(f"^(?=.*queue).*(?<![a-z])(?<!not~)(?:{_FLOW})")),
+    (Measure.BACKLOG, _words(r"queue\w*")),
     (Measure.HITS, _words("hit~?(?:ratio|rate|percent(?:age)?|pct|%)")),
     (Measure.SUCCESS, _words(r"succe(?:ss|ed)\w* availability uptime apdex sl[io]")),
     (Measure.HEALTH, _words(
@@ -67,7 +87,9 @@ _NAMES = (
 )  # fmt: skip
 _FAILED = re.compile(
     r"(?i)(?:status|code|result|outcome|level|class)\w*\s*[=:]~?\s*\"?"
-    r"(?:5(?:\d\d|xx|\.\.)|\w*err(?:or)?|fail\w*|timeout|unavailable|internal|deadline\w*)\b"
+    r"(?:5(?:\d\d|xx|\.\.)|\w*err(?:or)?|fail\w*|timeout|unavailable|internal|deadline\w*"
+    r"|429|resource_?exhausted|data_?loss|aborted|rejected|refused|dropped|throttled)\b"
+    r"|grpc_(?:code|status)=\"?unknown|code_class=\"?5\b"
     r"|\bsuccess=\"?false|\berror=\"?true"
 )
 _STATUS_AMONG_WORDS = re.compile(r"(?:^| )5\d\d(?: |$)")
@@ -76,6 +98,7 @@ _BLANK = re.compile(
     r"|graph|chart|column|grafana|prom(?:etheus)?|range|answer|input|file|explore|[a-z]?\d*)\b|\W)*"
 )
 _POD = re.compile(r"(?<!\S)\w+-(?:\w+-\S+|\d+(?!\S))")
+_PATH = re.compile(r"""(?<![^\s=:("'])/\S+""")
 _LABELS = re.compile(r"\{.*\}", re.DOTALL)
 
 
@@ -96,10 +119,21 @@ def _by_words(name: str) -> Measure:
     return next((measure for measure, pattern in _NAMES if pattern.search(words)), unknown)
 
 
+def _own(name: str) -> str:
+    """Without labels and paths, since a job or a route may be called anything."""
+    return _PATH.sub("", bare(name))
+
+
 def by_name(name: str) -> Measure:
-    """Labels are left out, and pods' names come last: a job may be called anything."""
-    told = _by_words(_POD.sub("", bare(name)))
-    return _by_words(bare(name)) if told in UNTOLD else told
+    """Pods' names come last."""
+    told = _by_words(_POD.sub("", _own(name)))
+    told = _by_words(_own(name)) if told in UNTOLD else told
+    return Measure.UNKNOWN if told in UNTOLD and _PATH.search(bare(name)) else told
+
+
+def may_be_a_setting(name: str) -> bool:
+    """`queue_limit` is one, and `errors_connection_limit` is not. Only their values tell."""
+    return bool(_SETTING.search(_spaced(_own(name))))
 
 
 def counts_failures(name: str) -> bool:
@@ -108,7 +142,28 @@ def counts_failures(name: str) -> bool:
 
 
 def is_share(name: str) -> bool:
-    return bool(_SHARE.search(_spaced(bare(name))))
+    return bool(_SHARE.search(_spaced(_own(name))))
+
+
+def whole(name: str, top: float) -> float | None:
+    """What stands for all of it, in a share whose largest value is `top`."""
+    words = _spaced(_own(name))
+    if _PERCENT.search(words):
+        return 100
+    if _FRACTION.search(words):
+        return 1 if top <= 1.01 else 100
+    return None
+
+
+def runs_out(name: str) -> bool:
+    """A full disk refuses work, whereas a busy CPU or a full cache does its job."""
+    return bool(_STORE.search(_spaced(_own(name))))
+
+
+def seconds_in(name: str) -> float | None:
+    """Of the unit of time that it names anywhere, as `pause_seconds_max` does."""
+    words = _spaced(_own(name)).split()
+    return next((SECONDS[word] for word in words if SECONDS.get(word, 2) <= 1), None)
 
 
 def family(name: str) -> str:

@@ -29,6 +29,7 @@ class Series:
     seconds: Values  # since the epoch
     values: Values
     form: str = ""  # "rate" of a counter or "mean" of a histogram, unless as exported
+    infinite: "Series | None" = None  # the samples that are not among its `values`
 
     @cached_property
     def description(self) -> str:
@@ -40,6 +41,11 @@ class Series:
     @cached_property
     def measure(self) -> Measure:
         named, suffix = meanings.by_name(self.description), _suffix(self.metric)
+        if meanings.may_be_a_setting(self.description) and self._is_set(named):
+            return Measure.FACT
+        if named is Measure.STALLS:
+            is_summed = not self.form and re.search("(?i)total", meanings.bare(self.metric))
+            return Measure.USAGE if suffix in ("count", "bucket") or is_summed else named
         if self.form == "mean":
             is_time = named is not Measure.USAGE and re.search("seconds|_ms", self.metric)
             return Measure.LATENCY if is_time or named is Measure.LATENCY else Measure.USAGE
@@ -53,6 +59,13 @@ class Series:
             return Measure.THROUGHPUT
         is_a_level = named in (Measure.BACKLOG, Measure.HEALTH, Measure.HEADROOM)
         return Measure.USAGE if self.form and is_a_level else named
+
+    def _is_set(self, named: Measure) -> bool:
+        """A setting holds each of its few values. Errors hold one too while there are none."""
+        if self.form or (named is Measure.ERRORS and not self.values.all()):
+            return False
+        changes = np.flatnonzero(np.diff(self.values))
+        return len(changes) <= max(len(self.values) / 20, 1) and bool((np.diff(changes) > 1).all())
 
     def _is_a_share(self) -> bool:
         """A count of successes moves with the traffic, and a share sits under its ceiling."""
@@ -97,7 +110,7 @@ def _suffix(name: str) -> str:
 
 
 def with_rates(metrics: pd.DataFrame) -> list[Series]:
-    exported = list(_exported(metrics))
+    exported = list(map(_finite, _exported(metrics)))
     names = {each.metric for each in exported}
     return [_rate(each) if _is_counter(each, names) else each for each in exported]
 
@@ -107,7 +120,7 @@ def _exported(metrics: pd.DataFrame) -> Iterator[Series]:
     key = metrics.reindex(columns=["run", "source", "metric", "file"], fill_value="")
     seconds = metrics["time"].dt.as_unit("us").to_numpy("int64", na_value=0) / 1e6
     values = metrics["value"].to_numpy(float)
-    is_sound = np.isfinite(values) & metrics["time"].notna().to_numpy()
+    is_sound = ~np.isnan(values) & metrics["time"].notna().to_numpy()
     pieces = defaultdict(list)
     groups = key.groupby(list(key), sort=False, dropna=False, observed=True).indices
     for (run, source, metric, file), rows in sorted(groups.items(), key=lambda each: each[1][0]):
@@ -124,6 +137,12 @@ def _exported(metrics: pd.DataFrame) -> Iterator[Series]:
             yield replace(parts[0], rows=rows, seconds=seconds[rows], values=values[rows])
 
 
+def _finite(series: Series) -> Series:
+    if (is_finite := np.isfinite(series.values)).all():
+        return series
+    return replace(series.only(is_finite), infinite=series.only(~is_finite))
+
+
 def _overlap(first: Series, second: Series) -> bool:
     """Two exports of one series agree where they meet."""
     if first.seconds[-1] < second.seconds[0]:
@@ -135,8 +154,10 @@ def _overlap(first: Series, second: Series) -> bool:
 def _is_counter(series: Series, names: set[str]) -> bool:
     """It is named as one, and only falls to start again. Many a gauge is named `_count` too."""
     suffix = _suffix(series.metric)
-    if not suffix or _ALREADY_A_RATE.search(series.metric):
+    if _ALREADY_A_RATE.search(series.metric):
         return False
+    if not suffix:
+        return _is_a_running_total(series)
     values = series.values[np.unique(series.seconds, return_index=True)[1]]
     steps = np.diff(values)
     rises, falls = (steps > 0).sum(), (steps < 0).sum()
@@ -148,6 +169,15 @@ def _is_counter(series: Series, names: set[str]) -> bool:
         return True
     is_a_level = meanings.by_name(series.metric) in (Measure.BACKLOG, Measure.HEALTH)
     return not is_a_level and bool(rises >= max(5 * falls, min(len(steps), 5), 1))
+
+
+def _is_a_running_total(series: Series) -> bool:
+    """Errors that only ever add up, from so high a start that their level would hide a burst."""
+    values, steps = series.values, np.diff(series.values)
+    if (steps > 0).sum() < 3 or (steps < 0).any() or values[-1] >= 3 * values[0]:
+        return False
+    is_count = np.array_equal(values, values.round()) and not meanings.is_share(series.metric)
+    return is_count and series.measure is Measure.ERRORS
 
 
 def _rate(counter: Series) -> Series:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from postmortem.analysis.metrics import meanings
 from postmortem.analysis.metrics.departures import Departure, Sought, departures, differs
 from postmortem.analysis.metrics.meanings import Measure
 from postmortem.analysis.metrics.series import Series
@@ -16,9 +17,10 @@ SHIFT_RATIO, STARK_RATIO = 3, 10
 FEWEST_SAMPLES = 3  # in a shift, unless fewer span `LONG_S`
 FEWEST_EVENTS = 5
 FELT_DELAY_S = 1
+FELT_STALL = 0.25  # seconds, or as a share of the time
 BRIEF_S, WARM_UP_S, LONG_S, ABRUPT_S, HOUR_S, DAY_S = 60, 120, 600, 900, 3600, 86_400
 
-RISES = (Measure.ERRORS, Measure.LATENCY, Measure.BACKLOG)
+RISES = (Measure.ERRORS, Measure.LATENCY, Measure.BACKLOG, Measure.STALLS)
 FALLS = {  # and by what ratio
     Measure.SUCCESS: 1.2,
     Measure.HITS: 1.2,
@@ -35,7 +37,7 @@ _IDLE, _SOME_LEFT = "it may have been idle before", "some is left"
 @dataclass(frozen=True)
 class Shift:
     series: Series
-    change: str  # rose, fell, stopped, recovered (from its first sample) or stayed (at zero)
+    change: str  # rose, fell, filled, stopped, recovered (from its first sample) or stayed
     at: int  # the sample that shows it
     level: float
     before: float
@@ -131,7 +133,17 @@ def _doubt(series: Series, found: Departure, sought: Sought) -> str | None:
     if measure is Measure.HEADROOM:
         least = series.sizes[found.start : found.stop].min()
         return "" if stark.is_met(least, found.usual) else _SOME_LEFT
+    if measure is Measure.STALLS:
+        return _doubt_of_stalls(series, found.level)
     return _doubt_of_latency(series, found) if measure is Measure.LATENCY else ""
+
+
+def _doubt_of_stalls(series: Series, level: float) -> str:
+    """Every process is held up a little."""
+    whole = meanings.whole(series.description, series.sizes.max())
+    if not (scale := 1 / whole if whole else meanings.seconds_in(series.description)):
+        return "it has no unit to say how much time was lost"
+    return "" if level * scale >= FELT_STALL else "little time was lost"
 
 
 def _doubt_of_latency(series: Series, found: Departure) -> str:
@@ -208,6 +220,7 @@ def _against(series: Series, usual: Series | None, sought: Sought) -> Iterator[S
         Measure.THROUGHPUT: "" if is_stark else "demand may have been lower",
         Measure.HEADROOM: "" if is_stark else _SOME_LEFT,
         Measure.LATENCY: "" if usual.median else _IDLE,
+        Measure.STALLS: _doubt_of_stalls(series, series.median),
     }
     change, doubt = "rose" if sought.sign > 0 else "fell", doubts.get(series.measure, "")
     yield Shift(series, change, 0, series.median, usual.median, doubt=doubt)

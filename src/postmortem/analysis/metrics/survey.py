@@ -8,14 +8,14 @@ from operator import attrgetter
 
 import numpy as np
 
-from postmortem.analysis.metrics import shifts
+from postmortem.analysis.metrics import ceilings, shifts
 from postmortem.analysis.metrics.meanings import Measure
 from postmortem.analysis.metrics.series import Series
 from postmortem.analysis.metrics.shifts import FALLS, FEWEST_SAMPLES, RISES, Shift
 
 FEWEST_TO_JUDGE = 2 * FEWEST_SAMPLES
 _HELD = 0.97  # of all the traffic: the rest comes and goes
-_ONLY_SAMPLED_AT_TIMES = (Measure.ERRORS, Measure.BACKLOG, Measure.FACT)
+_ONLY_SAMPLED_AT_TIMES = (Measure.ERRORS, Measure.BACKLOG, Measure.STALLS, Measure.FACT)
 
 
 def _grouped(
@@ -66,7 +66,7 @@ class Survey:
         found = []
         for series in self.series:
             best = None
-            for shift in self._shifts(series) if len(series.values) else ():
+            for shift in self._shifts(series):
                 best = shift if not best or not shift.doubt else best
                 if not best.doubt:
                     break
@@ -77,7 +77,14 @@ class Survey:
         return len(series.values) >= (1 if self.usual(series) else FEWEST_TO_JUDGE)
 
     def _shifts(self, series: Series) -> Iterator[Shift]:
-        usual, whole = self.usual(series), self._from_zero(series)
+        usual = self.usual(series)
+        yield from ceilings.unbounded(series, usual)
+        if not len(series.values):
+            return
+        if full := list(ceilings.filled(series, usual)):
+            yield from full
+            return
+        whole = self._from_zero(series)
         found = shifts.of_level(whole, usual, self._samples, len(self.series))
         is_shared = whole is not series or series.measure in (Measure.THROUGHPUT, Measure.HEALTH)
         yield from map(self._among_kin, found) if is_shared else found
@@ -134,7 +141,7 @@ class Survey:
     def _stopped(self, series: Series) -> Iterator[Shift]:
         """Its one long gap, or its end well before that of the export, if none took its place."""
         is_sparse = series.measure in _ONLY_SAMPLED_AT_TIMES or series.form == "mean"
-        if is_sparse or len(series.values) < FEWEST_TO_JUDGE:
+        if is_sparse or series.infinite or len(series.values) < FEWEST_TO_JUDGE:
             return
         gaps = np.diff(series.seconds, append=self._spans[series.file][1])
         at = int(gaps.argmax())

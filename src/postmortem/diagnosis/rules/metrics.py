@@ -9,7 +9,7 @@ import pandas as pd
 from postmortem import wording
 from postmortem.analysis import metrics
 from postmortem.analysis.metrics.meanings import UNTOLD, Measure
-from postmortem.analysis.metrics.shifts import SHIFT_RATIO, Shift
+from postmortem.analysis.metrics.shifts import FALLS, RISES, SHIFT_RATIO, Shift
 from postmortem.analysis.metrics.survey import Survey
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.observations import (
@@ -27,6 +27,11 @@ LONGEST_NAME = 150
 
 _IDENTIFYING = 60  # characters of a name: findings that agree so far have one id
 _UNFELT = (Measure.USAGE, Measure.FACT)  # a rise in CPU or in a cache's size is news to nobody
+_CALLED = {each: str(each) for each in Measure} | {
+    Measure.BACKLOG: "a backlog",
+    Measure.HITS: "a hit ratio",
+    Measure.HEADROOM: "free space",
+}
 _TOO_FEW = "the same metrics over a range of time that starts before the incident"
 
 
@@ -34,7 +39,7 @@ _TOO_FEW = "the same metrics over a range of time that starts before the inciden
 def level_shifts(case: Case) -> Outcome:
     survey = Survey(*(metrics.levels(each.metrics) for each in (case.incident, case.baseline)))
     shifts = survey.shifts()
-    news = [each for each in shifts if each.series.measure not in _UNFELT]
+    news = [each for each in shifts if _is_news(each)]
     if any(map(_is_harm, news)):
         news = [each for each in news if _is_harm(each) or _is_short_backlog(each)]
     groups = defaultdict(list)
@@ -49,13 +54,17 @@ def level_shifts(case: Case) -> Outcome:
     return found or _cleared(survey, shifts)
 
 
+def _is_news(shift: Shift) -> bool:
+    return shift.series.measure not in _UNFELT or shift.change == "filled"
+
+
 def _is_short_backlog(shift: Shift) -> bool:
     return shift.series.measure is Measure.BACKLOG and shift.level < LONG_BACKLOG
 
 
 def _is_harm(shift: Shift) -> bool:
     """A series with no name was exported for a reason, so its shift is not passed over."""
-    is_felt = shift.series.measure not in (*_UNFELT, Measure.UNKNOWN)
+    is_felt = _is_news(shift) and shift.series.measure is not Measure.UNKNOWN
     return is_felt and not shift.doubt and not _is_short_backlog(shift)
 
 
@@ -98,8 +107,10 @@ def _observed(case: Case, shift: Shift, unshown: int) -> Observation:
 
 def _what_it_did(shift: Shift) -> str:
     before, level = map(wording.number, (shift.before, shift.level))
-    if before == level or 0.99 < shift.before < 1 or 99 < shift.before < 100:
+    is_share = shift.series.measure in (Measure.SUCCESS, Measure.HITS)
+    if before == level or (is_share and (0.99 < shift.before < 1 or 99 < shift.before < 100)):
         before, level = f"{shift.before:.5g}", f"{shift.level:.5g}"
+    level = level.replace("inf", "infinity")
     if shift.change == "stopped":
         lasted = shift.end_s - shift.onset_s
         return "stopped" if math.isnan(lasted) else f"has no samples for {wording.duration(lasted)}"
@@ -107,6 +118,8 @@ def _what_it_did(shift: Shift) -> str:
         return f"began at {level} and recovered to {before}"
     if shift.change == "stayed":
         return f"is {level} throughout"
+    if shift.change == "filled":
+        return f"reached its ceiling, going from {before} to {level}"
     return f"{shift.change} from {before} to {level}"
 
 
@@ -117,11 +130,20 @@ def _cleared(survey: Survey, moved: Sequence[Shift]) -> Cleared | Unchecked:
     untold = [each.metric for each in examined if each.measure in UNTOLD]
     alone = sum(not survey.usual(each) for each in examined)
     few, ratio = len(survey.series) - len(examined), wording.times(SHIFT_RATIO)
+    measures = {each.measure for each in examined}
+    rises, falls = ([_CALLED[m] for m in way if m in measures] for way in (RISES, FALLS))
+    sought = [
+        rises and f"a lasting rise of {ratio} in {', '.join(rises)}",
+        falls and f"a lasting fall in {', '.join(falls)}",
+    ]
+    shown = " or ".join(map(str, filter(None, sought)))
+    unfelt = sum(each.measure in _UNFELT for each in examined)
     clauses = [
-        f"of {len(examined):,} series, none shows a lasting rise of {ratio} in errors, latency or a"
-        " backlog, or a fall in success, health, throughput or free space",
+        f"of {len(examined):,} series, none "
+        + (f"shows {shown}" if shown else "is known to measure errors, latency or throughput"),
         untold and f"{_listed(untold)}, of unknown meaning, did not shift {ratio} either way",
-        moved and f"{_listed([e.series.metric for e in moved])} shifted, which is itself no harm",
+        unfelt and f"{unfelt:,} of usage or settings cannot show whether users were harmed",
+        moved and f"{_listed([each.series.metric for each in moved])} shifted",
         alone and f"{alone:,} had no baseline, so a level that was bad throughout would not show",
         few and f"{few:,} more had too few samples to examine",
     ]

@@ -54,10 +54,9 @@ def _samples(sheet: Sheet, file: File) -> pl.DataFrame:
         unread = wording.listing(sheet.names[at] for at in roles.remarks)
         file.note(f"not read, as it is text that names no series: {unread}")
     cells = cells.filter(pl.col("column").is_in(roles.measures))
-    cells = values.finite(
-        values.numbers(cells, "," if sheet.is_declared else sheet.delimiter, file), file
-    )
-    cells = values.in_one_unit(_named(cells, sheet, grid, roles, file), sheet.units, file)
+    cells = values.numbers(cells, "," if sheet.is_declared else sheet.delimiter, file)
+    cells = values.sound(_named(cells, sheet, grid, roles, file), file)
+    cells = values.in_one_unit(cells, sheet.units, file)
     return cells.select("time", "metric", "value", "line")
 
 

@@ -26,6 +26,7 @@ _OF_A_RECORD = _names(
 )
 _ROUTE, _STATUS = _names("path url uri method request"), _names("status (?:status|response)?code")
 _REGULAR_SHARE = 0.5  # of the rows follow the last of their series by its usual step
+_STEADY_SHARE = 0.8  # of the rounds of samples, where the names are those of a log
 
 
 class Roles(NamedTuple):
@@ -79,7 +80,8 @@ def _is_remark(name: str, grid: pl.DataFrame, at: int) -> bool:
     if _SERIES.fullmatch(name) or grid["time"].is_duplicated().any():
         return False
     column = grid.select("time", str(at)).sort("time")[str(at)]
-    return 0 < (column != column.shift()).sum() <= len(column) / 4
+    changes = (column != column.shift()).sum()
+    return 0 < changes <= len(column) / (2 if _OF_A_RECORD.fullmatch(name) else 4)
 
 
 def _numbered_labels(
@@ -89,6 +91,8 @@ def _numbered_labels(
     has_value = any(map(is_value, sheet.names))
     repeats = grid["time"].is_duplicated().any()
     found = [at for at in numeric if (has_value or repeats) and _LABEL.fullmatch(sheet.names[at])]
+    fixed = (at for at in numeric if labels and len(numeric) > 1 and grid[str(at)].n_unique() == 1)
+    found = sorted({*found, *(at for at in fixed if _STATUS.fullmatch(sheet.names[at]))})
     key = ["time", *map(str, [*labels, *found])]
     alike = grid.group_by(key).len()["len"].sort()[-1] if len(grid) else 1
     if alike > 1 and has_value:
@@ -104,20 +108,46 @@ def is_time_series(sheet: Sheet, grid: pl.DataFrame, roles: Roles) -> bool:
     text = [sheet.names[at] for at in (*roles.labels, *roles.remarks)]
     if not roles.measures:
         return not text and len(sheet.names) > len(sheet.time_columns)
-    if roles.is_long:
-        return not any(_OF_A_LOG.fullmatch(name) for name in text)
-    if any(_OF_A_LOG.fullmatch(name) or _OF_A_RECORD.fullmatch(name) for name in text):
-        return False
+    if roles.is_long and not any(map(_OF_A_LOG.fullmatch, text)):
+        return True
     if any(_is_dated(grid[str(at)]) for at in roles.labels):
         return False
-    is_request = any(map(_ROUTE.fullmatch, text)) and any(map(_STATUS.fullmatch, sheet.names))
-    is_event = is_request or any(map(_LEVEL.fullmatch, text))
-    if is_event and not grid["time"].is_duplicated().any():
-        return False
     varying = [at for at in roles.labels if grid[str(at)].n_unique() > 1]
+    rows, shares_times = grid.select("time", *map(str, varying)), grid["time"].is_duplicated().any()
+    outcomes = _outcomes(sheet, text)
+    has_messages = any(map(_OF_A_LOG.fullmatch, text))
+    # A log may be written like clockwork too, so with one row a time the names decide.
+    if not shares_times and (has_messages or any(grid[at].n_unique() > 1 for at in outcomes)):
+        return False
+    if has_messages or any(map(_OF_A_RECORD.fullmatch, text)) or (outcomes and not shares_times):
+        return _is_in_rounds(rows)
     if all(_SERIES.fullmatch(name := sheet.names[at]) or _HOST.fullmatch(name) for at in varying):
         return True
-    return _is_regular(grid.select("time", *map(str, varying)))
+    return _is_regular(rows)
+
+
+def _outcomes(sheet: Sheet, text: Sequence[str]) -> list[str]:
+    """The grid's columns that would say how an event went: its level, or a request's status."""
+    has_route = any(map(_ROUTE.fullmatch, text))
+    return [
+        str(at)
+        for at, name in enumerate(sheet.names)
+        if (name in text and _LEVEL.fullmatch(name)) or (has_route and _STATUS.fullmatch(name))
+    ]
+
+
+def _is_in_rounds(rows: pl.DataFrame) -> bool:
+    """A few series are all sampled at about one time, again and again at one step."""
+    since = pl.col("time").diff().dt.total_milliseconds()
+    rows, labels = rows.sort("time"), rows.columns[1:]
+    steps = rows.select(since.over(labels) if labels else since)["time"].drop_nulls()
+    if len(steps) < len(rows) / 2 or not (step := steps.quantile(0.25)) or (steps == 0).any():
+        return False
+    gaps = rows.select(since)["time"]
+    if step <= 1000 and (gaps > 0).all():
+        return False  # any busy log has a line at each tick of its clock
+    pauses = gaps.filter(gaps > step / 4)
+    return bool(((pauses - step).abs() <= step / 4).sum() >= max(_STEADY_SHARE * len(pauses), 2))
 
 
 def _is_regular(rows: pl.DataFrame) -> bool:

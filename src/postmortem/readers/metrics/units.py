@@ -1,8 +1,9 @@
 """The units that dashboards print after a number, and that headers state."""
 
+import math
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 
@@ -77,12 +78,15 @@ def in_name(name: str) -> Unit | None:
     return known(_IN_ANY_CASE.get(word.lower(), word)) if word else None
 
 
-def factors(name: str, counts: Mapping[str, int], named: Unit | None) -> dict[str, float]:
+def factors(
+    name: str, counts: Mapping[str, int], sizes: Mapping[str, float], named: Unit | None
+) -> dict[str, float]:
     """What brings each of a series' units to the `named` one, or else to its base.
 
+    `counts` says how often each is written, and `sizes` after what number as a rule.
     A unit that measures something else than most of the series does is left out.
     """
-    units = {text: _among(text, counts, name) for text in counts}
+    units = {text: _among(text, sizes, name) for text in counts}
     bases = Counter[str]()
     for text, unit in units.items():
         bases[unit.base] += counts[text] * bool(unit.base)
@@ -102,14 +106,26 @@ def factors(name: str, counts: Mapping[str, int], named: Unit | None) -> dict[st
     }
 
 
-def _among(text: str, others: Collection[str], name: str) -> Unit:
+def _is_billions(sizes: Mapping[str, float]) -> bool:
+    """Whether `B` beside `K` or `M` is not bytes: the reading nearer to its neighbours is taken."""
+    others = sizes.keys() - {"B", ""}
+    if "B" not in sizes or not others or not others <= COUNTS.keys():
+        return False
+
+    def distance(size: float) -> float:
+        return min(abs(math.log(size / sizes[text] / COUNTS[text])) for text in others)
+
+    return "" in sizes or distance(sizes["B"] * COUNTS["B"]) < distance(sizes["B"])
+
+
+def _among(text: str, others: Mapping[str, float], name: str) -> Unit:
     """Some units are only told by their company."""
     if text == "m" and not name.endswith("(m)"):
         if not SECONDS.keys().isdisjoint(others):
             return Unit("s", SPANS[text])
         if "" in others or re.search("(?i)cpu|core", name):
             return Unit("", _PREFIXES[text])
-    if text == "B" and "M" in others:
+    if text == "B" and _is_billions(others):
         return Unit("", COUNTS[text])
     unit = known(text)
     for prefix, scale in _PREFIXES.items():

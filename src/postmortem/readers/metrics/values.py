@@ -1,5 +1,6 @@
 """Cells to values: each series on one decimal mark and in one unit."""
 
+import math
 import re
 from collections.abc import Sequence
 
@@ -62,22 +63,31 @@ def numbers(table: pl.DataFrame, delimiter: str, file: File) -> pl.DataFrame:
     return table
 
 
-def finite(table: pl.DataFrame, file: File) -> pl.DataFrame:
-    is_infinite = _CELL.str.contains(cells.INFINITE) | pl.col("value").is_infinite()
-    lost = table.filter(~pl.col("value").is_finite().fill_null(False))
-    for because, rows in lost.group_by(
-        pl.when(is_infinite).then(pl.lit("infinite")).otherwise(pl.lit("not a number")),
-        maintain_order=True,
-    ):
-        file.skip(sorted(rows["line"]), because[0])
-    return table.filter(pl.col("value").is_finite())
+def is_stray_infinity() -> pl.Expr:
+    """One comes of a division by zero. Several in a row are a level, and are kept."""
+    infinite = pl.col("value").is_infinite()
+    beside = infinite.shift(1, fill_value=False) | infinite.shift(-1, fill_value=False)
+    return infinite & ~beside.over("metric")
+
+
+def sound(table: pl.DataFrame, file: File) -> pl.DataFrame:
+    infinity = pl.when(_CELL.str.contains("^'?[-−]")).then(-math.inf).otherwise(math.inf)
+    value = pl.when(_CELL.str.contains(cells.INFINITE)).then(infinity).otherwise("value")
+    table = table.with_columns(value=value)
+    file.skip(sorted(table.filter(pl.col("value").is_null())["line"]), "not a number")
+    table = table.drop_nulls("value")
+    if not table["value"].is_infinite().any():
+        return table
+    file.skip(sorted(table.filter(is_stray_infinity())["line"]), "infinite")
+    return table.filter(~is_stray_infinity())
 
 
 def in_one_unit(table: pl.DataFrame, stated: Sequence[str], file: File) -> pl.DataFrame:
     """`stated` is the header's row of units, by column."""
-    is_converted = (pl.col("unit") != "").any().over("metric") & (pl.col("value") != 0)
+    has_size = (pl.col("value") != 0) & pl.col("value").is_finite()
+    is_converted = (pl.col("unit") != "").any().over("metric") & has_size
     counts = table.filter(is_converted).group_by("metric", "unit", maintain_order=True)
-    tally = counts.agg(pl.len(), pl.col("column").first())
+    tally = counts.agg(pl.len(), pl.col("column").first(), size=pl.col("value").abs().median())
     # Beside `wait (max)`, `wait (min)` is not in minutes.
     has_statistics = table["metric"].unique().str.contains(r"(?i)[(\[](?:max|avg|mean)[)\]]").any()
     rows = []
@@ -85,12 +95,13 @@ def in_one_unit(table: pl.DataFrame, stated: Sequence[str], file: File) -> pl.Da
         heading = f"({unit.strip('()[]')})" if (unit := stated[used["column"][0]]) else name
         is_statistic = has_statistics and re.search(r"(?i)[(\[]min[)\]]$", name)
         named = None if is_statistic else units.in_name(heading)
-        factors = units.factors(name, dict(used["unit", "len"].rows()), named)
+        times, sizes = (dict(used["unit", each].rows()) for each in ("len", "size"))
+        factors = units.factors(name, times, sizes, named)
         rows += [(name, unit, factors.get(unit, float("nan"))) for unit in used["unit"]]
     schema = {"metric": pl.String, "unit": pl.String, "factor": pl.Float64}
     table = table.join(
         pl.DataFrame(rows, schema, orient="row"), ["metric", "unit"], "left", maintain_order="left"
     )
-    factor = pl.when(pl.col("value") != 0).then("factor").fill_null(1)
+    factor = pl.when(has_size).then("factor").fill_null(1)
     file.skip(sorted(table.filter(factor.is_nan())["line"]), "in another unit than their series")
     return table.filter(factor.is_not_nan()).with_columns(pl.col("value") * factor)
