@@ -35,6 +35,10 @@ class Case:
         return troubles.find(self.incident, self.baseline)
 
     @cached_property
+    def has_new_failures(self) -> bool:
+        return any((t.surged or t.is_new) and t.speaks_of_failing for t in self.troubles)
+
+    @cached_property
     def slowdowns(self) -> pd.DataFrame:
         """Operations other than requests whose stated durations rose."""
         logs = (each.activity for each in (self.incident, self.baseline))

@@ -1,6 +1,7 @@
 """Each kind of warning and error in a log summary, and whether it is new, surging or chronic."""
 
 import re
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -79,12 +80,28 @@ def failures(incident: pd.DataFrame, baseline: pd.DataFrame | None = None) -> pd
     """
     found: list[Row] = []
     baseline = incident.head(0) if baseline is None else baseline
+    whole = _Whole(incident)
     for service, rows in incident.groupby("service"):
         logs, usual = _Logs(rows), counterpart(baseline, incident, service)
         earlier = _Logs(usual, covered_s(baseline)) if len(usual) else None
-        found += [_judged(own, logs, earlier, incident) for _, own in logs.failing.groupby("kind")]
+        found += [_judged(own, logs, earlier, whole) for _, own in logs.failing.groupby("kind")]
     table = pd.DataFrame(found, columns=_COLUMNS).astype(dict.fromkeys(["pattern", *_KEYS], "str"))
     return table.sort_values("count", ascending=False, kind="stable", ignore_index=True)
+
+
+@dataclass(frozen=True)
+class _Whole:
+    """The time that all the services' logs cover."""
+
+    rows: pd.DataFrame
+
+    @cached_property
+    def start(self) -> pd.Timestamp:
+        return span(self.rows)[0]
+
+    @cached_property
+    def seconds(self) -> float:
+        return covered_s(self.rows)
 
 
 class _Logs:
@@ -120,7 +137,7 @@ def _ending(pattern: str) -> str:
     return " ".join(re.findall(r"[^\W\d]+", pattern))[-_ENDING:]
 
 
-def _judged(rows: pd.DataFrame, logs: _Logs, baseline: _Logs | None, whole: pd.DataFrame) -> Row:
+def _judged(rows: pd.DataFrame, logs: _Logs, baseline: _Logs | None, whole: _Whole) -> Row:
     count = int(rows["count"].sum())
     row: Row = rows.iloc[0].to_dict() | {
         "count": count,
@@ -184,16 +201,16 @@ def _in_a_burst(rows: pd.DataFrame, logs: _Logs) -> Row:
     return burst._asdict() | {"before": "earlier"} if burst else {}
 
 
-def _after_silence(rows: pd.DataFrame, logs: _Logs, whole: pd.DataFrame) -> Row:
+def _after_silence(rows: pd.DataFrame, logs: _Logs, whole: _Whole) -> Row:
     """A service that logs only when something is wrong has no calm lines to be compared with."""
     first, last, count = rows["time"].min(), rows["time"].max(), rows["count"].sum()
-    silent_s = (first - span(whole)[0]).total_seconds()
+    silent_s = (first - whole.start).total_seconds()
     expected = count * silent_s / ((last - first).total_seconds() + logs.grid.step_s)
     is_sparse = logs.traffic["count"][logs.traffic["time"].between(first, last)].sum() < count
     if (
         is_sparse
         and expected >= SURGE_SCORE
-        and silent_s >= min(CALM_SHARE * covered_s(whole), CALM_S)
+        and silent_s >= min(CALM_SHARE * whole.seconds, CALM_S)
     ):
         return {"onset": first, "before": "silence", "rate_before": 0}
     return {}
