@@ -145,4 +145,6 @@ def test_a_lock_whose_owner_waits_for_an_empty_pool_yields_to_the_pool(diagnose)
 
 def test_a_lock_whose_owner_waits_for_a_database_is_not_blamed_outright(diagnose):
     query = "sun.nio.ch.Net.poll", "org.postgresql.jdbc.PgStatement.execute"
-    assert diagnose(behind_an_owner_in(*query, state="RUNNABLE")).cause is None
+    dumps = behind_an_owner_in(*query, state="RUNNABLE")
+    assert diagnose(dumps | cases.UNEXPLAINED).cause is None
+    assert diagnose(dumps).cause.kind == "lock-convoy"  # with no blame to follow, it is the fault

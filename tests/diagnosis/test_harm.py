@@ -72,7 +72,6 @@ def test_an_access_log_that_stops_clears_nothing_after_its_end(diagnose):
     assert diagnose({"web/access.log": access(CALM)} | warnings).verdict == "healthy"
 
 
-def test_another_services_baseline_does_not_clear_one_that_fails_from_the_start(diagnose):
-    quiet = {"web/a.log": log([(at, "INFO", "Saved") for at in range(60)])}
-    files = quiet | under("baseline", quiet) | {"pay/a.log": log(failures(0, 60, "Write failed"))}
+def test_a_baseline_with_no_logs_does_not_clear_a_service_that_fails_from_the_start(diagnose):
+    files = {"pay/a.log": log(failures(0, 60, "Write failed")), "baseline/cpu": "a.B.c 900\n"}
     assert diagnose(files).cause.service == "pay"

@@ -156,3 +156,9 @@ def test_a_service_on_some_lines_is_what_they_are_about(read):
 def test_a_logfmt_word_with_no_value_hides_no_later_key(read):
     row = read(f"ts={TIME} msg=paid retried level=warn").iloc[0]
     assert (row["time"], row["level"]) == (pd.Timestamp(TIME), "WARN")
+
+
+@pytest.mark.parametrize("word", ["Error.", "\uff25\uff32\uff32\uff2f\uff32"])
+def test_a_level_may_end_in_a_period_or_be_in_wide_letters(word, write):
+    line = json.dumps({"time": "2026-03-04T09:15:07Z", "level": word, "msg": "No"})
+    assert pm.read_logs(write(f"{line}\n"))["level"].tolist() == ["ERROR"]

@@ -1,6 +1,7 @@
 """Six levels, from the many ways that logs spell them."""
 
 import re
+import unicodedata
 
 import polars as pl
 
@@ -26,7 +27,7 @@ _UNDER_A_KEY = {
 }
 _SYSLOG = ("FATAL", "FATAL", "FATAL", "ERROR", "WARN", "INFO", "INFO", "DEBUG")
 # Around a name: colours, and OpenTelemetry's and syslog's constants.
-_TRIMMINGS = r"\x1b\[[0-9;]*M|^(?:SEVERITY_NUMBER_|<SEVERITYNUMBER\.|LOG_)|: [0-9]+>$"
+_TRIMMINGS = r"\x1b\[[0-9;]*M|^(?:SEVERITY_NUMBER_|<SEVERITYNUMBER\.|LOG_)|: [0-9]+>$|\.$"
 _SLOG_STEP = 4  # from one named level to the next
 _LEVEL_OF = {word: level for level, words in _SPELLINGS.items() for word in words.split()}
 _WORDS = sorted((word for word in _LEVEL_OF if len(word) > 2), key=lambda word: (-len(word), word))
@@ -39,7 +40,7 @@ ANY_WORD = "(?:{})".format(
 
 def named(text: str) -> str | None:
     """The level that a name stands for, as in `Warning`, `DEBUG2`, `ERROR+2` or `Level(-3)`."""
-    text = re.sub(_TRIMMINGS, "", text.upper())
+    text = re.sub(_TRIMMINGS, "", unicodedata.normalize("NFKC", text).upper())
     if re.fullmatch(r"LEVEL\(-[0-9]+\)|D[1-5]", text):
         return "DEBUG"
     parts = re.fullmatch(r"\s*([A-Z]+)(?:(?<=[A-Z]{4})[1-5]|([+-][0-9]{1,3}))?\s*", text)
