@@ -5,6 +5,8 @@ import json
 import pytest
 
 import postmortem as pm
+from postmortem.readers.files import File
+from postmortem.readers.logs import layout
 
 BODY = ["MC4CAQAwBQYDK2VwBCIEIMadeUp", "q" * 20 + "MadeUp9" + "Z" * 37, "MadeUp7=="]
 KEY = ["-----BEGIN EC PRIVATE KEY-----", *BODY, "-----END EC PRIVATE KEY-----"]
@@ -40,6 +42,10 @@ def test_a_key_is_hidden_and_the_events_among_its_lines_stay(wrap, part, write):
     [
         ["- name: SMTP_PASSWORD", "  value: madeup"],
         ["<name>ssl.key.password</name>", "<value>madeup</value>"],
+        ["password:", "  madeup"],
+        ["client_secret: >-", "  a madeup phrase"],
+        ["token: |", "  madeup1", "  madeup2=="],
+        ["api_keys:", "- madeup1", "- madeup2"],
     ],
 )
 def test_a_value_is_hidden_on_the_line_after_its_name(wrap, pair, write):
@@ -63,3 +69,16 @@ def test_the_trace_under_a_key_stays(write):
     trace = "\tat shop.Keys.load(Keys.java:7)"
     table = pm.read_logs(write("\n".join([f"{TIME} ERROR bad key {KEY[0]}", *KEY[1:], trace])))
     assert "MadeUp" not in table.to_csv() and trace in table["detail"][0]
+
+
+@pytest.mark.parametrize("below", [["  madeup"], ["- madeup1", "- madeup2"]])
+def test_a_long_log_is_not_cut_between_a_name_and_its_value(below, write):
+    texts = ["api_keys:", *below, "Ready to serve"]
+    path = write("".join(f"{TIME} INFO {text}\n" for text in texts))
+    assert layout.infer(File(path, "a.log")).boundary(path.read_bytes()) == len(texts)
+
+
+def test_a_reason_on_the_line_after_a_name_stays(write):
+    texts = ["Enter password:", "Refused by db-1", "No new token:", "java.io.EOFException"]
+    table = pm.read_logs(write("".join(f"{TIME} INFO  {text}\n" for text in texts)))
+    assert list(table["message"]) == texts

@@ -81,7 +81,7 @@ def incident(folder):
     for kind, (_, text) in FILES.items():
         if isinstance(text, str):
             files |= {f"{kind}/{n}": each for n, each in enumerate(list(planted(text))[-2:])}
-    return folder(files)
+    return folder(writing.under(SECRETS[0], files)) / SECRETS[0]
 
 
 @pytest.mark.parametrize(

@@ -41,6 +41,7 @@ from postmortem.masking.syntax import (
 _NAME = either(SECRET, QUALIFIED, BRIEF)
 _FULL_NAME = either(SECRET, QUALIFIED, "(?-i:_KEY)", r"token_\w+")
 _SCHEME = words("basic bearer digest negotiate ntlm token apikey key bot splunk ssws oauth")
+BLOCK = "[|>][+-]?"  # YAML's sign that the value is on the lines below
 _BREAK = r"(?:\n|\\+n)"
 _MEMBER = r"""(?:[^"'\\\n]|\\+[^"'\\\n])*"""
 _NEXT_ARGUMENT = rf"(?:{QUOTE},?|,)?[ \t]+|{QUOTE},|{_BREAK} *- "
@@ -128,8 +129,11 @@ _MARKING = (
     mark((_DOUBTFUL_NAMING, f"{QUOTE}?{OPAQUE}")),
 )
 # The value may be past a scheme, or on the next line as YAML has it.
+_ITEM = r'[^\s"\\]*[^\s"\\:]'
+_LINE_ENDS = rf'(?:{_BREAK}|\\*"|$)'
+_BELOW = rf"{QUOTE}?{OPAQUE}|{QUOTE}?\w{_ITEM}{_LINE_ENDS}"
 _MOVING = Step(
-    rf"{MARK}+(?:(\[?{_SCHEME} +|[|>][+-]? *{_BREAK} +){MARK}*|({_BREAK} +)({QUOTE}?{OPAQUE}))?",
+    rf"{MARK}+(?:(\[?{_SCHEME} +|{BLOCK} *{_BREAK} +){MARK}*|({_BREAK} +)({_BELOW}))?",
     f"${{1}}${{2}}{MARK}${{3}}",
 )
 
@@ -155,8 +159,9 @@ _PHRASE_END = either(
     rf"[,;&)\]}}]*(?:\n|$|{QUOTE}(?:[^a-z0-9]|$)|\\+[nrt]|</)",
     rf"[,;&][\w. -]+(?:{OPENS}\w*{CLOSES})*=",
 )
-_ITEM = r'[^\s"\\]*[^\s"\\:]'
+_WORDS = rf"{_ITEM}(?: {_ITEM})*"
 _QUOTED = (
+    Span(rf"{BLOCK} *{_BREAK} +{MARK}", rf"{_WORDS}(?:{_BREAK} +{_WORDS})*", _LINE_ENDS),
     Span(
         rf"(?:<value>|<string>|{_ELEMENT}){MARK}{GAP}*(?:<!\[CDATA\[)?",
         "[^<]+?",

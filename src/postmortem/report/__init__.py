@@ -53,6 +53,7 @@ def render(
         executed = execute(
             notebook, values, environment | {bundled.REPORT_COMMAND: command}, folder
         )
+    _mask_parameters(executed)
     executed["metadata"]["postmortem"] = bundled.OUTPUT_MARK
     beside = _notebook_beside(output)
     write_whole(
@@ -62,6 +63,16 @@ def render(
         }
     )
     return beside
+
+
+def _mask_parameters(executed: workbooks.Notebook) -> None:
+    """papermill records them twice, and the evidence's path may hold a secret as its files do."""
+    from postmortem import masking  # Polars is slow to import
+
+    del executed["metadata"]["papermill"]["parameters"]
+    for cell in executed["cells"]:
+        if "injected-parameters" in workbooks.tags(cell):
+            (cell["source"],) = masking.mask_all([cell["source"]])
 
 
 def demo(folder: Path) -> Path:

@@ -9,6 +9,7 @@ from itertools import islice
 
 import polars as pl
 
+from postmortem.masking.lines import may_need_those_above
 from postmortem.readers.files import HEAD_BYTES, File
 from postmortem.readers.logs import collectors, declared, inference, payloads, structured, wrappers
 from postmortem.readers.logs.collectors import CONTINUATION
@@ -77,11 +78,10 @@ class Layout:
         writer = [name for name in ("label", "stream") if name in lines.columns] or pl.lit(0)
         continued = pl.when(~pl.col("opens")).then(line.shift(fill_value=0).over(writer))
         # The first may be the tail of one that began before the block.
-        lines = lines.with_columns(opens=opens).with_columns(
-            reach=continued.cum_min(reverse=True).backward_fill()
-        )
+        lines = lines.with_columns(opens=opens, is_tied=may_need_those_above(lines["text"]))
+        lines = lines.with_columns(reach=continued.cum_min(reverse=True).backward_fill())
         openers = lines.slice(1).filter("opens")
-        clean = openers.filter((pl.col("reach") >= line).fill_null(True))
+        clean = openers.filter((pl.col("reach") >= line).fill_null(True), ~pl.col("is_tied"))
         return next((table["line"][0] for table in (clean, openers) if len(table)), None)
 
 
