@@ -75,3 +75,24 @@ def test_an_access_log_that_stops_clears_nothing_after_its_end(diagnose):
 def test_a_baseline_with_no_logs_does_not_clear_a_service_that_fails_from_the_start(diagnose):
     files = {"pay/a.log": log(failures(0, 60, "Write failed")), "baseline/cpu": "a.B.c 900\n"}
     assert diagnose(files).cause.service == "pay"
+
+
+@pytest.mark.parametrize(
+    ("error", "verdict"), [("No space left on device", "explained"), ("No avatar", "healthy")]
+)
+def test_only_an_outright_fault_counts_in_a_worker_that_always_errs(error, verdict, diagnose):
+    worker = {"mailer/mailer.log": log((at, "ERROR", f"Job {at}: {error}") for at in range(60))}
+    assert diagnose(cases.HEALTHY | worker).verdict == verdict
+
+
+@pytest.mark.parametrize(("second_from", "is_alone"), [(0, True), (61, False)])
+def test_an_instance_fails_alone_only_while_another_runs(second_from, is_alone, diagnose):
+    def lines(start, level, words):
+        return [(start + at, level, f"{words} {at}") for at in range(60)]
+
+    full = lines(second_from, "ERROR", "No space left on device for order")[30:]
+    files = {
+        "web-09.log": log(lines(0, "INFO", "Took order")),
+        "web-10.log": log([*lines(second_from, "INFO", "Kept order"), *full]),
+    }
+    assert ("alone" in diagnose(files).cause.title) == is_alone

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import postmortem as pm
+from postmortem.views import phrases
 from tests import writing
 from tests.diagnosis import cases
 from tests.diagnosis.cases import FAILING, FULL_DISK, errors
@@ -139,3 +140,21 @@ def test_settings_stored_by_version_1_open_whole(folder):
 
 def test_too_few_samples_to_judge_are_no_all_clear(diagnose):
     assert diagnose({"m.csv": "time,errors\n1772615700,9\n1772615760,9\n"}).verdict == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "verdict"),
+    [
+        ("db.zip", b"PK\3\4" + bytes(60), "unknown"),
+        ("db.7z", b"7z\xbc\xaf\x27\x1c" + bytes(60), "unknown"),
+        ("db.log", "03/04/2026 09:15:07 ERROR Disk full\n" * 9, "unknown"),
+        ("baseline/db.zip", b"PK\3\4" + bytes(60), "healthy"),
+        ("db.log", "", "healthy"),
+        ("graph.png", b"\x89PNG" + bytes(range(256)), "healthy"),
+    ],
+    ids=["damaged", "foreign", "refused", "of the baseline", "empty", "no evidence"],
+)
+def test_a_file_that_may_hide_harm_forbids_an_all_clear(name, content, verdict, diagnose):
+    diagnosis = diagnose(cases.HEALTHY | {name: content})
+    assert diagnosis.verdict == verdict
+    assert (name in phrases.verdict(diagnosis)) == (verdict == "unknown")

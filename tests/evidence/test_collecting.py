@@ -1,5 +1,6 @@
 """Every file ends up in the inventory, read or with a reason."""
 
+import gzip
 import io
 import os
 import shutil
@@ -125,3 +126,13 @@ def test_an_archive_beside_other_files_keeps_its_phases_and_its_settings(folder)
 def test_the_one_folder_in_a_hosts_archive_names_its_service(folder):
     packed = {"node-1.zip": zipped({"pay/a.log": LOG}), "node-2.zip": zipped({"shop/a.log": OTHER})}
     assert list(pm.load(folder(packed)).services.index) == ["pay", "shop"]
+
+
+def test_a_zip_that_was_compressed_again_is_opened(folder):
+    path = folder({"a.log": LOG, "db.zip.gz": gzip.compress(zipped({"a.log": OTHER}))})
+    assert rows(path) == {"a.log": EVENTS, "db/a.log": EVENTS, "db.zip.gz": 0}
+
+
+def test_a_repeated_run_is_one_at_any_depth(folder):
+    files = {"x/incident-7/baseline-2/a.log": LOG, "y/fixed-a/b": OTHER}
+    assert list(pm.load(folder(files)).files["run"]) == ["baseline-2", "incident"]

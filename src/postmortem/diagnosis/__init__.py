@@ -57,7 +57,8 @@ def _diagnose(evidence: Evidence, rules: Iterable[Rule]) -> Diagnosis:
     outcomes = [(rule, _run(rule, case)) for rule in rules]
     observed = [each for _, outcome in outcomes if isinstance(outcome, list) for each in outcome]
     conclusion = findings.conclude(case, observed)
-    is_unsure = conclusion.verdict == "healthy" and not _could_have_seen_harm(outcomes)
+    lost = set(case.incident.lost)
+    is_unsure = conclusion.verdict == "healthy" and (lost or not _could_have_seen_harm(outcomes))
     shown = {each.check for each in conclusion.findings}
     return Diagnosis(
         conclusion.findings,
@@ -76,7 +77,7 @@ def _diagnose(evidence: Evidence, rules: Iterable[Rule]) -> Diagnosis:
             ),
             *_unmatched_packages(case),
         ),
-        unread=tuple(Unread(*each) for each in evidence.unread.items()),
+        unread=tuple(Unread(name, why, name in lost) for name, why in evidence.unread.items()),
         verdict="unknown" if is_unsure else conclusion.verdict,
         impact=conclusion.impact,
         leads=conclusion.leads,

@@ -97,6 +97,7 @@ class NotChecked:
 class Unread:
     file: str
     because: str
+    may_hide_harm: bool = False  # it is the incident's, and was refused, damaged or missing
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,7 @@ def _opened(entry: Found, scratch: Scratch, depth: int) -> Iterator[Found]:
 
 def _in_its_place(archive: str, members: Sequence[Found]) -> list[Found]:
     """An archive stands for a folder, or for the log that it is named after, as a rotation is."""
-    stem = re.sub(r"(?i)(?:\.tar)?\.\w+$", "", archive)
+    stem = re.sub(r"(?i)(?:\.tar|\.zip)?\.\w+$", "", archive)
     inside = _unwrapped(members)
     # One folder of plain files under another name than the archive's is a service's, and stays.
     tops = {each.name.partition("/")[0] for each in members}

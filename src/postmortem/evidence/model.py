@@ -91,6 +91,11 @@ class Evidence:
         """The files that could not be read, each with the reason."""
         return {reading.file.name: reading.problem for reading in self.readings if reading.problem}
 
+    @property
+    def lost(self) -> list[str]:
+        """Those of them that were refused, damaged or missing, and so may hide a fault."""
+        return [reading.file.name for reading in self.readings if reading.is_lost]
+
     @cached_property
     def remarks(self) -> list[inventory.Remark]:
         """All that was assumed, counted once, skipped or cut short, the weightiest first."""

@@ -8,13 +8,15 @@ from postmortem.readers.spark import ROLLING_FOLDER
 
 PHASES = ("baseline", "incident", "fixed")
 _RUN = re.compile(r"(?i)(baseline|incident|fixed)(?:[-_ .].*|\d+)?")
+# Further down, a phase has no more than a short number: `fixed-income-api` may be a service.
+_INNER_RUN = re.compile(r"(?i)(baseline|incident$|fixed)(?:[-_ ]?\d\d?)?")
 # What compressing, downloading or copying a file adds to its name, and the number of an export.
 _OF_A_COPY = re.compile(
     r"(?i)(?:\.(?:gz|bz2|xz|zst|zstd|current|bak|orig)|~\d*)+$|^copy of "
     r"|(?: ?\(\d+\)|[-_ ]+copy(?: \d+)?)(?=$|[.~])"
     r"|(?:(?<=export)|(?<=part)|(?<=page))[-_ ]?\d+(?=$|[.~])"
 )
-_ROTATION = re.compile(r"[._-]\d{4}-?\d\d-?\d\d(?:[._T-]\d+)*|\.\d+(?=$|\.)")
+_ROTATION = re.compile(r"[._-]\d{4}-?\d\d-?\d\d(?:\d\d){0,3}(?:[._T-]\d+)*|\.\d+(?=$|\.)")
 
 
 class Place(NamedTuple):
@@ -36,8 +38,7 @@ def place_of(name: str) -> Place:
     ):
         del folders[0]  # the name of the whole, as in `incident-4711/baseline`
     for depth, folder in enumerate(folders):
-        # Further down, only the bare word is a phase: `fixed-income-api` may be a service.
-        if (run := _RUN.fullmatch(folder)) and (depth == 0 or folder.lower() in PHASES):
+        if run := (_INNER_RUN if depth else _RUN).fullmatch(folder):
             return Place(run[1].lower(), folder, "/".join(folders[:depth] + folders[depth + 1 :]))
     return Place("incident", "incident", "/".join(folders))
 

@@ -17,11 +17,10 @@ from postmortem.evidence.progress import Progress
 from postmortem.evidence.summarising import Digest, Event, Part, Sought, Window
 from postmortem.knowledge import Product
 from postmortem.plugins import Plugin
-from postmortem.readers import formats, logs
+from postmortem.readers import archives, formats, logs, paths
 from postmortem.readers.files import File
 from postmortem.readers.logs import requests
 from postmortem.readers.logs.layout import Layout
-from postmortem.readers.paths import HIDDEN
 
 Span = tuple[datetime, datetime]
 # What a remark on a file is about, the weightiest first.
@@ -30,6 +29,7 @@ Topic = Literal["clock", "copies", "window", "bound", "reading", "utc"]
 OWN_OUTPUT, SETTINGS, ARCHIVE, COPY = "our own output", "settings", "archive", "copy"
 EMPTY = "the file is empty"
 UNKNOWN = "not a known format; if it is a log, state its layout in incident.toml"
+_NO_LOSS = (EMPTY, UNKNOWN, paths.HIDDEN, paths.SPECIAL, paths.CIRCULAR, archives.LINK)
 
 
 @dataclass(eq=False)
@@ -67,9 +67,13 @@ class Reading:
     @property
     def has_an_owner(self) -> bool:
         """Some service wrote it, whether or not it could be read."""
-        return self.problem != HIDDEN and {OWN_OUTPUT, SETTINGS, ARCHIVE, prose.KIND}.isdisjoint(
-            self.kinds
-        )
+        is_a_systems = {OWN_OUTPUT, SETTINGS, ARCHIVE, prose.KIND}.isdisjoint(self.kinds)
+        return is_a_systems and self.problem != paths.HIDDEN
+
+    @property
+    def is_lost(self) -> bool:
+        """It should have been readable, so nobody knows what it would have shown."""
+        return self.problem not in (None, *_NO_LOSS) and SETTINGS not in self.kinds
 
     @property
     def is_copy(self) -> bool:

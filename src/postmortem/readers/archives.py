@@ -20,6 +20,9 @@ from postmortem.readers import limits
 from postmortem.readers.files import CUT_SHORT, File
 from postmortem.readers.paths import HIDDEN, Found, is_hidden
 
+LINK = "a link or a device, which is not unpacked"
+
+_FOREIGN = (b"7z\xbc\xaf\x27\x1c", b"Rar!\x1a\x07")
 # A jar or a spreadsheet is a zip too, and what it holds is no evidence.
 _ONE_DOCUMENT = re.compile(rb"(?s).{30}(?:META-INF/|\[Content_Types\]|_rels/|docProps/|mimetype)")
 _LONGEST_NAME = 60  # characters, in the scratch folder
@@ -56,17 +59,21 @@ class Scratch:
 
 def is_archive(file: File) -> bool:
     is_zip = file.head.startswith(b"PK\3\4") and not _ONE_DOCUMENT.match(file.head)
-    return is_zip or file.head[257:262] == b"ustar"
+    return is_zip or file.head[257:262] == b"ustar" or file.head.startswith(_FOREIGN)
 
 
 def unpack(file: File, scratch: Scratch) -> Iterator[Found]:
     """Each member, as far as the archive can be read."""
+    if file.head.startswith(_FOREIGN):
+        raise file.error("a 7-Zip or RAR archive; unpack it first")
     try:
         for member in _zipped(file, scratch) if file.head.startswith(b"PK") else _tarred(file):
             scratch.check(file, 1, member.size)
             yield _written(member, scratch, file)
     except (EOFError, tarfile.ReadError):
         file.note(CUT_SHORT)
+    except zipfile.BadZipFile:
+        raise file.error("cannot be unpacked, as it is cut short or damaged") from None
     except InputError:
         raise
     except Exception as error:  # every codec has an error type of its own
@@ -92,7 +99,7 @@ def _written(member: _Member, scratch: Scratch, archive: File) -> Found:
 
 
 def _zipped(file: File, scratch: Scratch) -> Iterator[_Member]:
-    with zipfile.ZipFile(file.path) as zipped:
+    with xopen(file.path, "rb", threads=0) as stream, zipfile.ZipFile(stream) as zipped:
         listed = [info for info in zipped.infolist() if not info.is_dir()]
         # A zip lists its members up front, so it can be refused before any is written.
         scratch.check(file, len(listed), sum(info.file_size for info in listed))
@@ -111,6 +118,6 @@ def _tarred(file: File) -> Iterator[_Member]:
     ):
         for entry in tar:
             if not entry.isdir():
-                problem = None if entry.isfile() else "a link or a device, which is not unpacked"
+                problem = None if entry.isfile() else LINK
                 opener = partial(tar.extractfile, entry)
                 yield _Member(entry.name, entry.size, entry.mtime, opener, problem)

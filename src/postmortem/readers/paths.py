@@ -11,6 +11,8 @@ from postmortem.errors import InputError
 
 Source = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 HIDDEN = "hidden; rename it to have it read"
+SPECIAL = "a pipe, a socket or a device"
+CIRCULAR = "a link to a folder that holds it, or that another link leads to"
 
 
 class Found(NamedTuple):
@@ -60,14 +62,12 @@ def _why_not(path: Path, followed: set[Path]) -> str | None:
     if not os.path.exists(path):
         return "a link that leads nowhere" if os.path.islink(path) else "cannot be opened"
     if not path.is_dir():
-        return None if path.is_file() else "a pipe, a socket or a device"
+        return None if path.is_file() else SPECIAL
     if not path.is_symlink():
         return None
     target = path.resolve()
     leads_up = any(parent.resolve().is_relative_to(target) for parent in path.absolute().parents)
-    if leads_up or target in followed:
-        return "a link to a folder that holds it, or that another link leads to"
-    return None
+    return CIRCULAR if leads_up or target in followed else None
 
 
 def _files_under(folder: Path) -> list[Path]:

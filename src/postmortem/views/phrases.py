@@ -20,6 +20,9 @@ _WITHOUT_A_CAUSE = {
 
 
 def verdict(diagnosis: Diagnosis) -> str:
+    lost = [each.file for each in diagnosis.unread if each.may_hide_harm]
+    if lost and diagnosis.verdict == "unknown":
+        return f"What was read shows no harm, but {file_names(lost)} could not be read."
     if not (causes := diagnosis.with_role("cause")):
         return _WITHOUT_A_CAUSE[diagnosis.verdict]
     services = wording.listing(dict.fromkeys(each.service for each in causes if each.service))

@@ -49,6 +49,8 @@ def _is_too_bad_to_be_chronic(case: Case, trouble: Trouble) -> bool:
         return False  # whatever can be compared with better times is the better guide
     if not case.harm.entry:
         return trouble.is_fault or trouble.figures.before == "nothing"
+    if trouble.is_fault and is_glaring(trouble) and not case.harm.felt:
+        return True  # a worker with a full disk is not healthy, whoever calls it
     at_fault = trouble.blames if trouble.is_fault and trouble.blames else trouble.service
     return _is_called(case, at_fault) and (trouble.is_fault or is_glaring(trouble))
 

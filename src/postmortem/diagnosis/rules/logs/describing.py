@@ -22,11 +22,21 @@ class Who(NamedTuple):
 
 
 def who(case: Case, trouble: Trouble) -> Who:
-    peers = len(case.incident.services.at[trouble.service, "instances"])
-    if peers > 1 and len(trouble.instances) == 1 and trouble.count >= impact.FEWEST:
+    is_local = len(trouble.instances) == 1 and trouble.count >= impact.FEWEST
+    if is_local and (peers := _instances_running(case, trouble)) > 1:
         (name,) = trouble.instances
         return Who(name, f"{name} alone, of {peers} instances,")
     return Who("", trouble.service)
+
+
+def _instances_running(case: Case, trouble: Trouble) -> int:
+    """Logs that follow one another, such as `web-09.log` and `web-10.log`, are no peers."""
+    activity = case.incident.activity
+    spans = activity[activity["service"] == trouble.service].groupby("instance")["time"]
+    spans = spans.agg(["min", "max"])
+    own = spans.reindex(trouble.instances).iloc[0]
+    apart = (spans["max"] < own["min"]) | (spans["min"] > own["max"])
+    return len(case.incident.services.at[trouble.service, "instances"]) - int(apart.sum())
 
 
 def nearest_frames(case: Case, trouble: Trouble) -> list[str]:
