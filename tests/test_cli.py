@@ -142,12 +142,16 @@ def test_a_failed_workbook_exits_1_and_leaves_the_earlier_report(cell, write, ca
 def test_an_interruption_leaves_no_kernel_no_report_and_no_temporary_file(interruption, temporary):
     waits = "import os, time; open('pid', 'w').write(str(os.getpid())); time.sleep(100)"
     workbook(MAKES_A_TEMPORARY_FILE, waits)
+    number = getattr(signal, interruption)
     with subprocess.Popen(
-        [*POSTMORTEM, "report", ".", "--workbook", "own.ipynb"], stderr=subprocess.PIPE, text=True
+        [*POSTMORTEM, "report", ".", "--workbook", "own.ipynb"],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),  # under nohup, it is ignored
     ) as running:
         while running.poll() is None and not (Path("pid").exists() and Path("pid").read_text()):
             time.sleep(0.1)
-        running.send_signal(getattr(signal, interruption))
+        running.send_signal(number)
         assert (running.communicate(timeout=60)[1], running.returncode) == (
             "postmortem: interrupted\n",
             130,
