@@ -126,3 +126,11 @@ def test_spark_settings_lose_their_secrets_and_keep_the_rest(write):
     values = dict(zip(table["key"], table["value"], strict=True))
     assert leaks(table.to_csv()) == [] and kept.items() <= values.items()
     assert values["spark.driver.extraJavaOptions"].startswith("-Xss4m")
+
+
+def test_a_column_of_secrets_names_no_series_and_keeps_them_apart(write):
+    keys = ["Pl4nt3dX9y", "Pl4nt3dX9yZ8"]
+    rows = (f"2026-03-04T09:{n:02}:00Z,errors,{key},{n}\n" for n in range(9) for key in keys)
+    evidence = pm.load(write("time,metric,api_key,value\n" + "".join(rows), "m.csv"))
+    assert list(evidence.metrics["metric"].unique()) == ["errors ***~1", "errors ***~2"]
+    assert evidence.quote("m.csv", 3) == "2026-03-04T09:00:00Z,errors,***~2,0"

@@ -1,11 +1,13 @@
 """What is hidden and what stays. The two text files beside this one hold a case a line."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
 
 import postmortem as pm
+from postmortem import knowledge
 from postmortem.masking import mask_all
 from tests import writing
 
@@ -115,3 +117,21 @@ def test_a_teams_own_pattern(folder):
         )
     )
     assert evidence.logs["message"][0] == evidence.exemplars["message"][0] == "for ***"
+
+
+@pytest.mark.parametrize("name", ["Failed to load token: ", "token: "])
+def test_every_known_failure_is_still_known_after_a_secrets_name(name):
+    said = [
+        (each, name + text) for each in knowledge.built_in().signatures for text in each.examples
+    ]
+    known = [(each.match, text) for each, text in said if re.search(each.match, text)]
+    masked = zip(known, mask_all(text for _, text in known), strict=True)
+    assert len(known) > 500
+    assert [text for (match, _), text in masked if not re.search(match, text)] == []
+
+
+@pytest.mark.parametrize("reason", ["database is locked", '"Too many open files"'])
+def test_a_known_failure_is_no_passphrase(reason):
+    texts = [f"password: {reason}", f"password: {WORD} {reason}"]
+    kept, hidden = mask_all(texts)
+    assert kept == texts[0] and WORD not in hidden

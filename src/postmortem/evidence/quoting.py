@@ -19,6 +19,8 @@ def quote(file: File, first: int, count: int) -> str:
     if not file.options.mask or start == len(around):
         return "\n".join(texts.slice(start, count))
     texts = mask_spread(texts.to_frame(), texts)["text"]
+    if longest_first := dict(sorted(file.secrets.items(), reverse=True)):
+        texts = texts.str.replace_many(longest_first, leftmost=True)
     before, quoted = (
         part.str.join("\n") for part in (texts.head(start), texts.slice(start, count))
     )

@@ -10,7 +10,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
-from postmortem import masking
+from postmortem import knowledge, masking
 from postmortem.errors import InputError
 from postmortem.readers import checked
 from postmortem.readers.files import File, Options
@@ -82,7 +82,7 @@ def _settings(stated: dict[str, Any], masked: bool = True) -> Settings:
     for key in ("app_packages", "mask"):
         values[key] = _texts(stated.get(key, ()))
     for pattern in values["mask"]:
-        masking.check_pattern(pattern)
+        knowledge.check_pattern(pattern)
     values |= {
         key: _time(key, stated[key], stated.get("tz"))
         for key in ("since", "until")

@@ -2,13 +2,15 @@
 
 import re
 import tomllib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import polars as pl
+
 from postmortem.errors import InputError
-from postmortem.masking import check_pattern
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,19 @@ def read(path: Path) -> Knowledge:
 
 def _frozen(entry: dict[str, Any]) -> dict[str, Any]:
     return {key: tuple(value) if isinstance(value, list) else value for key, value in entry.items()}
+
+
+def check_pattern(pattern: str) -> None:
+    try:
+        pl.Series([""]).str.contains(pattern)
+    except pl.exceptions.ComputeError as error:
+        reason = next((line for line in str(error).splitlines() if line.startswith("error")), "")
+        raise InputError(f"{pattern!r} is not a usable regular expression ({reason})") from None
+
+
+def any_of(signatures: Iterable[Signature]) -> str:
+    """One pattern, without the names of groups, which two signatures may share."""
+    return "|".join("(?:{})".format(re.sub(r"\?P<\w+>", "?:", each.match)) for each in signatures)
 
 
 def check(signature: Signature) -> None:

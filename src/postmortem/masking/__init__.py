@@ -5,13 +5,11 @@ from functools import partial
 
 import polars as pl
 
-from postmortem.errors import InputError
 from postmortem.masking import named, shaped
 from postmortem.masking.syntax import MARK, MASK, Rule, Step, either, spelt_out
 
 __all__ = [
     "MASK",
-    "check_pattern",
     "each",
     "mask",
     "mask_after",
@@ -28,8 +26,9 @@ _RULES = (*shaped.IN_ADDRESSES, named.RULE, *shaped.BY_THEMSELVES)
 _ANY_HINT = spelt_out(either(*(rule.hint for rule in _RULES), shaped.CARD_HINT))
 # Escapes and colours, which would hide a secret from the rules.
 _ESCAPES = {
-    **{rf"\\+u00(?i:{ord(character):x})": character for character in "=<>&'+@"},
+    **{rf"\\+u(?i:{ord(character):04x})": character for character in "=<>&'+@：密码"},
     r"\\+/": "/",
+    "&#(?:x3[dD]|61);": "=",
     "&lt;": "<",
     "&gt;": ">",
     r"\\+u001[bB]\[[0-9;]*m": "",
@@ -78,14 +77,6 @@ def names_a_secret(key: str) -> bool:
     return mask_values([key], ["x"]) == [MASK]
 
 
-def check_pattern(pattern: str) -> None:
-    try:
-        pl.Series([""]).str.contains(pattern)
-    except pl.exceptions.ComputeError as error:
-        reason = next((line for line in str(error).splitlines() if line.startswith("error")), "")
-        raise InputError(f"{pattern!r} is not a usable regular expression ({reason})") from None
-
-
 def rewrite(
     texts: pl.Series, where: pl.Series, change: Callable[[pl.Series], pl.Series]
 ) -> pl.Series:
@@ -99,7 +90,7 @@ def rewrite(
 
 
 def _mask_suspects(texts: pl.Series) -> pl.Series:
-    plain = hidden = rewrite(texts, texts.str.contains(r"\\[u/]|&[lg]t;"), _unescape)
+    plain = hidden = rewrite(texts, texts.str.contains(r"\\[u/]|&[lg]t;|&#"), _unescape)
     for rule in _RULES:
         hidden = rewrite(hidden, hidden.str.contains(spelt_out(rule.hint)), partial(_apply, rule))
     for pattern, without in (

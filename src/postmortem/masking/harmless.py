@@ -1,8 +1,9 @@
 """What follows a secret's name and is no secret. Hiding a reason would change the diagnosis."""
 
+from postmortem import knowledge
 from postmortem.masking import names
 from postmortem.masking.names import ASSIGNED, ISSUED, PASSWORD
-from postmortem.masking.syntax import QUOTE, either, unmark, words
+from postmortem.masking.syntax import MARK, QUOTE, Step, either, unmark, words
 
 # The first words of reasons, and words that go on with a sentence after a value.
 OPENER = words(
@@ -14,7 +15,8 @@ OPENER = words(
 OUTCOME = words(
     """fail(?:ed|ure) error exception denied refused rejected expired revoked invalid incorrect
     missing mismatch timeout timed_?out exceeded exhausted unavailable unreachable unauthori[sz]ed
-    unauthenticated forbidden throttled cancell?ed aborted not_?found too_?many malformed"""
+    unauthenticated forbidden throttled cancell?ed aborted not_?found too_?many malformed
+    broken.pipe out.of.memory bad.?gateway"""
 )
 _NOTHING = words("true false null nil none undefined empty unset")
 _STATE = words(
@@ -29,6 +31,7 @@ _NUMBER = r"(?:-?[0-9]{1,3}|[0-9.]{1,8} ?(?:[mnuµ]?s|%))"
 _TERM = rf"/?(?:{_WORD}|[a-z]{{1,3}}[0-9])(?:[./_'-](?:{_WORD}|[0-9]{{1,4}}))*"
 # Such as `HikariPool-1`.
 _COMPONENT = r"(?-i:[A-Z]?[a-z]{2,14}(?:[A-Z][a-z]{1,14}){1,4})"
+_PROPER_NOUN = either(_COMPONENT, "(?-i:[A-Z][a-z]{1,9}[A-Z]{2,4}|[A-Z]{2,14})")  # or MySQL
 _SPEAKER = rf"(?:{_COMPONENT}(?:-[0-9]{{1,3}})?|{_TERM}) - {_WORD} "
 _CLASS = r"(?-i:(?:(?:[a-z][a-z0-9]*\.){2,}|(?:[A-Z][A-Za-z]*::)+)[A-Z][A-Za-z$]+)"
 _CODE = r"(?-i:E[A-Z_]{3,14}|[A-Z]{2,8}-?[0-9]{3,7}:|[A-Z]{3}-[0-9]+|SQLSTATE\[\w+\])"
@@ -40,6 +43,9 @@ _DONE_TO_A_PASSWORD = words(
 _OBJECT = r"[a-z]* (?:[\w']+ ){0,3}[\w.-]*"
 _ABOUT = either(f"[_.-]{names.ABOUT}", f"(?-i:{names.ABOUT.title()})")
 
+# Whatever name it follows, a known failure is no secret, and the diagnosis turns on it.
+_KNOWN = knowledge.any_of(knowledge.built_in().signatures)
+BY_SIGNATURE = Step(rf"(: +){MARK}+({QUOTE}?(?-i:{_KNOWN}))", "${1}${2}")
 BY_NAME = unmark(
     (either(names.NO_SECRET, _ABOUT) + either(ASSIGNED, ">", " "), ""),
     (r"--(?:no|ask|skip|prompt|use|with)-[\w-]+ +|:secret:", ""),  # a switch; Amazon's names
@@ -77,6 +83,11 @@ BY_VALUE = unmark(
     ("[: ] *", rf"{OPENER}(?: |$)"),
     (f"{ISSUED}: +", rf"{_WORD}(?:'t|-[0-9]{{1,3}})?,? (?:\b|[\"'\\/(\[])|(?-i:[A-Z]{{3}}){_ENDS}"),
     (f"{_FAILED}{_OBJECT}{ISSUED}: +", rf"(?:{_TERM}|{_COMPONENT}-[0-9]{{1,3}}){_ENDS}"),
-    (f"{ISSUED}: +", _SPEAKER),
+    (f"{ISSUED}: +", rf"{_SPEAKER}|{_PROPER_NOUN}(?: '?{_WORD}'?){{2}}|[a-z]+::[a-z_]+{_ENDS}"),
+    (_COLON, rf"[\[(](?:http )?[1-5][0-9]{{2}}[\])]|(?-i:SIG[A-Z]{{3,4}}){_ENDS}"),
+    (
+        rf"(?:{_DONE_TO_A_PASSWORD}|forgot)[a-z]*[ _-]{PASSWORD}: +",
+        rf"(?:{_WORD} ){{1,2}}{OUTCOME}\b",
+    ),
     (f"{_FAILED}{_DONE_TO_A_PASSWORD}{_OBJECT}{PASSWORD}: +", f"{_TERM},? |{_SPEAKER}"),
 )

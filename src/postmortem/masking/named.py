@@ -27,6 +27,7 @@ from postmortem.masking.syntax import (
     OPAQUE,
     OPAQUE_START,
     QUOTE,
+    STRONG,
     Rule,
     Span,
     Step,
@@ -43,6 +44,8 @@ _FULL_NAME = either(SECRET, QUALIFIED, "(?-i:_KEY)", r"token_\w+")
 _SCHEME = words("basic bearer digest negotiate ntlm token apikey key bot splunk ssws oauth")
 BLOCK = "[|>][+-]?"  # YAML's sign that the value is on the lines below
 _BREAK = r"(?:\n|\\+n)"
+_BREAK_IN_HTTP = r"(?:(?:\r|\\+r)?(?:\n|\\+n))"
+_CONNECTS = r"(?:(?:PDO|mysqli)->__construct|mysqli?_connect)"  # PHP's traces show the arguments
 _MEMBER = r"""(?:[^"'\\\n]|\\+[^"'\\\n])*"""
 _NEXT_ARGUMENT = rf"(?:{QUOTE},?|,)?[ \t]+|{QUOTE},|{_BREAK} *- "
 _FLAGS = {
@@ -54,6 +57,9 @@ _FLAGS = {
         f"(?-i:-p)(?:{_NEXT_ARGUMENT})?"
     ),
     r"(?:sqlcmd|bcp|mosquitto_[ps]ub|ipmitool)": f"(?-i:-P)(?:{_NEXT_ARGUMENT})?",
+    "htpasswd": r"-\w*b\w* \S+ \S+ ",
+    "rabbitmqctl": r"(?:add_user|change_password|authenticate_user) \S+ ",
+    "smbclient": r"(?-i:-U) ?[^\s%]+%",
     r"ldap(?:search|add|modify|delete|whoami)": f"(?-i:-w)(?:{_NEXT_ARGUMENT})",
 }
 
@@ -73,42 +79,50 @@ _NAMINGS = (
     rf"""(?:^|[\s"'])--user[ =]{QUOTE}?[a-z][\w.@-]*:""",
     rf"(?:^|[\s\"'\[])--?[\w.-]*(?:{SECRET}|{QUALIFIED}|pass)(?:{_NEXT_ARGUMENT})",
     rf"(?:requirepass|masterauth|rootpw|bindpw)(?:{_NEXT_ARGUMENT})",
+    rf"{SECRET}{QUOTE}(?:;s:[0-9]+:|{_BREAK_IN_HTTP}{{2}})",  # as PHP stores it; a form's field
+    rf"{_CONNECTS}\((?:'[^'\n]*', ){{2}}",
+    r"temporary password is generated for \S+: ",  # MySQL's may be any signs at all
 )
 # Each names a secret only if what is beside it follows.
 _NAMINGS_BEFORE = (
     (_ELEMENT, rf"{GAP}*(?:<!\[CDATA\[)?[^<]+<"),
     (rf"[\[(]b?{QUOTE}[\w.-]*{SECRET}{QUOTE}, ?", rf"b?{QUOTE}[^\"'\n]+{QUOTE}[\])]"),
-    (r"(?:identified (?:with \w+ )?(?:by|as)|password(?: for \S+ =)?) ", rf"{QUOTE}[^\s,]"),
+    (r"(?:identified (?:with \w+ )?(?:by|as)|password(?: for \S+ =)?) ", rf"[en]?{QUOTE}[^\s,]"),
+    (rf"\b(?:{PASSWORD}|pass)(?: is|:)? ", STRONG),
+    (rf"echo (?:-n )?{QUOTE}?", r"[^\s|]+ \| [^\n|]*password-stdin"),
     (r"(?:password|auth|credentials|secretstr)", rf"\({QUOTE}"),
     (rf"{QUOTE}auth{QUOTE} ", QUOTE),  # Redis's MONITOR and slow log
     (f"value{ASSIGNED}", rf"{QUOTE}{_MEMBER}{QUOTE}, ?{QUOTE}{NAME_FIELD}{QUOTE}"),
     ("<value>", f"[^<]+</value>{GAP}*{NAME_FIELD}<"),
     (r"machine \S+ login \S+ password ", r"\S"),
 )
+_AND_SO_ON = r"(?: is|(?: \w+){1,2}:|(?: \w+){0,2} for \S+:)?"
 _DOUBTFUL_NAMING = either(
     DOUBTFUL + ASSIGNED,
     # After a scheme that is not known, or after words that read as a reason.
     rf"authorization{ASSIGNED}{MARK}[\w-]+ ",
     rf"(?:{PASSWORD}|secret): {MARK}(?:[a-z]+ ){{1,4}}",
     # As a sentence, a table or a structure has it.
-    rf"{SECRET}(?: is|(?: \w+){{1,2}}:)?[ \t|(\[/>-]{{1,4}}{MARK}?(?:value=)?",
+    rf"{SECRET}{_AND_SO_ON}[ \t|(\[/>-]{{1,4}}{MARK}?(?:value=)?",
     rf"{SECRET}{ASSIGNED}{MARK}(?:\{{|\[[0-9])[^\]}}\n{MARK}]*?",
     r"--(?:auth|key) |\bbasic |identified by |(?-i:\bAUTH) (?:[a-z]+ )?|setuser [^>\n]* >",
 )
+_INSERT = rf"insert into [^()\n]+\([^()\n]*(?:{PASSWORD}|secret|token|api_?key)[^()\n]*\) ?values ?"
 # Far coarser than the namings, which would outgrow the matcher's cache on a large log.
-_STEM = words("pass pwd pswd secret token creds credential cookie authorization")
+_STEM = words("pass pwd pswd secret token creds credential cookie authorization 密码")
 _SHORT_STEM = words(
     r"""key pw sig signature auth otp cv[vc] session sess(?:ion)?[_-]?id sid jwt [cx]srf pat psk
-    assertion remember.me jaas.config user.info [?&]code"""
+    salt pepper assertion remember.me jaas.config user.info [?&]code auth.?code"""
 )
 _HINT = either(
     rf"(?:(?:{_STEM}|[a-z][_. -]?key|azure\.sas)[\w.-]*|{_SHORT_STEM})"
-    r"""(?:[\\"'%&<>\]\r\n]|\[\w*\]|[ \t]*[=:]|\([\\"'v]|,? *value|$| +\w+=[\\"'])""",
+    r"""(?:[\\"'%&<>\]\r\n]|\[\w*\]|[ \t]*[=:：]|\([\\"'v]|,? *value|$| +\w+=[\\"'])""",
     rf"(?:pass(?:word|wd|phrase|code)?|pwd?|secret|token|key|auth|basic)s?"
-    rf"(?: is|(?: \w+){{1,2}}:)?[ \t|(\[/>-]+(?:{QUOTE}|{OPAQUE_START})",
+    rf"{_AND_SO_ON}[ \t|(\[/>-]+(?:[en]?{QUOTE}|{OPAQUE_START}|{STRONG})",
+    rf"{_CONNECTS}|temporary password|password-stdin|{_INSERT}",
     rf"""(?:^|[ "'\[])-[\w.-]*(?:{_STEM}|key|pw)[\w.-]*[ \t,]""",
     r"requirepass|masterauth|rootpw|bindpw|identified [abw]|machine \w|set password|setuser ",
-    r"--user[ =]|(?-i:AUTH )",
+    r"--user[ =]|(?-i:AUTH )|\\u(?:5bc6|ff1a)",
     either(*_FLAGS) + r"""(?: |[\\"']+,)""",
 )
 
@@ -122,18 +136,25 @@ _ALL_MEMBERS = Span(
     rf"{_MEMBER}(?:{QUOTE}[,:] ?{QUOTE}{_MEMBER})*",
     rf"{QUOTE} ?\}}",
 )
+# Which of a row's values is the secret takes counting, so all of them go.
+_IN_A_LINE = r'(?:[^"\\\n]|\\+[^n\\\n])'
+_ROW = (
+    Span(rf"{_INSERT}\(", rf"[^()\n]*?'{_IN_A_LINE}*", r"\)"),
+    Span(rf"{_INSERT}{_IN_A_LINE}*\]{_BREAK}\[parameters: ", f"{_IN_A_LINE}+", r"\]"),
+)
 _MARKING = (
-    hide(_ALL_MEMBERS),
+    hide(_ALL_MEMBERS, *_ROW),
     mark_after(*_NAMINGS),
     mark((either(*_COMMANDS), ""), *_NAMINGS_BEFORE),
     mark((_DOUBTFUL_NAMING, f"{QUOTE}?{OPAQUE}")),
 )
-# The value may be past a scheme, or on the next line as YAML has it.
+# The value may be past a scheme or PHP's type, or on the next line as YAML has it.
 _ITEM = r'[^\s"\\]*[^\s"\\:]'
 _LINE_ENDS = rf'(?:{_BREAK}|\\*"|$)'
+_BEFORE_A_VALUE = rf"\[?{_SCHEME} +|string\([0-9]+\) |{BLOCK} *{_BREAK} +"
 _BELOW = rf"{QUOTE}?{OPAQUE}|{QUOTE}?\w{_ITEM}{_LINE_ENDS}"
 _MOVING = Step(
-    rf"{MARK}+(?:(\[?{_SCHEME} +|{BLOCK} *{_BREAK} +){MARK}*|({_BREAK} +)({_BELOW}))?",
+    rf"{MARK}+(?:({_BEFORE_A_VALUE}){MARK}*|({_BREAK} +)({_BELOW}))?",
     f"${{1}}${{2}}{MARK}${{3}}",
 )
 
@@ -172,7 +193,7 @@ _QUOTED = (
     Span(rf"%(?:25)?3[ad](?:%20|\+)?{MARK}", r"(?:[\w.~+-]|%(?:2[^267]|[^2].))+"),
     *map(_in_quotes, (0, 1, 3, 7)),
     _at_mark(r"\\+'", r"""(?:[^"'\\\n]|\\+[^"'\\\n])+"""),
-    _at_mark("[bu]?'", r"(?:[^'\\\n]|''|\\.)+"),
+    _at_mark("[bune]?'", r"(?:[^'\\\n]|''|\\.)+"),
     _at_mark("`", r"[^`\n]+"),
     _at_mark(f"{_BREAK} *- ", rf"{_ITEM}(?:{_BREAK} *- {_ITEM})*"),
     _at_mark(r"[\[{]", rf'[^\[\]{{}}\n"{MARK}]+', r"""[\]}](?:[\s,;)\]}\\"']|$)"""),
@@ -188,10 +209,12 @@ _HIDING = (
     Step(rf'(\\*")(\s*:\s*){MARK}-?[0-9][0-9.]*', f"${{1}}${{2}}${{1}}{MASK}${{1}}"),
     hide(*_QUOTED),
     unmark(
-        ("", rf"[\[(]?{GAP}*[bu]?(?:{QUOTE}|{CODED_QUOTE})|{GAP}|(?:<!\[CDATA)?[\[{{`]?\*{{3}}")
+        ("", rf"[\[(]?{GAP}*[bune]?(?:{QUOTE}|{CODED_QUOTE})|{GAP}|(?:<!\[CDATA)?[\[{{`]?\*{{3}}")
     ),
     hide(*_PHRASES),
     hide(Span(MARK, r"\S+?", _BARE_END)),
 )
 
-RULE = Rule(_HINT, _MARKING, (harmless.BY_NAME, _MOVING, harmless.BY_VALUE, *_HIDING))
+RULE = Rule(
+    _HINT, _MARKING, (harmless.BY_NAME, _MOVING, harmless.BY_VALUE, harmless.BY_SIGNATURE, *_HIDING)
+)

@@ -4,13 +4,13 @@ from postmortem.masking.syntax import CODED_QUOTE, QUOTE, either, words
 
 # Chosen by a person, so that it may look like anything.
 PASSWORD = either(
-    r"pass[_-]?(?:words?|wd|phrase|code)|pwd|pswd",
+    r"pass[_-]?(?:wor[dt]s?|wd|phrase|code)|pwd|pswd|密码",
     r"(?:[_.-]|db|pg|ssh|key|store|require|admin|user|root|smtp)pass|(?-i:[a-z]Pass)",
     r"(?:[_.-]|bind|root)pw|masterauth",
 )
 _KEY_KINDS = words(
     """api access account secret private priv signing encryption license master auth app
-    application client session subscription shared hmac consumer admin"""
+    application client session subscription shared hmac consumer admin unseal recovery"""
 )
 _KEY = rf"{_KEY_KINDS}(?:[_. \[-]|%5b)?keys?"
 # Issued by a machine, so that it does not read as a word.
@@ -32,7 +32,8 @@ DOUBTFUL = either(
     QUALIFIED,
     BRIEF,
     f"token{_GOES_ON}",
-    r"[a-z][_.-]?key|pass|_assertion|remember[_-]me|[?&]code|(?:_|\b)(?:session(?:[_-]?id)?|sid|jwt|csrf|xsrf|pat|psk)",
+    r"[a-z][_.-]?key|pass|_assertion|remember[_-]me|(?:[?&]|auth[_-]?|authorization[_-]?)code",
+    r"(?:_|\b)(?:session(?:[_-]?id)?|sid|jwt|csrf|xsrf|pat|psk|salt|pepper)",
 )
 
 # What ends the name of something that is about a secret, and is not one.
@@ -61,4 +62,4 @@ SUBSCRIPT = rf"{CLOSES}?(?:{OPENS}(?:[0-9]*|first|second|value){CLOSES})?"
 _UNQUOTED = either(QUOTE, CODED_QUOTE) + "?"
 EQUALS = rf"{_UNQUOTED}{SUBSCRIPT}[ \t]*(?:=>|:=|=)"
 # A colon straight after a bracket more often ends a header, as in `[token]: renewed`.
-ASSIGNED = either(EQUALS, rf"{_UNQUOTED}(?:\] )?[ \t]*:") + r"[ \t]*"
+ASSIGNED = either(EQUALS, rf"{_UNQUOTED}(?:\] )?[ \t]*[:：]") + r"[ \t]*"

@@ -17,6 +17,8 @@ _IRREGULAR = "(?-i:[A-Za-z][0-9]|[0-9][A-Za-z]|[a-z][A-Z][A-Z]|[A-Z][a-z][A-Z])"
 # Made by a machine: letters, digits and cases alternate as they do in no word.
 OPAQUE_START = rf"[\w+/%]*{_IRREGULAR}"
 OPAQUE = rf"{OPAQUE_START}(?:[\w+/%.-]*{_IRREGULAR}){{2}}"
+# Made to satisfy a rule on passwords: it has a digit, and a sign that no id has.
+STRONG = r'[^\s"]*(?:[0-9][^\s"]*[!#$^&*?]|[!#^&*?][^\s"]*[0-9])'
 
 Place = tuple[str, str]  # what stands before it, and after
 

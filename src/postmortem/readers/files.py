@@ -64,6 +64,7 @@ class File:
     notes: list[str] = field(default_factory=list)
     skipped: int = 0
     zone_unstated: bool = False
+    secrets: dict[str, str] = field(default_factory=dict)  # known by their column, to their masks
 
     def shown(self, text: str) -> str:
         """Words about the file, which may quote it, as they can be shown."""

@@ -1,11 +1,10 @@
 """Match every known signature against every event, in one pass."""
 
-import re
 from collections.abc import Sequence
 
 import polars as pl
 
-from postmortem.knowledge import Signature
+from postmortem.knowledge import Signature, any_of
 
 _GROUPS = 4  # one alternation of them all outgrows the fast regex engine, and is ten times slower
 
@@ -19,7 +18,7 @@ def signatures_of(events: pl.DataFrame, signatures: Sequence[Signature]) -> pl.S
     texts = events.select(pl.when(is_asked).then(None).otherwise(searched_text())).to_series()
     found = pl.Series("signature", [None] * len(texts), pl.String)
     groups = filter(None, (signatures[first::_GROUPS] for first in range(_GROUPS)))
-    is_hit = pl.any_horizontal(False, *(pl.first().str.contains(_any_of(each)) for each in groups))
+    is_hit = pl.any_horizontal(False, *(pl.first().str.contains(any_of(each)) for each in groups))
     if (rows := texts.to_frame().select(is_hit).to_series().arg_true()).is_empty():
         return found
     hits = texts.gather(rows)
@@ -33,8 +32,3 @@ def signatures_of(events: pl.DataFrame, signatures: Sequence[Signature]) -> pl.S
 
 def searched_text() -> pl.Expr:
     return pl.concat_str("message", "detail", separator="\n", ignore_nulls=True)
-
-
-def _any_of(signatures: Sequence[Signature]) -> str:
-    """Without the names of groups, which two signatures may share."""
-    return "|".join("(?:{})".format(re.sub(r"\?P<\w+>", "?:", each.match)) for each in signatures)

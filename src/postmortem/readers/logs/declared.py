@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from postmortem.masking import check_pattern
+from postmortem.knowledge import check_pattern
 from postmortem.readers.files import File
 from postmortem.readers.logs.dialect import heads
 from postmortem.readers.times.clocks import Clock, clock_of

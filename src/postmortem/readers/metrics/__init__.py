@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 import polars as pl
 
-from postmortem import wording
+from postmortem import masking, wording
 from postmortem.errors import InputError
 from postmortem.readers.files import File
 from postmortem.readers.metrics import columns, names, sheets, values
@@ -50,6 +50,9 @@ def _samples(sheet: Sheet, file: File) -> pl.DataFrame:
         raise file.error(f"a spreadsheet rounded its times to {stamps[0]}; use the original export")
     cells = _cells(sheet, grid)
     roles = columns.roles(sheet, grid, cells)
+    if file.options.mask:
+        texts = (*roles.labels, *roles.remarks)
+        grid = grid.with_columns(_masked(grid[str(at)], sheet.names[at], file) for at in texts)
     if roles.remarks:
         unread = wording.listing(sheet.names[at] for at in roles.remarks)
         file.note(f"not read, as it is text that names no series: {unread}")
@@ -58,6 +61,15 @@ def _samples(sheet: Sheet, file: File) -> pl.DataFrame:
     cells = values.sound(_named(cells, sheet, grid, roles, file), file)
     cells = values.in_one_unit(cells, sheet.units, file)
     return cells.select("time", "metric", "value", "line")
+
+
+def _masked(column: pl.Series, heading: str, file: File) -> pl.Series:
+    """A column such as `api_key` holds secrets. They are numbered, so that series stay apart."""
+    cells = column.unique(maintain_order=True).to_list()
+    for cell, shown in zip(cells, masking.mask_values([heading] * len(cells), cells), strict=True):
+        if cell and shown == masking.MASK:
+            file.secrets.setdefault(cell, f"{masking.MASK}~{len(file.secrets) + 1}")
+    return column.replace(file.secrets)
 
 
 def _grid(sheet: Sheet, file: File) -> pl.DataFrame:
