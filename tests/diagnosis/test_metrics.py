@@ -189,6 +189,24 @@ def test_a_slow_climb_is_found_though_it_takes_a_day():
     assert len(harmful({"queue": np.linspace(20, 2000, DAY) * noise(DAY)})) == 1
 
 
+@pytest.mark.parametrize(("name", "first", "last"), [("lag", 90, 50_000), ("p95", 0.1, 6)])
+def test_a_climb_that_began_before_the_export_is_found(name, first, last):
+    values = np.linspace(first, last, 240) * noise(240, 0.02)
+    assert list(harmful({name: values}, step_s=15)["change"]) == ["rose"]
+    assert harmful({name: values}, {name: np.tile(values, 3)}, step_s=15).empty
+
+
+@pytest.mark.parametrize(("since", "is_harm"), [(50, True), (0, False)])
+def test_spikes_are_harm_if_they_set_in(since, is_harm):
+    values = 0.002 * noise(140)
+    values[since::3] = 0.3
+    assert len(harmful({"error_ratio": values})) == is_harm
+
+
+def test_stray_errors_that_follow_the_day_are_no_spikes():
+    assert harmful({"errors": np.random.default_rng(1).poisson(0.1 * daily(DAY, 0.9))}).empty
+
+
 def test_errors_that_come_and_go_are_found():
     assert len(harmful({"errors": np.tile(step(0, 60, 20, size=30), 5)})) == 1
 

@@ -62,6 +62,13 @@ def test_a_change_that_could_line_up_is_neither_moved_nor_blamed(folder):
     assert told and not any("Deployed" in each.title for each in told)
 
 
+def test_changes_with_an_order_and_without_one_can_both_be_weighed(folder):
+    web = sorted([*FAILING, (280, "INFO Deployed 2.4"), (295, "INFO Warming the cache")])
+    db = [(289, "INFO Draining"), *DEPLOY]
+    evidence = pm.load(folder({"web/a.log": lines(web), "web/db.log": lines(db, "", 5 * HOUR)}))
+    assert "Over pool_size" in pm.diagnose(evidence).cause.title
+
+
 def test_it_is_the_stray_file_that_is_apart_though_it_states_its_zone(folder):
     evidence = pm.load(folder({"web.log": lines(FAILING), "db.log": lines(DEPLOY, "Z", 5 * HOUR)}))
     assert evidence.apart == ["db.log"]
@@ -96,5 +103,18 @@ def test_the_next_hour_of_a_log_is_not_folded_onto_the_first(names, folder):
 
 def test_one_build_that_is_named_whole_hours_apart_moves_nothing(folder):
     web, db = [(0, "INFO Build 9f3a1c27e4"), *POLLED], [(1, "INFO Scanned 9f3a1c27e4")]
+    path = folder({"web.log": lines(web, "Z"), "db.log": lines(db, "", 5 * HOUR)})
+    assert db_starts_s(path) == 5 * HOUR + 1
+
+
+@pytest.mark.parametrize(
+    ("here", "there"),
+    [
+        ("Slow request on node web-20417", "Rolled back web-20417"),
+        ("Build 9f3a1c27e4, image shop-20260302", "Left 9f3a1c27e4 and shop-20260302"),
+    ],
+)
+def test_names_on_one_line_are_no_shared_event(here, there, folder):
+    web, db = [(0, f"WARN {here}"), *POLLED], [(1, f"INFO {there}")]
     path = folder({"web.log": lines(web, "Z"), "db.log": lines(db, "", 5 * HOUR)})
     assert db_starts_s(path) == 5 * HOUR + 1

@@ -118,3 +118,8 @@ def test_a_link_to_a_log_is_a_copy_whatever_its_name(folder):
     path = folder({"nginx.log": writing.access(writing.visits())})
     (path / "now.log").symlink_to("nginx.log")
     assert counted(path)[1] == ["now.log"]
+
+
+@pytest.mark.parametrize("names", [("a.log", "a-2.log"), ("incident-a/a.log", "incident-b/a.log")])
+def test_a_log_that_was_saved_twice_under_a_runs_or_a_replicas_name_counts_once(names, folder):
+    assert counted(folder(dict.fromkeys(names, LOG))) == (len(LINES), [names[1]])

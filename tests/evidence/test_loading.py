@@ -27,6 +27,23 @@ def test_paths_give_phase_run_and_source(folder):
     assert set(evidence.fixed.activity["phase"]) == {"fixed"}
 
 
+@pytest.mark.parametrize(
+    ("beside", "name", "phase"),
+    [
+        ("web/a.log", "fixed-income/a.log", "incident"),
+        ("web/a.log", "fixed-pool/web/a.log", "fixed"),
+        ("incident/a.log", "fixed-pool/a.log", "fixed"),
+        ("a.log", "baseline-monday/a.log", "baseline"),
+    ],
+)
+def test_a_folder_that_may_be_a_run_or_a_service_goes_by_those_beside_it(
+    beside, name, phase, folder
+):
+    evidence = pm.load(folder({beside: LOG, name: LOG.replace("INFO", "INFO now")}))
+    assert evidence.files.set_index("file").at[name, "phase"] == phase
+    assert any("is taken for a" in each.text for each in evidence.remarks) == (phase != "incident")
+
+
 def test_a_table_with_no_evidence_is_empty_and_has_its_columns(folder):
     evidence = pm.load(folder({"a.log": LOG}))
     assert evidence.stacks.empty and {"stack", "phase", "run", "source"} <= set(evidence.stacks)

@@ -21,7 +21,7 @@ from postmortem.evidence import (
     software,
 )
 from postmortem.evidence.model import Evidence
-from postmortem.evidence.places import place_of
+from postmortem.evidence.places import Place, is_worded_run, places_of
 from postmortem.evidence.progress import progress
 from postmortem.evidence.reading import ARCHIVE, OWN_OUTPUT, SETTINGS, Means, Reading, read
 from postmortem.evidence.settings import Settings
@@ -61,7 +61,8 @@ def load(
     chosen = settings.read(Path(config) if config else stated, overrides)
     names = file_names.shown([each.name for each in found], chosen)
     configs = {Path(each).resolve() for each in (config, stated) if each}
-    readings = [_reading(*each, chosen, configs) for each in zip(found, names, strict=True)]
+    placed = zip(found, names, places_of(names), strict=True)
+    readings = [_reading(*each, chosen, configs) for each in placed]
     with progress() as bar:
         _read_all(readings, Means(plugin, bar, client))
     _refuse_if_nothing_was_read(root, readings)
@@ -79,12 +80,16 @@ def _is_settings(name: str) -> bool:
     return name.rpartition("/")[2].lower() == settings.FILE_NAME
 
 
-def _reading(found: Found, name: str, chosen: Settings, configs: set[Path]) -> Reading:
-    place = place_of(name)
+def _reading(
+    found: Found, name: str, place: Place, chosen: Settings, configs: set[Path]
+) -> Reading:
     # A baseline is from another time by its nature, so the window is the incident's alone.
     window = (chosen.since, chosen.until) if place.phase == "incident" else (None, None)
     file = File(found.path.absolute(), name, chosen.options_for(found.name))
     reading = Reading(file, place, window, problem=found.problem)
+    if is_worded_run(place.run):
+        advice = "if it is a service's folder, put it in incident/"
+        reading.remark("reading", f"{place.run} is taken for a {place.phase} run; {advice}")
     if found.is_archive:
         reading.kinds = [ARCHIVE]
     elif not found.problem and found.path.resolve() in configs:

@@ -27,7 +27,9 @@ def _groups(readings: Iterable[Reading], key: Callable[[Reading], Hashable]) -> 
     """Those of two or more within one run, each with the likeliest original first."""
     groups = defaultdict(list)
     for reading in sorted(readings, key=lambda each: (_is_linked(each), len(each.file.name))):
-        groups[reading.place.run, key(reading)].append(reading)
+        phase, run, *_ = reading.place
+        # The incident's runs are judged together, so `incident-export` may repeat `incident-logs`.
+        groups[phase if phase == "incident" else run, key(reading)].append(reading)
     return [group for group in groups.values() if group[1:]]
 
 
@@ -64,9 +66,9 @@ def _may_be_two(one: Reading, other: Reading) -> bool:
     if one.span and other.span and not _cover_one_time(one.span, other.span):
         return False
     is_finely_timed = any(time.microsecond for time in one.span or ())
-    return naming.are_replicas(one, other) or (
-        naming.are_strangers(one, other) and not is_finely_timed
-    )
+    if is_finely_timed:
+        return naming.are_replicas(one, other) and not naming.is_saved_again(one, other)
+    return naming.are_replicas(one, other) or naming.are_strangers(one, other)
 
 
 def _cover_one_time(one: Span, other: Span) -> bool:

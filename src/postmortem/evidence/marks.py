@@ -20,7 +20,7 @@ REAL_OFFSETS_S = [int(hours * 3600) for hours in (*range(-12, 15), *_ODD_ZONES)]
 _ID = r"[0-9A-Za-z][0-9A-Za-z_-]{5,63}"
 _HAS_A_NUMBER = r"[0-9]{4}|[0-9][a-f]+[0-9]+[a-f]+[0-9]"
 _NO_ID = r"^[0-9]{1,8}$|^[0-9]{4}-[0-9]{2}-[0-9]{2}|^[0-9]+[mnu]?s$"
-_OF_A_REQUEST = r"(?i)req|trace|correlation|\b(?:rid|txn|GET|POST|PUT)\b"
+_NAMES_A_REQUEST = r"""(?i)(?:req|trace|correlation|\brid|\btxn)[\w.-]*(?: id)?["'=: #\[]*$"""
 _OF_A_MESSAGE = 60  # characters, from its end
 _SIGHTINGS = pl.Schema({"log": pl.String(), "mark": pl.String(), "time": TIME, "text": pl.String()})
 
@@ -30,11 +30,10 @@ def offsets_s(logs: Sequence[Sequence[Reading]]) -> dict[tuple[str, str], int]:
     sighted = _sightings(logs).filter(pl.len().over("mark") <= MOST_LOGS)
     pairs = (
         sighted.join(sighted, "mark", suffix="_other")
+        .group_by("log", "log_other", "time", "time_other")  # two ids on a line are one event
+        .agg((pl.col("of_a_request") | pl.col("of_a_request_other")).any())
         .group_by("log", "log_other")
-        .agg(
-            (pl.col("time") - pl.col("time_other")).dt.total_seconds(),
-            pl.col("of_a_request") | pl.col("of_a_request_other"),
-        )
+        .agg((pl.col("time") - pl.col("time_other")).dt.total_seconds(), "of_a_request")
     )
     agreed = {(log, other): _agreed(*shared) for log, other, *shared in pairs.iter_rows()}
     return {pair: ahead_s for pair, ahead_s in agreed.items() if ahead_s is not None}
@@ -61,7 +60,10 @@ def _sightings(logs: Sequence[Sequence[Reading]]) -> pl.DataFrame:
 
 def _is_of_a_request() -> pl.Expr:
     """One such id is enough. A job's or a build's may well come again a whole hour later."""
-    return pl.col("text").str.contains(_OF_A_REQUEST) & ~pl.col("mark").str.contains(" ")
+    mark = pl.col("mark")
+    before = pl.col("text").str.split(mark).list.first()
+    is_named = before.str.contains(_NAMES_A_REQUEST) | mark.str.contains("(?i)^req")
+    return is_named & ~mark.str.contains(" ")
 
 
 def _marks(reading: Reading, most: int) -> list[str]:

@@ -75,6 +75,12 @@ def are_replicas(one: Reading, other: Reading) -> bool:
     return len(paths) > 1 and len({tuple(map(_any_copy, path)) for path in paths}) == 1
 
 
+def is_saved_again(one: Reading, other: Reading) -> bool:
+    """A browser calls the second `app.log` in a folder `app-2.log`. Replicas all have a number."""
+    first, second = sorted(map(_stem, (one, other)), key=len)
+    return one.place.source == other.place.source and first == service_of(second)
+
+
 def are_strangers(one: Reading, other: Reading) -> bool:
     """Each path names a service, and not the same one."""
     shorter, longer = sorted(map(_owner, (one, other)), key=len)

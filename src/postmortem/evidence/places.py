@@ -1,6 +1,7 @@
 """Where a file belongs, from its path: its phase, its run and its source."""
 
 import re
+from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -27,7 +28,23 @@ class Place(NamedTuple):
     instance: str = ""
 
 
-def place_of(name: str) -> Place:
+def places_of(names: Sequence[str]) -> list[Place]:
+    services = _services_named_like_a_fix(names)
+    return [_place_of(name, name.partition("/")[0] in services) for name in names]
+
+
+def _services_named_like_a_fix(names: Sequence[str]) -> set[str]:
+    """`fixed-income` is a service among other services, and a run if it repeats their folders."""
+    paths = [PurePosixPath(name).parent.parts for name in names]
+    tops = {path[0] for path in paths if path}
+    doubtful = {top for top in tops if is_worded_run(top) and top.lower().startswith("fixed")}
+    others = tops - doubtful
+    if not others or any(map(is_run, others)):
+        return set()
+    return doubtful - {path[0] for path in paths if others.intersection(path[1:])}
+
+
+def _place_of(name: str, is_a_services: bool) -> Place:
     folders = [
         part for part in PurePosixPath(name).parent.parts if not part.startswith(ROLLING_FOLDER)
     ]
@@ -38,13 +55,18 @@ def place_of(name: str) -> Place:
     ):
         del folders[0]  # the name of the whole, as in `incident-4711/baseline`
     for depth, folder in enumerate(folders):
-        if run := (_INNER_RUN if depth else _RUN).fullmatch(folder):
+        if run := (_INNER_RUN if depth or is_a_services else _RUN).fullmatch(folder):
             return Place(run[1].lower(), folder, "/".join(folders[:depth] + folders[depth + 1 :]))
     return Place("incident", "incident", "/".join(folders))
 
 
 def is_run(folder: str) -> bool:
     return bool(_RUN.fullmatch(folder))
+
+
+def is_worded_run(folder: str) -> bool:
+    """As `baseline-monday` is, and so could be a service's name too."""
+    return bool(re.fullmatch(r"(?i)(?:baseline|fixed)[-_ .][a-z].*", folder))
 
 
 def own_name(name: str) -> str:

@@ -55,6 +55,7 @@ BY_VALUE = unmark(
     ("[^\\s\"'] ?[=:] *", rf"{QUOTE}(?:, ?{QUOTE}|[}}\]\s]|$)"),
     ("", rf"[,;&)](?:\s|$|{QUOTE}|[\w.%\[\]-]+=)|=\s|--?[a-z][a-z-]*(?:[\s=]|$)"),
     (":", ":"),
+    (f"{QUOTE}, ?", rf"{QUOTE}[\w.@-]+{QUOTE} ?:"),
     (r"\S= +", r"[a-z_.]+=[^=\s]"),
     ("", rf"{QUOTE}?(?:{_NOTHING}|\*{{3}}|\?|\$[0-9]|%s){_ENDS}|\*{{3}}@|{_STATE}{_ENDS}"),
     # What stands for a value. That one was never filled in is often the cause.

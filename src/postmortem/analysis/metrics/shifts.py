@@ -3,10 +3,11 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
-from postmortem.analysis.metrics import meanings
+from postmortem.analysis.metrics import meanings, unsteady
 from postmortem.analysis.metrics.departures import Departure, Sought, departures, differs
 from postmortem.analysis.metrics.meanings import Measure
 from postmortem.analysis.metrics.series import Series
@@ -57,6 +58,7 @@ def of_level(series: Series, usual: Series | None, samples: int, count: int) -> 
             _within(series, sought),
             _against(series, usual, sought._replace(trials=count)),
             _recovered(series, usual, sought),
+            _climbed(series, sought),
         ):
             yield from (each for each in shifts if not _is_as_before(each, usual, sought))
 
@@ -72,6 +74,8 @@ def _ratio(measure: Measure, series: Series) -> float:
 
 def _departures(series: Series, values: Values, sought: Sought) -> Iterator[Departure]:
     found = departures(values, sought, reach=int(HOUR_S / series.step_s))
+    if series.measure in RISES:
+        found = chain(found, unsteady.flapping(values, sought._replace(ratio=STARK_RATIO)))
     return (each for each in found if not _is_chance(series, values, each, sought))
 
 
@@ -102,6 +106,13 @@ def _within(series: Series, sought: Sought) -> Iterator[Shift]:
         end_s = seconds[found.stop] if found.stop < len(seconds) else math.nan
         change, at = "rose" if sought.sign > 0 else "fell", found.onset
         yield Shift(series, change, at, found.level, found.usual, seconds[at], end_s, doubt)
+
+
+def _climbed(series: Series, sought: Sought) -> Iterator[Shift]:
+    for found in unsteady.climb(series.sizes, sought):
+        if (doubt := _doubt(series, found, sought)) is not None:
+            change = "rose" if sought.sign > 0 else "fell"
+            yield Shift(series, change, found.start, found.level, found.usual, doubt=doubt)
 
 
 def _is_a_return(series: Series, found: Departure, sought: Sought) -> bool:

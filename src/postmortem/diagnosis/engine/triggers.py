@@ -38,7 +38,7 @@ def with_trigger(case: Case, story: Story, observations: Observations) -> Story:
     """A tied change sets off a mechanism. Where none is known, the change is what to undo."""
     signs, reach = _signs(story), (*story.trail.blames, *story.trail.doubted)
     changes = [e for e in observations if e.standing is Standing.CHANGE and e.service in reach]
-    changes.sort(key=lambda each: (not each.tentative, each.onset or 0), reverse=True)
+    changes.sort(key=lambda each: (not each.tentative, bool(each.onset), each.onset), reverse=True)
     tied = [
         (tie, c, sign) for c in changes for sign in signs if (tie := _tie(case, story, c, sign))
     ]
