@@ -96,3 +96,58 @@ def test_an_instance_fails_alone_only_while_another_runs(second_from, is_alone, 
         "web-10.log": log([*lines(second_from, "INFO", "Kept order"), *full]),
     }
     assert ("alone" in diagnose(files).cause.title) == is_alone
+
+
+def test_another_services_baseline_does_not_clear_one_that_fails_from_the_start(diagnose):
+    quiet = {"web/a.log": log([(at, "INFO", "Saved") for at in range(60)])}
+    files = quiet | under("baseline", quiet) | {"pay/a.log": log(failures(0, 60, "Write failed"))}
+    assert diagnose(files).cause.service == "pay"
+
+
+@pytest.mark.parametrize(
+    ("level", "messages", "is_harm"),
+    [
+        ("ERROR", ["No cart", "No price", "No stock", "No tax", "No coupon"], True),
+        ("WARN", ["Could not write the payment"], True),
+        ("", ["payment write failed"], True),
+        ("WARN", ["Slow client"], False),
+    ],
+)
+def test_a_log_that_is_half_failures_from_its_start_is_harm(level, messages, is_harm, diagnose):
+    failing = [(at, level, messages[at % len(messages)]) for at in range(100)]
+    served = [(at + 0.5, level and "INFO", "Took an order") for at in range(100)]
+    assert (diagnose({"a.log": log([*failing, *served])}).verdict != "healthy") == is_harm
+
+
+@pytest.mark.parametrize(
+    ("fails", "verdict"), [(range(200, 300), "explained"), (range(0, 300, 9), "healthy")]
+)
+def test_jobs_that_begin_to_fail_are_harm_though_they_are_logged_as_routine(
+    fails, verdict, diagnose
+):
+    jobs = [
+        (at, "INFO", f"Job {at} ended, status={'failed' if at in fails else 'done'}")
+        for at in range(300)
+    ]
+    assert diagnose({"worker.log": log(jobs)}).verdict == verdict
+
+
+def test_one_job_that_is_logged_as_failed_is_no_harm_though_the_baseline_has_none(diagnose):
+    jobs = [(at, "INFO", f"Job {at} ended, status=done") for at in range(60)]
+    once = log([*jobs, (30, "INFO", "Job 61 ended, status=failed")])
+    assert diagnose({"a.log": once, "baseline/a.log": log(jobs)}).verdict == "healthy"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        '{"level":"error","message":"No bank"}',
+        'level=error msg="No bank"',
+        "fail: A.B[0]\n  No bank",
+    ],
+)
+def test_errors_in_a_log_that_states_no_times_are_harm(line, diagnose):
+    quiet = {"web.log": log([(at, "INFO", "Saved") for at in range(60)])}
+    diagnosis = diagnose(quiet | {"pay.log": f"{line}\n" * 40})
+    assert diagnosis.cause.service == "pay"
+    assert "No bank" in diagnosis.cause.evidence[0].quote

@@ -338,3 +338,32 @@ def test_one_instant_rules_nothing_out(diagnosed):
 def test_thinning_for_a_chart_keeps_a_short_spike():
     points = metrics.thinned(table({"latency": step(1, 50, 7000, 7002, 7 * DAY)}))
     assert len(points) <= 200 and points["value"].max() == 50
+
+
+def blank(name, values):
+    times = pd.to_datetime(START + 60 * np.arange(len(values)), unit="s", utc=True)
+    return pd.DataFrame({"time": times, name: values}).to_csv(index=False)
+
+
+def test_errors_that_an_export_leaves_blank_were_none(diagnosed, folder):
+    export = {"m.csv": blank("HTTPCode_ELB_5XX_Count", step(np.nan, 300))}
+    assert titles(diagnosed(export)) == ["HTTPCode_ELB_5XX_Count rose from 0 to 300"]
+    assert not titles(pm.diagnose(pm.load(folder(export), since="2026-03-14T00:45:00Z")))
+
+
+def test_an_export_whose_every_series_ends_early_says_so(diagnosed):
+    diagnosis = diagnosed({"m.csv": blank("orders", step(90, np.nan))})
+    assert titles(diagnosis, "context") == ["orders stopped, though nothing else has any then"]
+
+
+@pytest.mark.parametrize(
+    ("name", "level", "is_harm"),
+    [
+        ("5xx ratio", 0.4, True),
+        ("success %", 61, True),
+        ("error %", 0.4, False),
+        ("errors", 9, False),
+    ],
+)
+def test_a_share_that_fails_throughout_needs_no_baseline(name, level, is_harm):
+    assert len(harmful({name: level * noise(80, 0.02)})) == is_harm

@@ -91,6 +91,8 @@ def test_an_unrelated_service_changes_no_verdict(
     evidence, diagnosis = judge(files)
     added = bystander(evidence.incident.span, deployed_at, has_requests, seed)
     if evidence.baseline.runs:
+        # With no access log to vouch for users, only the baseline can show that errors are chronic.
+        in_baseline |= diagnosis.verdict == "healthy" and not evidence.has("traffic")
         usual = bystander(evidence.baseline.span, 0.5, has_requests, seed + len(CHRONIC))
         added = writing.under("incident", added) | writing.under(
             "baseline", usual if in_baseline else {}

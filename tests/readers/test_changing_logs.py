@@ -186,3 +186,37 @@ def test_one_line_unlike_all_before_it_is_an_event(line, write):
 def test_a_log_without_levels_that_quotes_a_diff_is_a_log(write):
     line = "Mar 14 09:00:00 web deploy[7]: applied\n"
     assert len(pm.read_logs(write(line + DIFF * 3 + line))) == 2
+
+
+UNTIMED = {
+    "winston": lambda at, level, text: json.dumps({"level": level.lower(), "message": text}),
+    ".NET's JSON": lambda at, level, text: json.dumps({"LogLevel": level.title(), "Message": text}),
+    ".NET": lambda at, level, text: (
+        f"{'fail' if level == 'ERROR' else 'info'}: A.B[0]\n      {text}"
+    ),
+    "indented": lambda at, level, text: json.dumps(
+        json.loads(WRITERS["json"](at, level, text)), indent=2
+    ),
+}
+
+
+@pytest.mark.parametrize("first", ["log4j", "json"])
+@pytest.mark.parametrize("second", UNTIMED)
+def test_records_with_no_time_or_over_many_lines_are_events_too(first, second, write):
+    text, rows = events((first, 700))
+    more = [
+        (START + timedelta(seconds=699), level, f"Now {level}") for level in ["INFO", "ERROR"] * 3
+    ]
+    logs = pm.read_logs(write(text + "".join(f"{UNTIMED[second](*row)}\n" for row in more)))
+    found = zip(logs["time"].dt.tz_localize(None), logs["level"], logs["message"], strict=True)
+    assert list(found) == rows + more
+
+
+@pytest.mark.parametrize(
+    ("message", "payload"),
+    [("Hook said:", '{"level": "error", "message": "No"}'), ("Got", '{\n  "order": 7\n}')],
+)
+def test_a_payload_with_no_time_is_detail(message, payload, write):
+    text, _ = events(("log4j", 9))
+    logs = pm.read_logs(write(f"{text}{WRITERS['log4j'](START, 'INFO', message)}\n{payload}\n"))
+    assert (len(logs), logs["detail"].iloc[-1]) == (10, payload)

@@ -10,7 +10,7 @@ import polars as pl
 
 from postmortem import wording
 from postmortem.analysis.logs import failures
-from postmortem.analysis.logs.messages import FAILURE
+from postmortem.analysis.logs.messages import FAILED, FAILURE
 from postmortem.diagnosis import events
 from postmortem.diagnosis.engine.kinds import KINDS
 from postmortem.evidence.directory import BENEATH_ALL
@@ -90,6 +90,8 @@ class Trouble:
 
     @property
     def is_error(self) -> bool:
+        if self.event.status == FAILED and self.surged:
+            return True
         if pd.isna(self.event.level):
             return bool(self.signature or pd.notna(self.event.error))
         return self.event.level in ("ERROR", "FATAL")
@@ -125,6 +127,11 @@ def find(incident: Evidence, baseline: Evidence) -> list[Trouble]:
     table["seen"] = table["seen"].mask(is_compared & table["seen"].isna(), 0)
     is_usual = table["before"].isna() & (table["seen"] > 0)
     is_only_a_request = table["is_request"].astype(bool) & table["error"].isna()
+    # Jobs fail now and then. Where that is logged as routine, only a surge is news.
+    is_only_an_outcome = (table["status"] == FAILED) & ~failures.is_failure(
+        table.assign(status=None)
+    )
+    is_usual |= is_only_an_outcome & table["before"].isna() & table["signature"].isna()
     logged = incident.exemplars
     examples = dict(iter(logged.groupby(["service", failures.kinds_of(logged)])))
     found = [

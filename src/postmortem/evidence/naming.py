@@ -133,7 +133,7 @@ def _stem(reading: Reading) -> str:
 
 def _by_file(path: Sequence[str], files: Sequence[Reading]) -> list[Name]:
     """Logs go by their names. Other files join the log they are named after, or the only one."""
-    logs = _logs_by_name([each for each in files if each.layout and not each.continues])
+    logs = _logs_by_name([each for each in files if each.is_a_log and not each.continues])
     applications = [
         name for log, name in logs.items() if not log.product or log.product.role == "application"
     ]

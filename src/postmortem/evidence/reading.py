@@ -61,6 +61,10 @@ class Reading:
         return log_name(self.original.file.name)
 
     @property
+    def is_a_log(self) -> bool:
+        return bool(self.layout or (self.untimed is not None and untimed.is_a_log(self.untimed)))
+
+    @property
     def is_evidence(self) -> bool:
         return bool(set(self.kinds) - {OWN_OUTPUT, SETTINGS, ARCHIVE, COPY})
 
@@ -92,6 +96,14 @@ class Reading:
             if name != "changes" and "time" in table and table["time"].notna().any():
                 times += [table["time"].min(), table["time"].max()]
         return (min(times), max(times)) if times else None
+
+    @property
+    def exported_s(self) -> tuple[float, float] | None:
+        """The range that an export of metrics has rows for, blank or not, within the window."""
+        if not self.file.covers:
+            return None
+        (first, last), (since, until) = self.file.covers, self.window
+        return max(first, since or first).timestamp(), min(last, until or last).timestamp()
 
     @contextmanager
     def recording_problems(self) -> Iterator[None]:

@@ -17,8 +17,11 @@ KIND = "untimed output"
 MOST_KINDS = 500  # of failure in one file
 _JUDGED_TOGETHER = 2000  # lines, as a listing or not
 _CRASH = r"^(?:panic: |Traceback \(|Exception in thread |Uncaught |Unhandled |FATAL ERROR: )"
+_STATED = (
+    r'^(?:\{.*"(?i:(?:log)?level": ?"(?:error|fatal))".*\}$|level=(?:error|fatal) |fail: \S+\]$)'
+)
 _ALARM = (
-    rf"(?m){_CRASH}|^\[?(?:ERROR|FATAL|CRITICAL|SEVERE)[\]: ]"
+    rf"(?m){_CRASH}|{_STATED}|^\[?(?:ERROR|FATAL|CRITICAL|SEVERE)[\]: ]"
     r"|^(?:[\w$]+\.)*[\w$]*(?:Error|Exception): "
 )
 # Settings and status pages are full of timeouts and changes, and those report no failure.
@@ -45,6 +48,11 @@ def in_file(file: File, signatures: Sequence[Signature]) -> pl.DataFrame:
     return table
 
 
+def is_a_log(table: pl.DataFrame) -> bool:
+    """Its failures were written by a logger, and are no crash of some other log's process."""
+    return len(table) > 0 and table["text"].str.contains(_STATED).all()
+
+
 def note_if_full(table: pl.DataFrame, file: File) -> None:
     if len(table) >= MOST_KINDS:
         file.note(f"only {MOST_KINDS} kinds of untimed failure were kept, the known ones first")
@@ -54,7 +62,7 @@ def _without_listings(lines: pl.DataFrame) -> pl.DataFrame:
     """A table of counters or settings describes failures that may never have happened."""
     text, stretch = pl.col("text"), (pl.col("line") - 1) // _JUDGED_TOGETHER
     is_listing = 2 * text.str.contains(_LISTED).sum() > (text.str.strip_chars() != "").sum()
-    has_crashed = text.str.contains(_CRASH).any().over(_opens().cum_sum())
+    has_crashed = text.str.contains(f"{_CRASH}|{_STATED}").any().over(_opens().cum_sum())
     return lines.filter(~is_listing.over(stretch) | has_crashed)
 
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import chardet
+import polars as pl
 from xopen import xopen
 
 from postmortem.errors import InputError, printable
@@ -64,6 +65,7 @@ class File:
     notes: list[str] = field(default_factory=list)
     skipped: int = 0
     zone_unstated: bool = False
+    covers: tuple[datetime, datetime] | None = None  # an export's range, blank ends included
     secrets: dict[str, str] = field(default_factory=dict)  # known by their column, to their masks
 
     def shown(self, text: str) -> str:
@@ -85,6 +87,11 @@ class File:
     def count_skipped(self, count: int, first: int, because: str) -> None:
         self.skipped += count
         self.note(f"{count:,} skipped as {because}, the first at line {first}")
+
+    def cover(self, times: pl.Series) -> None:
+        if len(times := times.drop_nulls().dt.replace_time_zone("UTC").sort()):
+            ends = [times[0], times[-1], *(self.covers or ())]
+            self.covers = min(ends), max(ends)
 
     @cached_property
     def head(self) -> bytes:

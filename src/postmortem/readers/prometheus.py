@@ -42,6 +42,7 @@ def parse(file: File) -> Tables:
         (pl.col("time") * 1e6).round().cast(pl.Int64, strict=False).cast(pl.Datetime("us", "UTC")),
         value=pl.col("text").cast(pl.Float64, strict=False),
     )
+    file.cover(samples["time"])
     return {"metrics": _sound(samples, file)}
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from postmortem.analysis.logs import bursts
-from postmortem.analysis.logs.messages import FAILURE
+from postmortem.analysis.logs.messages import FAILED_STATUSES, FAILURE
 from postmortem.analysis.series import Grid, Stretch, Values, busiest_stretch, covered_s, span
 
 FEWEST_FAILURES = 8  # fewer cannot be told from bad luck
@@ -17,7 +17,10 @@ SURGE_RATIO = 3  # chronic errors vary by less than this between healthy periods
 SURGE_SCORE = 12  # a log-likelihood ratio set high because every stretch of the log is tried
 FAILING_SHARE = 0.1  # of requests answered 5xx: failing, even with nothing to compare with
 ERRING_SHARE = 0.15  # and of all lines, for one error
+OUTRIGHT_SHARE = 0.4  # or for all that tell of a failure together, whatever their level
 CALM_SHARE, CALM_S = 0.05, 300  # must come before an onset, or it is the process warming up
+_ERRORS = ("ERROR", "FATAL")
+_OUTRIGHT = re.compile(r"(?i)\b(?:failed|failure|error|could not|unable to|cannot|refused)\b(?!=)")
 _OPENING = 40  # characters; what follows an error's own words is often its parameters
 _ENDING = 50
 _KEYS = ["level", "status", "error", "frame", "signature"]
@@ -30,14 +33,14 @@ Row = dict[str, Any]
 
 
 def is_failure(activity: pd.DataFrame) -> pd.Series:
-    """Warnings and worse, 5xx answers, and lines without a level that speak of failing."""
+    """Warnings and worse, failed requests and jobs, and unlevelled lines that speak of failing."""
     worded = [pattern for pattern in activity["pattern"].unique() if FAILURE.search(pattern)]
     unlevelled = (
         activity["level"].isna() & activity["status"].isna() & activity["pattern"].isin(worded)
     )
     return (
         activity["level"].isin(["WARN", "ERROR", "FATAL"])
-        | (activity["status"] == "5xx")
+        | activity["status"].isin(FAILED_STATUSES)
         | (activity["frame"].notna() & ~activity["level"].isin(["TRACE", "DEBUG"]))
         | unlevelled
     )
@@ -121,6 +124,14 @@ class _Logs:
         )
 
     @cached_property
+    def outright(self) -> pd.Series:
+        """The count of each kind that is an error, or that says in so many words that it failed."""
+        rows = self.failing[is_failure(self.failing) & ~self.failing["is_request"]]
+        worded = list(filter(_OUTRIGHT.search, rows["pattern"].unique()))
+        rows = rows[rows["level"].isin(_ERRORS) | rows["pattern"].isin(worded)]
+        return rows.groupby("kind")["count"].sum()
+
+    @cached_property
     def _by_ending(self) -> dict[tuple[str, str], int]:
         counts = self.rows.groupby(["pattern", self.rows["error"].fillna("")])["count"].sum()
         return {(_ending(pattern), error): count for (pattern, error), count in counts.items()}
@@ -167,7 +178,9 @@ def _is_failing(row: Row, logs: _Logs) -> bool:
     if row["status"] == "5xx":
         same_log = logs.rows[logs.rows["status"].notna() & (logs.rows["log"] == row["log"])]
         return bool(row["count"] >= FAILING_SHARE * same_log["count"].sum())
-    return row["level"] in ("ERROR", "FATAL") and row["count"] >= ERRING_SHARE * logs.lines
+    if row["level"] in _ERRORS and row["count"] >= ERRING_SHARE * logs.lines:
+        return True
+    return row["kind"] in logs.outright and logs.outright.sum() >= OUTRIGHT_SHARE * logs.lines
 
 
 def is_past_warm_up(place: int, grid: Grid) -> bool:

@@ -30,6 +30,10 @@ DELIVERY = re.compile(
     r".*(?:receiv|deliver|consum|processing|start|dequeu|picked|handling|perform|seek|requeu)"
 )
 
+FAILED = "failed"  # the `status` of a job or a step, which is often logged as routine
+FAILED_STATUSES = ("5xx", FAILED)
+
+_OUTCOME = r'(?i-u)(?:status|result|outcome)"?(?:=|: ?)[\["]?fail(?:ed|ure)\b'
 _METHOD = r"(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)"
 _ROUTE = (
     rf'(?:{_METHOD} "?|(?:path|route|uri|url|endpoint)"?[=:] ?"?)'
@@ -79,7 +83,7 @@ def describe(events: pl.DataFrame) -> dict[str, pl.Series]:
     status = (events["status"] // 100).cast(pl.String).fill_null(text.str.extract(_STATUS))
     took_us = (events["duration_s"] * 1e6).round().cast(pl.Int64, strict=False)
     return {
-        "status": status + "xx",
+        "status": (status + "xx").set(status.is_null() & text.str.contains(_OUTCOME), FAILED),
         "route": events["route"].fill_null(route),
         "duration_us": took_us.fill_null(_durations_us(text)),
         **thrown(events),

@@ -137,7 +137,7 @@ def _may_be_a_failure(counts: pl.DataFrame) -> pl.Series:
     return counts.select(
         pl.any_horizontal(
             pl.col("level").is_in(list(_GRAVITY)),
-            pl.col("status") == "5xx",
+            pl.col("status").is_in(messages.FAILED_STATUSES),
             pl.col("pattern").is_in(worded),
         ).fill_null(False)
     ).to_series()

@@ -2,18 +2,21 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from operator import attrgetter
+from types import MappingProxyType
 
 import numpy as np
 
-from postmortem.analysis.metrics import ceilings, shifts
+from postmortem.analysis.metrics import ceilings, meanings, shifts
 from postmortem.analysis.metrics.meanings import Measure
 from postmortem.analysis.metrics.series import Series
 from postmortem.analysis.metrics.shifts import FALLS, FEWEST_SAMPLES, RISES, Shift
 
 FEWEST_TO_JUDGE = 2 * FEWEST_SAMPLES
+Range = tuple[float, float]  # in seconds since the epoch
+FAILING_SHARE = 0.1  # of the requests: harm, even with nothing to compare with
 _HELD = 0.97  # of all the traffic: the rest comes and goes
 _ONLY_SAMPLED_AT_TIMES = (Measure.ERRORS, Measure.BACKLOG, Measure.STALLS, Measure.FACT)
 
@@ -48,7 +51,13 @@ class _Total:
 class Survey:
     """The incident's series, each judged with regard to how many there are."""
 
-    def __init__(self, series: Sequence[Series], baseline: Sequence[Series]) -> None:
+    def __init__(
+        self,
+        series: Sequence[Series],
+        baseline: Sequence[Series],
+        ranges: Mapping[str, Range] = MappingProxyType({}),
+    ) -> None:
+        """`ranges` has, by file, the time that was exported, where the file says."""
         self.series = series
         self._samples = sum(len(each.values) for each in series)
         self._kin = _grouped(series, attrgetter("family", "measure"))
@@ -59,7 +68,7 @@ class Survey:
         }
         self._earlier_kin = _grouped(baseline, lambda each: each.family[-1])
         self._usual_of_kin: dict[Hashable, Series | None] = {}
-        self._spans = _spans(series)
+        self._spans = _spans(series, ranges)
 
     def shifts(self) -> list[Shift]:
         """For each series that has any, the first shift beyond doubt, or else the first."""
@@ -89,9 +98,8 @@ class Survey:
         is_shared = whole is not series or series.measure in (Measure.THROUGHPUT, Measure.HEALTH)
         yield from map(self._among_kin, found) if is_shared else found
         yield from self._stopped(series)
-        is_down = series.measure in (Measure.HEALTH, Measure.SUCCESS) and not series.values.any()
-        if is_down and not usual:
-            yield Shift(series, "stayed", 0, 0, math.nan, doubt="it may be out of use")
+        if not usual:
+            yield from _bad_throughout(series)
 
     def usual(self, series: Series) -> Series | None:
         """Itself in the baseline. Where pods have new names, the worst of its kin there."""
@@ -155,7 +163,7 @@ class Survey:
             return
         if series.measure in (Measure.THROUGHPUT, Measure.HEALTH) and during:
             yield from [self._among_kin(shift)] if level else []
-        elif during or (end > onset and not self._is_any_sampled(series, onset, end)):
+        elif during or not self._is_any_sampled(series, onset, onset + gaps[at] - series.step_s):
             doubt = "others like it went on" if during else "nothing else has any then"
             yield replace(shift, doubt=doubt)
         else:
@@ -168,14 +176,28 @@ class Survey:
         return self._totals[series.place].mean(start + series.step_s, stop - series.step_s)[0] > 0
 
 
-def _spans(series: Sequence[Series]) -> dict[Hashable, tuple[float, float]]:
+def _spans(series: Sequence[Series], ranges: Mapping[str, Range]) -> dict[Hashable, Range]:
     """What each file was meant to cover. Those that start together came from one range."""
     starts, ends, last = {}, {}, defaultdict[Hashable, float](float)
     for file, members in _grouped(series, attrgetter("file")).items():
         first = min(members, key=lambda each: each.first_s)
-        starts[file], ends[file] = first.first_s, (first.place, first.first_s, first.step_s)
-        last[ends[file]] = max(last[ends[file]], *(each.seconds[-1] for each in members))
+        since, until = ranges.get(first.file, (first.first_s, 0))
+        # Where other measures are blank too, nothing was collected. Errors alone were none.
+        is_of_errors = all(each.measure is Measure.ERRORS for each in members)
+        starts[file] = min(since, first.first_s) if is_of_errors else first.first_s
+        ends[file] = first.place, first.first_s, first.step_s
+        last[ends[file]] = max(last[ends[file]], until, *(each.seconds[-1] for each in members))
     return {file: (start, last[ends[file]]) for file, start in starts.items()}
+
+
+def _bad_throughout(series: Series) -> Iterator[Shift]:
+    """With no better times to be set against, only the plainest levels tell."""
+    if series.measure in (Measure.HEALTH, Measure.SUCCESS) and not series.values.any():
+        yield Shift(series, "stayed", 0, 0, math.nan, doubt="it may be out of use")
+    elif not series.form and (whole := meanings.whole(series.description, series.sizes.max())):
+        failed = {Measure.ERRORS: series.sizes / whole, Measure.SUCCESS: 1 - series.sizes / whole}
+        if np.min(failed.get(series.measure, 0)) >= FAILING_SHARE:
+            yield Shift(series, "stayed", 0, series.median, math.nan)
 
 
 def _worst(series: Sequence[Series], measure: Measure) -> Series | None:

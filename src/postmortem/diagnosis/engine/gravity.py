@@ -45,7 +45,7 @@ def is_glaring(trouble: Trouble) -> bool:
 
 def _is_too_bad_to_be_chronic(case: Case, trouble: Trouble) -> bool:
     """A log saved in mid-outage has no onset. Nor has a bystander's, so it must be on the way."""
-    if case.has_new_failures or case.baseline.has("activity"):
+    if case.has_new_failures or (case.harm.entry and case.baseline.has("activity")):
         return False  # whatever can be compared with better times is the better guide
     if not case.harm.entry:
         return trouble.is_fault or trouble.figures.before == "nothing"

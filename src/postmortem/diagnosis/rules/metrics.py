@@ -37,7 +37,10 @@ _TOO_FEW = "the same metrics over a range of time that starts before the inciden
 
 @rule("Shifts in metrics", needs="metrics")
 def level_shifts(case: Case) -> Outcome:
-    survey = Survey(*(metrics.levels(each.metrics) for each in (case.incident, case.baseline)))
+    ranges = {each.file.name: each.exported_s for each in case.incident.readings if each.exported_s}
+    survey = Survey(
+        metrics.levels(case.incident.metrics), metrics.levels(case.baseline.metrics), ranges
+    )
     shifts = survey.shifts()
     news = [each for each in shifts if _is_news(each)]
     if any(map(_is_harm, news)):
@@ -117,7 +120,7 @@ def _what_it_did(shift: Shift) -> str:
     if shift.change == "recovered":
         return f"began at {level} and recovered to {before}"
     if shift.change == "stayed":
-        return f"is {level} throughout"
+        return f"is {'about ' * bool(0 < abs(shift.level) < math.inf)}{level} throughout"
     if shift.change == "filled":
         return f"reached its ceiling, going from {before} to {level}"
     return f"{shift.change} from {before} to {level}"

@@ -81,8 +81,9 @@ class Layout:
         lines = lines.with_columns(opens=opens, is_tied=may_need_those_above(lines["text"]))
         lines = lines.with_columns(reach=continued.cum_min(reverse=True).backward_fill())
         openers = lines.slice(1).filter("opens")
-        clean = openers.filter((pl.col("reach") >= line).fill_null(True), ~pl.col("is_tied"))
-        return next((table["line"][0] for table in (clean, openers) if len(table)), None)
+        clean = openers.filter((pl.col("reach") >= line).fill_null(True))
+        choices = (clean.filter(~pl.col("is_tied")), clean, openers)
+        return next((table["line"][0] for table in choices if len(table)), None)
 
 
 def _unwrapped(lines: pl.DataFrame, steps: Iterable[wrappers.Unwrap]) -> pl.DataFrame:
@@ -98,7 +99,7 @@ def _by_label(lines: pl.DataFrame) -> list[tuple[str, pl.DataFrame]]:
 def _containers(lines: pl.DataFrame, file: File) -> list[tuple[str, pl.DataFrame]]:
     # A stated layout describes the lines as the user sees them.
     is_stated = declared.is_whole_layout(file.options.layout)
-    joins = () if is_stated else (wrappers.two_line_headers, wrappers.broken_json)
+    joins = () if is_stated else wrappers.JOINS
     return [(label, _unwrapped(own, joins)) for label, own in _by_label(lines)]
 
 

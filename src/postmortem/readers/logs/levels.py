@@ -36,6 +36,7 @@ UPPER_WORD = "(?:{})".format("|".join(_WORDS))
 ANY_WORD = "(?:{})".format(
     "|".join(_WORDS + [w.lower() for w in _WORDS] + [w.title() for w in _WORDS])
 )
+DOTNET_HEADER = r"^(?P<level>trce|dbug|info|warn|fail|crit): (?P<logger>[\w.]+)\[[0-9]+\]"
 
 
 def named(text: str) -> str | None:

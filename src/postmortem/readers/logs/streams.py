@@ -1,22 +1,26 @@
 """One container's lines to events: which open one, and which belong to the one before."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
 
 import polars as pl
 
-from postmortem.readers.logs import collectors, inference, payloads
+from postmortem.readers.files import File
+from postmortem.readers.logs import collectors, inference, payloads, structured
 from postmortem.readers.logs.collectors import CONTINUATION
 from postmortem.readers.logs.dialect import HEADS, Dialect, heads
 from postmortem.readers.logs.layout import Layout
-from postmortem.readers.logs.levels import UPPER_WORD
+from postmortem.readers.logs.levels import DOTNET_HEADER, UPPER_WORD
 from postmortem.readers.times import order
 from postmortem.readers.times.clocks import Clock
 
-# As uvicorn and Python's basicConfig write, and a syslog sender that has no clock.
-_UNDATED = rf"^{UPPER_WORD}:(?: {{2,}}|[\w.]+:)|^<[0-9]{{1,3}}>1 - "
+# As uvicorn, Python's basicConfig and .NET write, and a syslog sender that has no clock.
+_UNDATED = rf"^{UPPER_WORD}:(?: {{2,}}|[\w.]+:)|{DOTNET_HEADER}|^<[0-9]{{1,3}}>1 - "
+_RECORD = rf"^\{{.*{structured.LEVEL_KEY}"
 _AT_ONCE = timedelta(seconds=2)  # the lines of one event reach the runtime together
 
 
@@ -46,6 +50,7 @@ def parse(
             opens = rest["line"].is_in(numbers.implode())
             events, failed = _with_events(events, rest.filter(opens), dialect, after)
             rest = _merged(rest.filter(~opens), failed)
+        events, rest = _with_untimed_records(events, rest, layout.file)
     rest = _merged(rest, quoted)
     is_torn = rest["line"].is_in(torn.implode())
     if "stream" in rest.columns:  # what the runtime did not write is damage
@@ -103,13 +108,39 @@ def _on_the_day_of(events: pl.DataFrame, more: pl.DataFrame, clock: Clock) -> pl
     return more["time"] + (days * 86_400 * 10**6).cast(pl.Duration("us"))
 
 
+def _with_untimed_records(
+    events: pl.DataFrame, rest: pl.DataFrame, file: File
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """A record that does state a time, and is still no event, was judged to be a payload."""
+    opens = rest["text"].str.contains(_RECORD)
+    if opens.any():
+        opens &= rest["text"].str.ends_with("}") & ~rest["text"].str.contains(structured.TIME_KEY)
+    return _with_borrowed_times(events, rest, opens, partial(structured.untimed_parts, file=file))
+
+
 def _with_headless(
     events: pl.DataFrame, rest: pl.DataFrame, lines: pl.DataFrame, has_layout: bool
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Lines that are events though they state no time: the runtime's, or the last one, serves."""
     opens = rest["text"].str.contains(_UNDATED)
     if "outer_time" in rest.columns:
         opens |= rest["line"].is_in(_written_apart(lines, rest, has_layout).implode())
+    return _with_borrowed_times(events, rest, opens, _plain_parts)
+
+
+def _plain_parts(texts: pl.Series) -> pl.DataFrame:
+    """.NET's header is all that its line holds: the message comes below."""
+    named = texts.str.extract_groups(rf"{DOTNET_HEADER}$").struct.unnest()
+    return named.with_columns(message=texts.set(named["level"].is_not_null(), ""))
+
+
+def _with_borrowed_times(
+    events: pl.DataFrame,
+    rest: pl.DataFrame,
+    opens: pl.Series,
+    parts: Callable[[pl.Series], pl.DataFrame],
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Lines that are events though they state no time: the runtime's, or the last one, serves."""
+    if "outer_time" in rest.columns:
         times = rest["outer_time"]
     else:
         above = events["line"].search_sorted(rest["line"]).cast(pl.Int64) - 1
@@ -117,7 +148,7 @@ def _with_headless(
     if not (opens := opens & times.is_not_null()).any():
         return events, rest
     starts = rest.filter(opens)
-    more = starts.hstack(heads(starts.select(message="text"), times.filter(opens)))
+    more = starts.hstack(heads(parts(starts["text"]), times.filter(opens)))
     is_guessed = bool(events["is_guessed"].any())
     return _merged(events, more.with_columns(is_guessed=is_guessed)), rest.filter(~opens)
 

@@ -12,7 +12,12 @@ from functools import partial
 import polars as pl
 
 from postmortem.readers.logs.levels import UPPER_WORD
-from postmortem.readers.logs.structured import json_values, parse_fields, refuse_deep_json
+from postmortem.readers.logs.structured import (
+    LEVEL_KEY,
+    json_values,
+    parse_fields,
+    refuse_deep_json,
+)
 
 _CRI = r"^(?P<outer_time>[0-9]{4}-[0-9T:.+Z-]+) (?P<stream>stdout|stderr) (?P<tag>[PF]) ?"
 _LEVEL_LINE = rf"^{UPPER_WORD}: "
@@ -70,6 +75,22 @@ def broken_json(lines: pl.DataFrame) -> pl.DataFrame:
     above = text.set(goes_on, None).str.contains(r"^\{.*[,\[] *$").forward_fill()
     is_open = text.shift().str.contains(r"[,\[] *$")
     return _joined_to_the_line_above(lines, (goes_on & above & is_open).arg_true())
+
+
+def indented_json(lines: pl.DataFrame) -> pl.DataFrame:
+    """Records over many lines, in a log that began otherwise. Without a level, one is a payload."""
+    if not (lines["text"] == "{").any():
+        return lines
+    text, record = pl.col("text"), pl.col("record")
+    goes_on = text.str.contains(r"^\s|^\},?$")
+    is_an_event = (text.first() == "{") & text.str.contains(rf"^\s{{1,4}}{LEVEL_KEY}").any()
+    rows = lines.with_columns(record=(~goes_on).cum_sum()).select(
+        goes_on & is_an_event.over(record)
+    )
+    return _joined_to_the_line_above(lines, rows.to_series().arg_true())
+
+
+JOINS = (two_line_headers, broken_json, indented_json)
 
 
 def _joined_to_the_line_above(lines: pl.DataFrame, rows: pl.Series) -> pl.DataFrame:

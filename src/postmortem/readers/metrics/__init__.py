@@ -48,6 +48,7 @@ def _samples(sheet: Sheet, file: File) -> pl.DataFrame:
     stamps = grid[str(sheet.time_columns[0])]
     if len(stamps) > 1 and stamps.str.contains(_ROUNDED_TIME).all():
         raise file.error(f"a spreadsheet rounded its times to {stamps[0]}; use the original export")
+    file.cover(grid["time"])
     cells = _cells(sheet, grid)
     roles = columns.roles(sheet, grid, cells)
     if file.options.mask:

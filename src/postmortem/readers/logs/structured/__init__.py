@@ -14,6 +14,7 @@ import polars as pl
 
 from postmortem.readers.files import File
 from postmortem.readers.logs.dialect import heads
+from postmortem.readers.logs.levels import ANY_WORD
 from postmortem.readers.logs.structured import records, roles, scales
 from postmortem.readers.logs.structured.records import (
     Key,
@@ -24,7 +25,19 @@ from postmortem.readers.logs.structured.records import (
 from postmortem.readers.logs.structured.roles import ROLES, Fields
 from postmortem.readers.times.clocks import Clock, clock_of
 
-__all__ = ["StructuredDialect", "infer", "json_values", "parse_fields", "refuse_deep_json"]
+__all__ = [
+    "LEVEL_KEY",
+    "TIME_KEY",
+    "StructuredDialect",
+    "infer",
+    "json_values",
+    "parse_fields",
+    "refuse_deep_json",
+    "untimed_parts",
+]
+
+LEVEL_KEY = rf'"(?i:@?l(?:evel)?|lvl|log[._]?level|level_?name|severity)": ?(?:"{ANY_WORD}"|[0-9])'
+TIME_KEY = r'(?i)"(?:[^"]*(?:time|date|_at)[^"]*|@?ts?)": ?"?[^",]*[0-9]{2}[:0-9][0-9]{2}'
 
 _MOST = 0.95  # of the lines
 _NO_ERROR = ["", "-", "--", "null", "nil", "<nil>", "None", "NoneType: None", "false", "true", "[]"]
@@ -52,20 +65,18 @@ class StructuredDialect:
         return lines
 
     def parse(self, lines: pl.Series) -> pl.DataFrame:
-        lines = self._whole(lines)
-        fields = Fields(lines, self.is_json, self.time)
-        level = scales.level(fields, self.usual_level)
-        # An event with no message, such as an access record, is described by its fields.
-        parts = {
-            "message": fields.first("message").fill_null(lines).str.strip_chars(),
-            "detail": fields.first_of(map(_as_detail, fields.each(ROLES["detail"]))),
-            **{role: fields.first(role) for role in ("logger", "thread")},
-            **{role: self._emitter(fields, role, level) for role in ("service", "instance")},
-        }
+        fields = Fields(self._whole(lines), self.is_json, self.time)
+        parts = _parts(fields, self.usual_level)
+        parts = parts.with_columns(
+            **{
+                role: self._emitter(fields, role, parts["level"])
+                for role in ("service", "instance")
+            }
+        )
         time = self.clock.read(fields.times)
         nanos = fields.first("nanos").cast(pl.Int64, strict=False).fill_null(0)
         time += (nanos // 1000).cast(pl.Duration("us"))
-        return heads(pl.DataFrame(parts | {"level": level, "fields": lines}), time)
+        return heads(parts, time)
 
     def _emitter(self, fields: Fields, role: str, level: pl.Series) -> pl.Series:
         settled = dict(self.names_emitter)
@@ -75,6 +86,24 @@ class StructuredDialect:
             if column.name not in ROLES["emitter_or_subject"]
             or (settled[column.name] if column.name in settled else _stays(column, level))
         )
+
+
+def untimed_parts(lines: pl.Series, file: File) -> pl.DataFrame:
+    """Of JSON records that state no time, as winston's and .NET's do unless they are asked to."""
+    refuse_deep_json(lines, file.name)
+    return _parts(Fields(lines, True, ("time",)), None)
+
+
+def _parts(fields: Fields, usual_level: int | None) -> pl.DataFrame:
+    # An event with no message, such as an access record, is described by its fields.
+    parts = {
+        "message": fields.first("message").fill_null(fields.lines).str.strip_chars(),
+        "detail": fields.first_of(map(_as_detail, fields.each(ROLES["detail"]))),
+        **{role: fields.first(role) for role in ("logger", "thread")},
+    }
+    return pl.DataFrame(
+        parts | {"level": scales.level(fields, usual_level), "fields": fields.lines}
+    )
 
 
 def _stays(values: pl.Series, level: pl.Series) -> bool:
