@@ -108,7 +108,8 @@ def test_another_services_baseline_does_not_clear_one_that_fails_from_the_start(
     ("level", "messages", "is_harm"),
     [
         ("ERROR", ["No cart", "No price", "No stock", "No tax", "No coupon"], True),
-        ("WARN", ["Could not write the payment"], True),
+        ("WARN", ["Payment write failed"], True),
+        ("", ["sync ended: 49 succeeded, 0 failed"], False),
         ("", ["payment write failed"], True),
         ("WARN", ["Slow client"], False),
     ],
@@ -151,3 +152,7 @@ def test_errors_in_a_log_that_states_no_times_are_harm(line, diagnose):
     diagnosis = diagnose(quiet | {"pay.log": f"{line}\n" * 40})
     assert diagnosis.cause.service == "pay"
     assert "No bank" in diagnosis.cause.evidence[0].quote
+
+
+def test_a_level_in_a_file_of_settings_is_no_error(diagnose):
+    assert diagnose(cases.HEALTHY | {"shop.json": '{"logLevel": "error"}\n'}).verdict == "healthy"

@@ -363,6 +363,8 @@ def test_an_export_whose_every_series_ends_early_says_so(diagnosed):
         ("success %", 61, True),
         ("error %", 0.4, False),
         ("errors", 9, False),
+        ("error budget burn ratio", 0.4, False),
+        ("availability_percent", 0.9, False),
     ],
 )
 def test_a_share_that_fails_throughout_needs_no_baseline(name, level, is_harm):

@@ -150,9 +150,10 @@ def test_too_few_samples_to_judge_are_no_all_clear(diagnose):
         ("db.log", "03/04/2026 09:15:07 ERROR Disk full\n" * 9, "unknown"),
         ("baseline/db.zip", b"PK\3\4" + bytes(60), "healthy"),
         ("db.log", "", "healthy"),
+        ("map.svg", '<svg xmlns="http://www.w3.org/2000/svg"><rect/></svg>', "healthy"),
         ("graph.png", b"\x89PNG" + bytes(range(256)), "healthy"),
     ],
-    ids=["damaged", "foreign", "refused", "of the baseline", "empty", "no evidence"],
+    ids=["damaged", "foreign", "refused", "of the baseline", "empty", "a drawing", "a picture"],
 )
 def test_a_file_that_may_hide_harm_forbids_an_all_clear(name, content, verdict, diagnose):
     diagnosis = diagnose(cases.HEALTHY | {name: content})

@@ -41,6 +41,12 @@ def test_an_id_that_both_logs_hold_gives_the_zone(folder):
     assert db_starts_s(path) == 451.2
 
 
+def test_a_tag_on_a_requests_line_is_its_id(folder):
+    web = [(at, f"INFO [r{at:03}7f3e9] POST /orders") for at in range(600)]
+    path = folder({"web.log": lines(web, "Z"), "db.log": lines(ONE_QUERY, "", 2 * HOUR)})
+    assert db_starts_s(path) == 451.2
+
+
 def test_a_shared_id_wins_over_spans_that_overlap_as_written(folder):
     day = [(-5 * HOUR, "INFO Up"), *SERVED, (5 * HOUR, "INFO Down")]
     path = folder({"web.log": lines(day, "Z"), "db.log": lines(ONE_QUERY, "", 2 * HOUR)})

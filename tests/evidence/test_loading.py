@@ -32,6 +32,8 @@ def test_paths_give_phase_run_and_source(folder):
     [
         ("web/a.log", "fixed-income/a.log", "incident"),
         ("web/a.log", "fixed-pool/web/a.log", "fixed"),
+        ("logs/a.log", "fixed-pool/a.log", "fixed"),
+        ("web/a.log", "fixed-after-restart/a.log", "fixed"),
         ("incident/a.log", "fixed-pool/a.log", "fixed"),
         ("a.log", "baseline-monday/a.log", "baseline"),
     ],

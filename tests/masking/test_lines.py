@@ -79,6 +79,6 @@ def test_a_long_log_is_not_cut_between_a_name_and_its_value(below, write):
 
 
 def test_a_reason_on_the_line_after_a_name_stays(write):
-    texts = ["Enter password:", "Refused by db-1", "No new token:", "java.io.EOFException"]
+    texts = ["password:", "Refused by db-1", "token:", "java.io.EOFException", "No token:", "EIO"]
     table = pm.read_logs(write("".join(f"{TIME} INFO  {text}\n" for text in texts)))
     assert list(table["message"]) == texts

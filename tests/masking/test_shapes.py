@@ -135,3 +135,8 @@ def test_a_known_failure_is_no_passphrase(reason):
     texts = [f"password: {reason}", f"password: {WORD} {reason}"]
     kept, hidden = mask_all(texts)
     assert kept == texts[0] and WORD not in hidden
+
+
+def test_the_reason_after_a_row_of_secrets_stays():
+    said = "INSERT INTO users (name, password) VALUES ({}): deadlock detected (pid 42)"
+    assert mask_all([said.format(f"'ann', '{WORD}'")]) == [said.format("***")]

@@ -214,7 +214,7 @@ def test_records_with_no_time_or_over_many_lines_are_events_too(first, second, w
 
 @pytest.mark.parametrize(
     ("message", "payload"),
-    [("Hook said:", '{"level": "error", "message": "No"}'), ("Got", '{\n  "order": 7\n}')],
+    [("Hook said", '{"level": "error", "message": "No"}'), ("Got", '{\n  "level": "error"\n}')],
 )
 def test_a_payload_with_no_time_is_detail(message, payload, write):
     text, _ = events(("log4j", 9))

@@ -21,6 +21,8 @@ _ID = r"[0-9A-Za-z][0-9A-Za-z_-]{5,63}"
 _HAS_A_NUMBER = r"[0-9]{4}|[0-9][a-f]+[0-9]+[a-f]+[0-9]"
 _NO_ID = r"^[0-9]{1,8}$|^[0-9]{4}-[0-9]{2}-[0-9]{2}|^[0-9]+[mnu]?s$"
 _NAMES_A_REQUEST = r"""(?i)(?:req|trace|correlation|\brid|\btxn)[\w.-]*(?: id)?["'=: #\[]*$"""
+_OF_A_REQUEST = r"(?i)req|\b(?:GET|POST|PUT)\b"
+_OPENS_AN_ID, _LONG_ID = r"""(?i)(?:\[|\bid["'=: ]+)$""", 32  # a host's name is neither
 _OF_A_MESSAGE = 60  # characters, from its end
 _SIGHTINGS = pl.Schema({"log": pl.String(), "mark": pl.String(), "time": TIME, "text": pl.String()})
 
@@ -63,7 +65,10 @@ def _is_of_a_request() -> pl.Expr:
     mark = pl.col("mark")
     before = pl.col("text").str.split(mark).list.first()
     is_named = before.str.contains(_NAMES_A_REQUEST) | mark.str.contains("(?i)^req")
-    return is_named & ~mark.str.contains(" ")
+    is_an_id = before.str.contains(_OPENS_AN_ID) | (mark.str.len_bytes() >= _LONG_ID)
+    return (
+        is_named | (is_an_id & pl.col("text").str.contains(_OF_A_REQUEST))
+    ) & ~mark.str.contains(" ")
 
 
 def _marks(reading: Reading, most: int) -> list[str]:

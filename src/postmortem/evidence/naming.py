@@ -7,17 +7,11 @@ from itertools import chain
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from postmortem.evidence.places import log_name
+from postmortem.evidence.places import KIND_OF_FOLDER, log_name
 from postmortem.evidence.reading import Reading
 
 UNNAMED = "app"
-# Words that say what kind of file or folder it is, and not whose.
-_KIND_OF_FOLDER = re.compile(
-    r"(?i)(?:(?:access|error|app|gc|heap|thread|container|pod|event)[-_ ]?)?"
-    r"(?:logs?|dumps?|metrics|traces|histograms?)|threads|jstacks?|gc|heap|profiling|evidence"
-    r"|var|tmp|files|raw|exports?|outputs?|pods|containers|hosts|nodes|services|[\d_T:.-]{8,}"
-    r"|(?:export|download|backup|bundle|archive|copy|old|part)s?(?:[-_ ]?\d+)?"
-)
+# Words that say what kind of file it is, and not whose.
 _KIND_OF_LOG = re.compile(
     r"(?i)(?<![a-z0-9])(?:access|errors?|err|std(?:out|err)|out|output|logs?|txt|jsonl?|ndjson|debug"
     r"|info|slow|current|previous|localhost|console|combined|requests?|export|part|page)(?![a-z0-9])"
@@ -100,7 +94,7 @@ def own_folders(reading: Reading) -> tuple[str, ...]:
     return tuple(
         folder
         for folder in PurePosixPath(reading.place.source).parts
-        if not _KIND_OF_FOLDER.fullmatch(folder)
+        if not KIND_OF_FOLDER.fullmatch(folder)
         and not (folder.lower() in ("profile", "profiles") and not reading.layout)
     )
 

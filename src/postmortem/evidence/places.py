@@ -11,13 +11,21 @@ PHASES = ("baseline", "incident", "fixed")
 _RUN = re.compile(r"(?i)(baseline|incident|fixed)(?:[-_ .].*|\d+)?")
 # Further down, a phase has no more than a short number: `fixed-income-api` may be a service.
 _INNER_RUN = re.compile(r"(?i)(baseline|incident$|fixed)(?:[-_ ]?\d\d?)?")
+_FIXED_SOMETHING = re.compile(r"(?i)fixed[-_ .](?!after|with|by|roll|final|run|v\d)[a-z]")
+# Words that say what kind of folder it is, and not whose.
+KIND_OF_FOLDER = re.compile(
+    r"(?i)(?:(?:access|error|app|gc|heap|thread|container|pod|event)[-_ ]?)?"
+    r"(?:logs?|dumps?|metrics|traces|histograms?)|threads|jstacks?|gc|heap|profiling|evidence"
+    r"|var|tmp|files|raw|exports?|outputs?|pods|containers|hosts|nodes|services|[\d_T:.-]{8,}"
+    r"|(?:export|download|backup|bundle|archive|copy|old|part)s?(?:[-_ ]?\d+)?"
+)
 # What compressing, downloading or copying a file adds to its name, and the number of an export.
 _OF_A_COPY = re.compile(
     r"(?i)(?:\.(?:gz|bz2|xz|zst|zstd|current|bak|orig)|~\d*)+$|^copy of "
     r"|(?: ?\(\d+\)|[-_ ]+copy(?: \d+)?)(?=$|[.~])"
     r"|(?:(?<=export)|(?<=part)|(?<=page))[-_ ]?\d+(?=$|[.~])"
 )
-_ROTATION = re.compile(r"[._-]\d{4}-?\d\d-?\d\d(?:\d\d){0,3}(?:[._T-]\d+)*|\.\d+(?=$|\.)")
+_ROTATION = re.compile(r"[._-](?:19|20)\d\d-?\d\d-?\d\d(?:\d\d){0,3}(?:[._T-]\d+)*|\.\d+(?=$|\.)")
 
 
 class Place(NamedTuple):
@@ -37,8 +45,8 @@ def _services_named_like_a_fix(names: Sequence[str]) -> set[str]:
     """`fixed-income` is a service among other services, and a run if it repeats their folders."""
     paths = [PurePosixPath(name).parent.parts for name in names]
     tops = {path[0] for path in paths if path}
-    doubtful = {top for top in tops if is_worded_run(top) and top.lower().startswith("fixed")}
-    others = tops - doubtful
+    doubtful = {top for top in tops if _FIXED_SOMETHING.match(top)}
+    others = {top for top in tops - doubtful if not KIND_OF_FOLDER.fullmatch(top)}
     if not others or any(map(is_run, others)):
         return set()
     return doubtful - {path[0] for path in paths if others.intersection(path[1:])}

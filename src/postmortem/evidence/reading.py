@@ -21,6 +21,7 @@ from postmortem.readers import archives, formats, logs, paths
 from postmortem.readers.files import File
 from postmortem.readers.logs import requests
 from postmortem.readers.logs.layout import Layout
+from postmortem.readers.stacks import svg
 
 Span = tuple[datetime, datetime]
 # What a remark on a file is about, the weightiest first.
@@ -29,7 +30,15 @@ Topic = Literal["clock", "copies", "window", "bound", "reading", "utc"]
 OWN_OUTPUT, SETTINGS, ARCHIVE, COPY = "our own output", "settings", "archive", "copy"
 EMPTY = "the file is empty"
 UNKNOWN = "not a known format; if it is a log, state its layout in incident.toml"
-_NO_LOSS = (EMPTY, UNKNOWN, paths.HIDDEN, paths.SPECIAL, paths.CIRCULAR, archives.LINK)
+_NO_LOSS = (
+    EMPTY,
+    UNKNOWN,
+    paths.HIDDEN,
+    paths.SPECIAL,
+    paths.CIRCULAR,
+    archives.LINK,
+    svg.ANOTHER_PICTURE,
+)
 
 
 @dataclass(eq=False)

@@ -16,7 +16,7 @@ OUTCOME = words(
     """fail(?:ed|ure) error exception denied refused rejected expired revoked invalid incorrect
     missing mismatch timeout timed_?out exceeded exhausted unavailable unreachable unauthori[sz]ed
     unauthenticated forbidden throttled cancell?ed aborted not_?found too_?many malformed
-    broken.pipe out.of.memory bad.?gateway"""
+    broken.pipe out.of.memory bad.?gateway internal.?server.?error"""
 )
 _NOTHING = words("true false null nil none undefined empty unset")
 _STATE = words(
@@ -31,7 +31,7 @@ _NUMBER = r"(?:-?[0-9]{1,3}|[0-9.]{1,8} ?(?:[mnuµ]?s|%))"
 _TERM = rf"/?(?:{_WORD}|[a-z]{{1,3}}[0-9])(?:[./_'-](?:{_WORD}|[0-9]{{1,4}}))*"
 # Such as `HikariPool-1`.
 _COMPONENT = r"(?-i:[A-Z]?[a-z]{2,14}(?:[A-Z][a-z]{1,14}){1,4})"
-_PROPER_NOUN = either(_COMPONENT, "(?-i:[A-Z][a-z]{1,9}[A-Z]{2,4}|[A-Z]{2,14})")  # or MySQL
+_PRODUCT = "(?-i:[A-Z][a-z]{1,9}(?:SQL|DB|MQ))"
 _SPEAKER = rf"(?:{_COMPONENT}(?:-[0-9]{{1,3}})?|{_TERM}) - {_WORD} "
 _CLASS = r"(?-i:(?:(?:[a-z][a-z0-9]*\.){2,}|(?:[A-Z][A-Za-z]*::)+)[A-Z][A-Za-z$]+)"
 _CODE = r"(?-i:E[A-Z_]{3,14}|[A-Z]{2,8}-?[0-9]{3,7}:|[A-Z]{3}-[0-9]+|SQLSTATE\[\w+\])"
@@ -75,6 +75,7 @@ BY_VALUE = unmark(
     (f"session(?:[_-]?id)?{ASSIGNED}", "0x"),
     (_COLON, f"[1-5](?:[0-9]{{2}}|xx){_ENDS}"),
     # A reason: an error's class or code, where it happened, or a sentence.
+    ("[:：] *", r"\p{Han}|\\+u[4-9]"),
     ("", rf"{OUTCOME}{_ENDS}|[\w.$]*(?-i:Exception|Error){_ENDS}|{_CLASS}{_ENDS}"),
     (_COLON, rf"[a-z_.]*{OUTCOME}[a-z_]*{_ENDS}|{_CODE}{_ENDS}|(?:status|code|err|error)\w*="),
     (_COLON, r"[\[(](?:errno|winerror|ssl|[0-9]+[,)])|[a-z]+[0-9]{0,3}: |i/o |http/[0-9]|curl "),
@@ -84,11 +85,7 @@ BY_VALUE = unmark(
     ("[: ] *", rf"{OPENER}(?: |$)"),
     (f"{ISSUED}: +", rf"{_WORD}(?:'t|-[0-9]{{1,3}})?,? (?:\b|[\"'\\/(\[])|(?-i:[A-Z]{{3}}){_ENDS}"),
     (f"{_FAILED}{_OBJECT}{ISSUED}: +", rf"(?:{_TERM}|{_COMPONENT}-[0-9]{{1,3}}){_ENDS}"),
-    (f"{ISSUED}: +", rf"{_SPEAKER}|{_PROPER_NOUN}(?: '?{_WORD}'?){{2}}|[a-z]+::[a-z_]+{_ENDS}"),
-    (_COLON, rf"[\[(](?:http )?[1-5][0-9]{{2}}[\])]|(?-i:SIG[A-Z]{{3,4}}){_ENDS}"),
-    (
-        rf"(?:{_DONE_TO_A_PASSWORD}|forgot)[a-z]*[ _-]{PASSWORD}: +",
-        rf"(?:{_WORD} ){{1,2}}{OUTCOME}\b",
-    ),
+    (f"{ISSUED}: +", rf"{_SPEAKER}|{_PRODUCT} |std::[a-z_]+{_ENDS}"),
+    (_COLON, rf"(?:[\[(](?:http )?[1-5][0-9]{{2}}[\])]|SIG(?:KILL|TERM|SEGV|ABRT)){_ENDS}"),
     (f"{_FAILED}{_DONE_TO_A_PASSWORD}{_OBJECT}{PASSWORD}: +", f"{_TERM},? |{_SPEAKER}"),
 )

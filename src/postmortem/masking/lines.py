@@ -17,7 +17,7 @@ _NAME_ALONE = spelt_out(rf"{named.NAME_FIELD}(?:</name>|{QUOTE},?)?{_LINE_ENDS}"
 _VALUE = hide(Span(rf"{named.VALUE_FIELD}{QUOTE}?", r"""[^\n"'<\\]+"""))
 
 # In YAML, a name may have its value on the lines below: a block of text, a word or a list.
-_NAME = rf"{either(SECRET, VARIABLE)}:"
+_NAME = rf"(?:^|(?-i:[^a-z]) |[^\w .-])[\w.-]*{either(SECRET, VARIABLE)}:"  # and ends no sentence
 _ENDS = r'(?:(?:\\+[nr])*"|$)'
 _NAME_ABOVE = spelt_out(rf"{_NAME}(?: {named.BLOCK})? *{_ENDS}")
 _BLOCK_ABOVE = spelt_out(rf"{_NAME} {named.BLOCK} *{_ENDS}")

@@ -46,6 +46,8 @@ BLOCK = "[|>][+-]?"  # YAML's sign that the value is on the lines below
 _BREAK = r"(?:\n|\\+n)"
 _BREAK_IN_HTTP = r"(?:(?:\r|\\+r)?(?:\n|\\+n))"
 _CONNECTS = r"(?:(?:PDO|mysqli)->__construct|mysqli?_connect)"  # PHP's traces show the arguments
+_ITEM = r'[^\s"\\]*[^\s"\\:]'
+_LINE_ENDS = rf'(?:{_BREAK}|\\*"(?:\W|$)|$)'
 _MEMBER = r"""(?:[^"'\\\n]|\\+[^"'\\\n])*"""
 _NEXT_ARGUMENT = rf"(?:{QUOTE},?|,)?[ \t]+|{QUOTE},|{_BREAK} *- "
 _FLAGS = {
@@ -88,7 +90,11 @@ _NAMINGS_BEFORE = (
     (_ELEMENT, rf"{GAP}*(?:<!\[CDATA\[)?[^<]+<"),
     (rf"[\[(]b?{QUOTE}[\w.-]*{SECRET}{QUOTE}, ?", rf"b?{QUOTE}[^\"'\n]+{QUOTE}[\])]"),
     (r"(?:identified (?:with \w+ )?(?:by|as)|password(?: for \S+ =)?) ", rf"[en]?{QUOTE}[^\s,]"),
-    (rf"\b(?:{PASSWORD}|pass)(?: is|:)? ", STRONG),
+    (rf"\b(?:{PASSWORD}(?: is)?|pass:) ", STRONG),
+    (
+        rf"(?:^|{_BREAK}) *[\w.-]*{SECRET}: *{MARK}?{_BREAK} +",
+        rf"{QUOTE}?\w{_ITEM}{_LINE_ENDS}",
+    ),  # YAML
     (rf"echo (?:-n )?{QUOTE}?", r"[^\s|]+ \| [^\n|]*password-stdin"),
     (r"(?:password|auth|credentials|secretstr)", rf"\({QUOTE}"),
     (rf"{QUOTE}auth{QUOTE} ", QUOTE),  # Redis's MONITOR and slow log
@@ -107,7 +113,8 @@ _DOUBTFUL_NAMING = either(
     rf"{SECRET}{ASSIGNED}{MARK}(?:\{{|\[[0-9])[^\]}}\n{MARK}]*?",
     r"--(?:auth|key) |\bbasic |identified by |(?-i:\bAUTH) (?:[a-z]+ )?|setuser [^>\n]* >",
 )
-_INSERT = rf"insert into [^()\n]+\([^()\n]*(?:{PASSWORD}|secret|token|api_?key)[^()\n]*\) ?values ?"
+_COLUMN = rf"(?:{PASSWORD}\w*|secret|token|api_?key)(?:`|{QUOTE})?"
+_INSERT = rf"insert into [^()\n]+\([^()\n]*{_COLUMN}(?: ?,[^()\n]*)?\) ?values ?"
 # Far coarser than the namings, which would outgrow the matcher's cache on a large log.
 _STEM = words("pass pwd pswd secret token creds credential cookie authorization 密码")
 _SHORT_STEM = words(
@@ -138,8 +145,10 @@ _ALL_MEMBERS = Span(
 )
 # Which of a row's values is the secret takes counting, so all of them go.
 _IN_A_LINE = r'(?:[^"\\\n]|\\+[^n\\\n])'
+_STRING = r"""'(?:[^'"\\\n]|\\+[^\\\n])*'"""
+_UNQUOTED = r"""(?:[^'"\\)\n]|\)+,)"""
 _ROW = (
-    Span(rf"{_INSERT}\(", rf"[^()\n]*?'{_IN_A_LINE}*", r"\)"),
+    Span(rf"{_INSERT}\(", rf"(?:{_UNQUOTED}*{_STRING})+{_UNQUOTED}*", r"\)"),
     Span(rf"{_INSERT}{_IN_A_LINE}*\]{_BREAK}\[parameters: ", f"{_IN_A_LINE}+", r"\]"),
 )
 _MARKING = (
@@ -149,12 +158,9 @@ _MARKING = (
     mark((_DOUBTFUL_NAMING, f"{QUOTE}?{OPAQUE}")),
 )
 # The value may be past a scheme or PHP's type, or on the next line as YAML has it.
-_ITEM = r'[^\s"\\]*[^\s"\\:]'
-_LINE_ENDS = rf'(?:{_BREAK}|\\*"|$)'
 _BEFORE_A_VALUE = rf"\[?{_SCHEME} +|string\([0-9]+\) |{BLOCK} *{_BREAK} +"
-_BELOW = rf"{QUOTE}?{OPAQUE}|{QUOTE}?\w{_ITEM}{_LINE_ENDS}"
 _MOVING = Step(
-    rf"{MARK}+(?:({_BEFORE_A_VALUE}){MARK}*|({_BREAK} +)({_BELOW}))?",
+    rf"{MARK}+(?:({_BEFORE_A_VALUE}){MARK}*|({_BREAK} +)({QUOTE}?{OPAQUE}))?",
     f"${{1}}${{2}}{MARK}${{3}}",
 )
 

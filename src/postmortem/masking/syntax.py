@@ -18,7 +18,7 @@ _IRREGULAR = "(?-i:[A-Za-z][0-9]|[0-9][A-Za-z]|[a-z][A-Z][A-Z]|[A-Z][a-z][A-Z])"
 OPAQUE_START = rf"[\w+/%]*{_IRREGULAR}"
 OPAQUE = rf"{OPAQUE_START}(?:[\w+/%.-]*{_IRREGULAR}){{2}}"
 # Made to satisfy a rule on passwords: it has a digit, and a sign that no id has.
-STRONG = r'[^\s"]*(?:[0-9][^\s"]*[!#$^&*?]|[!#^&*?][^\s"]*[0-9])'
+STRONG = r'[^\s"]*(?:[0-9][^\s"]*[!#$^*]|[!^*][^\s"]*[0-9])'
 
 Place = tuple[str, str]  # what stands before it, and after
 

@@ -20,7 +20,10 @@ ERRING_SHARE = 0.15  # and of all lines, for one error
 OUTRIGHT_SHARE = 0.4  # or for all that tell of a failure together, whatever their level
 CALM_SHARE, CALM_S = 0.05, 300  # must come before an onset, or it is the process warming up
 _ERRORS = ("ERROR", "FATAL")
-_OUTRIGHT = re.compile(r"(?i)\b(?:failed|failure|error|could not|unable to|cannot|refused)\b(?!=)")
+# A tally has its successes too, and neither a fallback nor a stranger's login is our failure.
+_OUTRIGHT = re.compile(
+    r"(?i)^(?!.*(?:succe|passed|default|fall.?back|password|authentic)).*\bfailed\b"
+)
 _OPENING = 40  # characters; what follows an error's own words is often its parameters
 _ENDING = 50
 _KEYS = ["level", "status", "error", "frame", "signature"]
@@ -128,7 +131,9 @@ class _Logs:
         """The count of each kind that is an error, or that says in so many words that it failed."""
         rows = self.failing[is_failure(self.failing) & ~self.failing["is_request"]]
         worded = list(filter(_OUTRIGHT.search, rows["pattern"].unique()))
-        rows = rows[rows["level"].isin(_ERRORS) | rows["pattern"].isin(worded)]
+        rows = rows[
+            rows["level"].isin(_ERRORS) | (rows["pattern"].isin(worded) & (rows["level"] != "INFO"))
+        ]
         return rows.groupby("kind")["count"].sum()
 
     @cached_property

@@ -33,7 +33,7 @@ DELIVERY = re.compile(
 FAILED = "failed"  # the `status` of a job or a step, which is often logged as routine
 FAILED_STATUSES = ("5xx", FAILED)
 
-_OUTCOME = r'(?i-u)(?:status|result|outcome)"?(?:=|: ?)[\["]?fail(?:ed|ure)\b'
+_OUTCOME = r'(?i)(?:^|[^?&])(?:status|result|outcome)"?(?:=|: ?)[\["]?fail(?:ed|ure)(?-u:\b)'
 _METHOD = r"(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)"
 _ROUTE = (
     rf'(?:{_METHOD} "?|(?:path|route|uri|url|endpoint)"?[=:] ?"?)'

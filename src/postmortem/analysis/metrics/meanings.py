@@ -37,6 +37,7 @@ def _words(*lines: str) -> re.Pattern[str]:
 _SHARE = _words("ratio rate percent(?:age)? pct % share fraction")
 _PERCENT = _words("percent(?:age)? pct %")
 _FRACTION = _words(r"ratio share fraction util\w*")
+_OUTCOME, _OF_A_BUDGET = _words(r"5xx error fail\w* success\w* availability"), _words("budget burn")
 _STORE = _words(
     "space inode filesystem volume pvc storage pool connection fd descriptor",
     "(?:disk|fs)~(?:used|usage|full|percent|pct|%)",
@@ -153,6 +154,13 @@ def whole(name: str, top: float) -> float | None:
     if _FRACTION.search(words):
         return 1 if top <= 1.01 else 100
     return None
+
+
+def all_outcomes(name: str, top: float) -> float | None:
+    """As `whole`, for a share of failures or successes. A percentage under 1 may be a ratio."""
+    words, total = _spaced(_own(name)), whole(name, top)
+    is_plain = _OUTCOME.search(words) and not _OF_A_BUDGET.search(words)
+    return total if is_plain and total and top > total / 100 else None
 
 
 def runs_out(name: str) -> bool:

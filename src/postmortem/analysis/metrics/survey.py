@@ -194,7 +194,9 @@ def _bad_throughout(series: Series) -> Iterator[Shift]:
     """With no better times to be set against, only the plainest levels tell."""
     if series.measure in (Measure.HEALTH, Measure.SUCCESS) and not series.values.any():
         yield Shift(series, "stayed", 0, 0, math.nan, doubt="it may be out of use")
-    elif not series.form and (whole := meanings.whole(series.description, series.sizes.max())):
+    elif not series.form and (
+        whole := meanings.all_outcomes(series.description, series.sizes.max())
+    ):
         failed = {Measure.ERRORS: series.sizes / whole, Measure.SUCCESS: 1 - series.sizes / whole}
         if np.min(failed.get(series.measure, 0)) >= FAILING_SHARE:
             yield Shift(series, "stayed", 0, series.median, math.nan)

@@ -20,7 +20,7 @@ from postmortem.readers.times.clocks import Clock
 
 # As uvicorn, Python's basicConfig and .NET write, and a syslog sender that has no clock.
 _UNDATED = rf"^{UPPER_WORD}:(?: {{2,}}|[\w.]+:)|{DOTNET_HEADER}|^<[0-9]{{1,3}}>1 - "
-_RECORD = rf"^\{{.*{structured.LEVEL_KEY}"
+_RECORD = rf"^\{{.*{structured.LEVEL_KEY}.*\}}$"
 _AT_ONCE = timedelta(seconds=2)  # the lines of one event reach the runtime together
 
 
@@ -111,10 +111,13 @@ def _on_the_day_of(events: pl.DataFrame, more: pl.DataFrame, clock: Clock) -> pl
 def _with_untimed_records(
     events: pl.DataFrame, rest: pl.DataFrame, file: File
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """A record that does state a time, and is still no event, was judged to be a payload."""
-    opens = rest["text"].str.contains(_RECORD)
-    if opens.any():
-        opens &= rest["text"].str.ends_with("}") & ~rest["text"].str.contains(structured.TIME_KEY)
+    """One by itself may be a payload. So is one that states a time, and is still no event."""
+    text = pl.col("text")
+    is_record = text.str.contains(_RECORD) & ~text.str.contains(structured.TIME_KEY)
+    stretch = events["line"].search_sorted(rest["line"])
+    opens = rest.select(
+        is_record & (is_record.sum().over(stretch) >= payloads.FEW_LINES)
+    ).to_series()
     return _with_borrowed_times(events, rest, opens, partial(structured.untimed_parts, file=file))
 
 

@@ -78,16 +78,19 @@ def broken_json(lines: pl.DataFrame) -> pl.DataFrame:
 
 
 def indented_json(lines: pl.DataFrame) -> pl.DataFrame:
-    """Records over many lines, in a log that began otherwise. Without a level, one is a payload."""
+    """Records over many lines, in a log that began otherwise. One by itself is a payload."""
     if not (lines["text"] == "{").any():
         return lines
     text, record = pl.col("text"), pl.col("record")
     goes_on = text.str.contains(r"^\s|^\},?$")
-    is_an_event = (text.first() == "{") & text.str.contains(rf"^\s{{1,4}}{LEVEL_KEY}").any()
-    rows = lines.with_columns(record=(~goes_on).cum_sum()).select(
-        goes_on & is_an_event.over(record)
+    meets_another = (text == "{") & text.shift().str.contains(r"^\},?$")
+    has_a_level = text.str.contains(rf"^\s{{1,4}}{LEVEL_KEY}").any()
+    is_an_event = (text.first() == "{") & pl.col("meets").any() & has_a_level
+    marked = lines.with_columns(
+        record=(~goes_on).cum_sum(), meets=meets_another | meets_another.shift(-1)
     )
-    return _joined_to_the_line_above(lines, rows.to_series().arg_true())
+    rows = marked.select(goes_on & is_an_event.over(record)).to_series().arg_true()
+    return _joined_to_the_line_above(lines, rows)
 
 
 JOINS = (two_line_headers, broken_json, indented_json)

@@ -1,5 +1,6 @@
 """Metrics as Grafana and spreadsheets export them: CSV, wide or long."""
 
+import re
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -18,6 +19,9 @@ from postmortem.readers.times.clocks import read_times
 
 _DAY_FIRST = "dd/MM/yyyy"
 _FOOTER_ROWS = 5
+_LIKE_A_KEY = re.compile(
+    r"\S{16}|(?=\S{8}).*\d"
+)  # a `token` may also be ETH, and a `secret` a name
 _ROUNDED_TIME = r"^\d[.,]\d{1,5}E\+\d+$"
 
 
@@ -68,7 +72,7 @@ def _masked(column: pl.Series, heading: str, file: File) -> pl.Series:
     """A column such as `api_key` holds secrets. They are numbered, so that series stay apart."""
     cells = column.unique(maintain_order=True).to_list()
     for cell, shown in zip(cells, masking.mask_values([heading] * len(cells), cells), strict=True):
-        if cell and shown == masking.MASK:
+        if shown == masking.MASK and _LIKE_A_KEY.match(cell):
             file.secrets.setdefault(cell, f"{masking.MASK}~{len(file.secrets) + 1}")
     return column.replace(file.secrets)
 

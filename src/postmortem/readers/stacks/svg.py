@@ -11,6 +11,8 @@ from postmortem.readers.files import CUT_SHORT, File
 from postmortem.readers.stacks.boxes import Box, to_stacks
 from postmortem.readers.tables import Tables
 
+ANOTHER_PICTURE = "an SVG, but not a flame graph"
+
 _BOX = re.compile(r"<title>([^<]*)</title>\s*<rect\b([^<>]*)>")
 _LABEL = re.compile(
     r"(?s)(?P<name>.*?) ?\((?P<count>\d[\d,]*(?:\.\d+)?) (?P<unit>[^,()]+), [^()]*%\)\s*"
@@ -38,7 +40,7 @@ def parse(file: File) -> Tables:
             drawn.append((place["y"], left, width, label["name"], weight))
             unit = "samples" if label["unit"] == "sample" else label["unit"]
     if not drawn:
-        raise file.error("an SVG, but not a flame graph")
+        raise file.error(ANOTHER_PICTURE)
     if "</svg>" not in text[-200:]:
         file.note(CUT_SHORT)
 
