@@ -128,10 +128,8 @@ def find(incident: Evidence, baseline: Evidence) -> list[Trouble]:
     is_usual = table["before"].isna() & (table["seen"] > 0)
     is_only_a_request = table["is_request"].astype(bool) & table["error"].isna()
     # Jobs fail now and then. Where that is logged as routine, only a surge is news.
-    is_only_an_outcome = (table["status"] == FAILED) & ~failures.is_failure(
-        table.assign(status=None)
-    )
-    is_usual |= is_only_an_outcome & table["before"].isna() & table["signature"].isna()
+    is_routine = ~failures.is_failure(table.assign(status=None)) & table["signature"].isna()
+    is_usual |= is_routine & (table["status"] == FAILED) & table["before"].isna()
     logged = incident.exemplars
     examples = dict(iter(logged.groupby(["service", failures.kinds_of(logged)])))
     found = [

@@ -66,9 +66,8 @@ def _is_of_a_request() -> pl.Expr:
     before = pl.col("text").str.split(mark).list.first()
     is_named = before.str.contains(_NAMES_A_REQUEST) | mark.str.contains("(?i)^req")
     is_an_id = before.str.contains(_OPENS_AN_ID) | (mark.str.len_bytes() >= _LONG_ID)
-    return (
-        is_named | (is_an_id & pl.col("text").str.contains(_OF_A_REQUEST))
-    ) & ~mark.str.contains(" ")
+    is_on_its_line = is_an_id & pl.col("text").str.contains(_OF_A_REQUEST)
+    return (is_named | is_on_its_line) & ~mark.str.contains(" ")
 
 
 def _marks(reading: Reading, most: int) -> list[str]:

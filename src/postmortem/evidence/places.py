@@ -52,7 +52,7 @@ def _services_named_like_a_fix(names: Sequence[str]) -> set[str]:
     return doubtful - {path[0] for path in paths if others.intersection(path[1:])}
 
 
-def _place_of(name: str, is_a_services: bool) -> Place:
+def _place_of(name: str, opens_with_a_service: bool) -> Place:
     folders = [
         part for part in PurePosixPath(name).parent.parts if not part.startswith(ROLLING_FOLDER)
     ]
@@ -63,7 +63,7 @@ def _place_of(name: str, is_a_services: bool) -> Place:
     ):
         del folders[0]  # the name of the whole, as in `incident-4711/baseline`
     for depth, folder in enumerate(folders):
-        if run := (_INNER_RUN if depth or is_a_services else _RUN).fullmatch(folder):
+        if run := (_INNER_RUN if depth or opens_with_a_service else _RUN).fullmatch(folder):
             return Place(run[1].lower(), folder, "/".join(folders[:depth] + folders[depth + 1 :]))
     return Place("incident", "incident", "/".join(folders))
 

@@ -80,8 +80,8 @@ class Reading:
     @property
     def has_an_owner(self) -> bool:
         """Some service wrote it, whether or not it could be read."""
-        is_a_systems = {OWN_OUTPUT, SETTINGS, ARCHIVE, prose.KIND}.isdisjoint(self.kinds)
-        return is_a_systems and self.problem != paths.HIDDEN
+        is_by_a_system = {OWN_OUTPUT, SETTINGS, ARCHIVE, prose.KIND}.isdisjoint(self.kinds)
+        return is_by_a_system and self.problem != paths.HIDDEN
 
     @property
     def is_lost(self) -> bool:

@@ -17,7 +17,7 @@ SURGE_RATIO = 3  # chronic errors vary by less than this between healthy periods
 SURGE_SCORE = 12  # a log-likelihood ratio set high because every stretch of the log is tried
 FAILING_SHARE = 0.1  # of requests answered 5xx: failing, even with nothing to compare with
 ERRING_SHARE = 0.15  # and of all lines, for one error
-OUTRIGHT_SHARE = 0.4  # or for all that tell of a failure together, whatever their level
+OUTRIGHT_SHARE = 0.4  # or for all that tell of a failure together
 CALM_SHARE, CALM_S = 0.05, 300  # must come before an onset, or it is the process warming up
 _ERRORS = ("ERROR", "FATAL")
 # A tally has its successes too, and neither a fallback nor a stranger's login is our failure.
@@ -131,10 +131,8 @@ class _Logs:
         """The count of each kind that is an error, or that says in so many words that it failed."""
         rows = self.failing[is_failure(self.failing) & ~self.failing["is_request"]]
         worded = list(filter(_OUTRIGHT.search, rows["pattern"].unique()))
-        rows = rows[
-            rows["level"].isin(_ERRORS) | (rows["pattern"].isin(worded) & (rows["level"] != "INFO"))
-        ]
-        return rows.groupby("kind")["count"].sum()
+        says_so = rows["pattern"].isin(worded) & (rows["level"] != "INFO")
+        return rows[rows["level"].isin(_ERRORS) | says_so].groupby("kind")["count"].sum()
 
     @cached_property
     def _by_ending(self) -> dict[tuple[str, str], int]:

@@ -14,8 +14,9 @@ from postmortem.analysis.metrics.meanings import Measure
 from postmortem.analysis.metrics.series import Series
 from postmortem.analysis.metrics.shifts import FALLS, FEWEST_SAMPLES, RISES, Shift
 
-FEWEST_TO_JUDGE = 2 * FEWEST_SAMPLES
 Range = tuple[float, float]  # in seconds since the epoch
+
+FEWEST_TO_JUDGE = 2 * FEWEST_SAMPLES
 FAILING_SHARE = 0.1  # of the requests: harm, even with nothing to compare with
 _HELD = 0.97  # of all the traffic: the rest comes and goes
 _ONLY_SAMPLED_AT_TIMES = (Measure.ERRORS, Measure.BACKLOG, Measure.STALLS, Measure.FACT)
@@ -192,11 +193,10 @@ def _spans(series: Sequence[Series], ranges: Mapping[str, Range]) -> dict[Hashab
 
 def _bad_throughout(series: Series) -> Iterator[Shift]:
     """With no better times to be set against, only the plainest levels tell."""
+    whole = meanings.all_outcomes(series.description, series.sizes.max())
     if series.measure in (Measure.HEALTH, Measure.SUCCESS) and not series.values.any():
         yield Shift(series, "stayed", 0, 0, math.nan, doubt="it may be out of use")
-    elif not series.form and (
-        whole := meanings.all_outcomes(series.description, series.sizes.max())
-    ):
+    elif whole and not series.form:
         failed = {Measure.ERRORS: series.sizes / whole, Measure.SUCCESS: 1 - series.sizes / whole}
         if np.min(failed.get(series.measure, 0)) >= FAILING_SHARE:
             yield Shift(series, "stayed", 0, series.median, math.nan)

@@ -120,7 +120,8 @@ def _what_it_did(shift: Shift) -> str:
     if shift.change == "recovered":
         return f"began at {level} and recovered to {before}"
     if shift.change == "stayed":
-        return f"is {'about ' * bool(0 < abs(shift.level) < math.inf)}{level} throughout"
+        is_exact = not shift.level or math.isinf(shift.level)
+        return f"is {level if is_exact else f'about {level}'} throughout"
     if shift.change == "filled":
         return f"reached its ceiling, going from {before} to {level}"
     return f"{shift.change} from {before} to {level}"
