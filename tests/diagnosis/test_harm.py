@@ -156,3 +156,19 @@ def test_errors_in_a_log_that_states_no_times_are_harm(line, diagnose):
 
 def test_a_level_in_a_file_of_settings_is_no_error(diagnose):
     assert diagnose(cases.HEALTHY | {"shop.json": '{"logLevel": "error"}\n'}).verdict == "healthy"
+
+
+@pytest.mark.parametrize(
+    ("usual", "news", "verdict"),
+    [
+        ("Connection to peer lost", ["Write gave Broken pipe"], "healthy"),
+        ("Clock is adrift", ["Write gave Broken pipe"], "explained"),
+        ("Connection to peer lost", ["Write gave Broken pipe", "Ledger is unsound"], "explained"),
+    ],
+)
+def test_a_broken_connection_is_no_news_where_they_always_break(usual, news, verdict, diagnose):
+    run = [(at, "INFO", "Synced") if at % 5 else (at, "WARN", usual) for at in range(60)]
+    now = log([*run, *((31, "WARN", each) for each in news)])
+    diagnosis = diagnose({"node.log": now, "baseline/node.log": log(run)})
+    assert diagnosis.verdict == verdict
+    assert any("Broken pipe" in each.title for each in diagnosis.findings)
