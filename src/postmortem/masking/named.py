@@ -100,6 +100,7 @@ _NAMINGS_BEFORE = (
     (rf"{QUOTE}auth{QUOTE} ", QUOTE),  # Redis's MONITOR and slow log
     (f"value{ASSIGNED}", rf"{QUOTE}{_MEMBER}{QUOTE}, ?{QUOTE}{NAME_FIELD}{QUOTE}"),
     ("<value>", f"[^<]+</value>{GAP}*{NAME_FIELD}<"),
+    (r"[?&](?:session(?:[_-]?id)?|sid)=", r"\w{8}"),  # in a URL, however it looks
     (r"machine \S+ login \S+ password ", r"\S"),
 )
 _AND_SO_ON = r"(?: is|(?: \w+){1,2}:|(?: \w+){0,2} for \S+:)?"
