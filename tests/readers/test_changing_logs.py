@@ -202,12 +202,14 @@ UNTIMED = {
 
 @pytest.mark.parametrize("first", ["log4j", "json"])
 @pytest.mark.parametrize("second", UNTIMED)
-def test_records_with_no_time_or_over_many_lines_are_events_too(first, second, write):
+@pytest.mark.parametrize("end", ["\n", "  \n"])
+def test_records_with_no_time_or_over_many_lines_are_events_too(first, second, end, write):
     text, rows = events((first, 700))
     more = [
         (START + timedelta(seconds=699), level, f"Now {level}") for level in ["INFO", "ERROR"] * 3
     ]
-    logs = pm.read_logs(write(text + "".join(f"{UNTIMED[second](*row)}\n" for row in more)))
+    text += "".join(f"{UNTIMED[second](*row)}\n" for row in more).replace("\n", end)
+    logs = pm.read_logs(write(text))
     found = zip(logs["time"].dt.tz_localize(None), logs["level"], logs["message"], strict=True)
     assert list(found) == rows + more
 

@@ -18,8 +18,8 @@ MOST_KINDS = 500  # of failure in one file
 _JUDGED_TOGETHER = 2000  # lines, as a listing or not
 _CRASH = r"^(?:panic: |Traceback \(|Exception in thread |Uncaught |Unhandled |FATAL ERROR: )"
 _SAYS, _IS_GRAVE = r'"(?i:message|msg)": ?"', r'"(?i:(?:log)?level": ?"(?:error|fatal))"'
-_RECORD = rf"\{{.*(?:{_IS_GRAVE}.*{_SAYS}|{_SAYS}.*{_IS_GRAVE}).*\}}$"
-_STATED = rf"^(?:{_RECORD}|level=(?:error|fatal) .*msg=|fail: \S+\]$)"
+_RECORD = rf"\{{.*(?:{_IS_GRAVE}.*{_SAYS}|{_SAYS}.*{_IS_GRAVE}).*\}}\s*$"
+_STATED = rf"^(?:{_RECORD}|level=(?:error|fatal) .*msg=|fail: \S+\]\s*$)"
 _ALARM = (
     rf"(?m){_CRASH}|{_STATED}|^\[?(?:ERROR|FATAL|CRITICAL|SEVERE)[\]: ]"
     r"|^(?:[\w$]+\.)*[\w$]*(?:Error|Exception): "

@@ -20,7 +20,7 @@ from postmortem.readers.times.clocks import Clock
 
 # As uvicorn, Python's basicConfig and .NET write, and a syslog sender that has no clock.
 _UNDATED = rf"^{UPPER_WORD}:(?: {{2,}}|[\w.]+:)|{DOTNET_HEADER}|^<[0-9]{{1,3}}>1 - "
-_RECORD = rf"^\{{.*{structured.LEVEL_KEY}.*\}}$"
+_RECORD = rf"^\{{.*{structured.LEVEL_KEY}.*\}}\s*$"
 _AT_ONCE = timedelta(seconds=2)  # the lines of one event reach the runtime together
 
 
@@ -132,7 +132,7 @@ def _with_headless(
 
 def _plain_parts(texts: pl.Series) -> pl.DataFrame:
     """.NET's header is all that its line holds: the message comes below."""
-    named = texts.str.extract_groups(rf"{DOTNET_HEADER}$").struct.unnest()
+    named = texts.str.extract_groups(rf"{DOTNET_HEADER}\s*$").struct.unnest()
     return named.with_columns(message=texts.set(named["level"].is_not_null(), ""))
 
 

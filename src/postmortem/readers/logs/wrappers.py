@@ -79,9 +79,9 @@ def broken_json(lines: pl.DataFrame) -> pl.DataFrame:
 
 def indented_json(lines: pl.DataFrame) -> pl.DataFrame:
     """Records over many lines, in a log that began otherwise. One by itself is a payload."""
-    if not (lines["text"] == "{").any():
+    text, record = pl.col("text").str.strip_chars_end(), pl.col("record")
+    if not lines["text"].str.contains(r"^\{\s*$").any():
         return lines
-    text, record = pl.col("text"), pl.col("record")
     goes_on = text.str.contains(r"^\s|^\},?$")
     meets_another = (text == "{") & text.shift().str.contains(r"^\},?$")
     has_a_level = text.str.contains(rf"^\s{{1,4}}{LEVEL_KEY}").any()
