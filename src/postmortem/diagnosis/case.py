@@ -9,7 +9,7 @@ import pandas as pd
 
 from postmortem import wording
 from postmortem.analysis.logs import latency
-from postmortem.diagnosis import events, troubles
+from postmortem.diagnosis import churn, events, troubles
 from postmortem.diagnosis.engine.harm import Harm
 from postmortem.diagnosis.model import Citation
 from postmortem.diagnosis.observations import Check, Cleared, Observation, Outcome, Unchecked
@@ -37,6 +37,12 @@ class Case:
     @cached_property
     def has_new_failures(self) -> bool:
         return any((t.surged or t.is_new) and t.speaks_of_failing for t in self.troubles)
+
+    @cached_property
+    def has_only_churn(self) -> bool:
+        return churn.is_all_that_is_new(
+            self.troubles, self.incident.activity, self.baseline.activity
+        )
 
     @cached_property
     def slowdowns(self) -> pd.DataFrame:

@@ -28,17 +28,14 @@ def is_talk(file: File) -> bool:
     """A chat or a person's notes, with or without times."""
     sample = (line[:_WIDEST] for line in file.head_text.split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES])
     lines = [line for line in sample if len(line.split()) > 2]
-    if file.options.layout or sum(map(_is_of_a_program, lines)) >= PROGRAM_SHARE * len(lines):
+    of_a_program = list(filter(_OF_A_PROGRAM.search, lines))
+    if file.options.layout or len(of_a_program) >= PROGRAM_SHARE * len(lines):
         return False
     # A program may have a chatty message too, but it repeats itself.
     spoken = {re.sub(r"\d", "", line) for line in lines if _TALK.search(line)}
     return bool(_NOTES.search(file.name)) or len(spoken) >= max(
         FEWEST_SPOKEN, TALK_SHARE * len(lines)
     )
-
-
-def _is_of_a_program(line: str) -> bool:
-    return bool(_OF_A_PROGRAM.search(line))
 
 
 def is_source_code(file: File) -> bool:

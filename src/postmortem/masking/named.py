@@ -44,7 +44,7 @@ _FULL_NAME = either(SECRET, QUALIFIED, "(?-i:_KEY)", r"token_\w+")
 _SCHEME = words("basic bearer digest negotiate ntlm token apikey key bot splunk ssws oauth")
 BLOCK = "[|>][+-]?"  # YAML's sign that the value is on the lines below
 _BREAK = r"(?:\n|\\+n)"
-_BREAK_IN_HTTP = r"(?:(?:\r|\\+r)?(?:\n|\\+n))"
+_BREAK_IN_HTTP = rf"(?:(?:\r|\\+r)?{_BREAK})"
 _CONNECTS = r"(?:(?:PDO|mysqli)->__construct|mysqli?_connect)"  # PHP's traces show the arguments
 _ITEM = r'[^\s"\\]*[^\s"\\:]'
 _LINE_ENDS = rf'(?:{_BREAK}|\\*"(?:\W|$)|$)'
@@ -91,10 +91,8 @@ _NAMINGS_BEFORE = (
     (rf"[\[(]b?{QUOTE}[\w.-]*{SECRET}{QUOTE}, ?", rf"b?{QUOTE}[^\"'\n]+{QUOTE}[\])]"),
     (r"(?:identified (?:with \w+ )?(?:by|as)|password(?: for \S+ =)?) ", rf"[en]?{QUOTE}[^\s,]"),
     (rf"\b(?:{PASSWORD}(?: is)?|pass:) ", STRONG),
-    (
-        rf"(?:^|{_BREAK}) *[\w.-]*{SECRET}: *{MARK}?{_BREAK} +",
-        rf"{QUOTE}?\w{_ITEM}{_LINE_ENDS}",
-    ),  # YAML
+    # In YAML, a name alone on its line may have its value on the next.
+    (rf"(?:^|{_BREAK}) *[\w.-]*{SECRET}: *{MARK}?{_BREAK} +", rf"{QUOTE}?\w{_ITEM}{_LINE_ENDS}"),
     (rf"echo (?:-n )?{QUOTE}?", r"[^\s|]+ \| [^\n|]*password-stdin"),
     (r"(?:password|auth|credentials|secretstr)", rf"\({QUOTE}"),
     (rf"{QUOTE}auth{QUOTE} ", QUOTE),  # Redis's MONITOR and slow log

@@ -89,8 +89,8 @@ class File:
         self.note(f"{count:,} skipped as {because}, the first at line {first}")
 
     def cover(self, times: pl.Series) -> None:
-        if len(times := times.drop_nulls().dt.replace_time_zone("UTC").sort()):
-            ends = [times[0], times[-1], *(self.covers or ())]
+        if len(times := times.drop_nulls().dt.replace_time_zone("UTC")):
+            ends: list[Any] = [times.min(), times.max(), *(self.covers or ())]
             self.covers = min(ends), max(ends)
 
     @cached_property

@@ -83,11 +83,17 @@ def describe(events: pl.DataFrame) -> dict[str, pl.Series]:
     status = (events["status"] // 100).cast(pl.String).fill_null(text.str.extract(_STATUS))
     took_us = (events["duration_s"] * 1e6).round().cast(pl.Int64, strict=False)
     return {
-        "status": (status + "xx").set(status.is_null() & text.str.contains(_OUTCOME), FAILED),
+        "status": (status + "xx").set(status.is_null() & _states_a_failure(text), FAILED),
         "route": events["route"].fill_null(route),
         "duration_us": took_us.fill_null(_durations_us(text)),
         **thrown(events),
     }
+
+
+def _states_a_failure(texts: pl.Series) -> pl.Series:
+    """Few lines hold the word, and it is far quicker to look for than the pattern."""
+    has_the_word = texts.str.contains_any(["fail"], ascii_case_insensitive=True)
+    return texts.set(~has_the_word, None).str.contains(_OUTCOME)
 
 
 def thrown(events: pl.DataFrame) -> dict[str, pl.Series]:

@@ -9,6 +9,7 @@ from types import MappingProxyType
 
 import numpy as np
 
+from postmortem.analysis.logs.failures import FAILING_SHARE
 from postmortem.analysis.metrics import ceilings, meanings, shifts
 from postmortem.analysis.metrics.meanings import Measure
 from postmortem.analysis.metrics.series import Series
@@ -17,7 +18,6 @@ from postmortem.analysis.metrics.shifts import FALLS, FEWEST_SAMPLES, RISES, Shi
 Range = tuple[float, float]  # in seconds since the epoch
 
 FEWEST_TO_JUDGE = 2 * FEWEST_SAMPLES
-FAILING_SHARE = 0.1  # of the requests: harm, even with nothing to compare with
 _HELD = 0.97  # of all the traffic: the rest comes and goes
 _ONLY_SAMPLED_AT_TIMES = (Measure.ERRORS, Measure.BACKLOG, Measure.STALLS, Measure.FACT)
 

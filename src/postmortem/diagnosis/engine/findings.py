@@ -143,9 +143,9 @@ def _context(observations: Observations) -> list[Observation]:
 
 
 def _verdict(stories: Sequence[Story]) -> Verdict:
-    return (
-        "explained" if any(story.cause for story in stories) else "open" if stories else "healthy"
-    )
+    if not stories:
+        return "healthy"
+    return "explained" if any(story.cause for story in stories) else "open"
 
 
 def _impact(stories: Sequence[Story]) -> Impact | None:

@@ -7,7 +7,6 @@ import pandas as pd
 from postmortem.analysis.logs import bursts
 from postmortem.analysis.requests import impact
 from postmortem.diagnosis.case import Case
-from postmortem.diagnosis.engine import churn
 from postmortem.diagnosis.troubles import Trouble
 from postmortem.evidence.calls import BY_ROLE
 
@@ -66,7 +65,7 @@ def _stands_out(case: Case, trouble: Trouble) -> bool:
     """With only logs to go by, whatever the baseline lacks is worth naming."""
     if trouble.is_steady:
         return _is_too_bad_to_be_chronic(case, trouble)
-    if trouble.is_new and churn.is_all_that_is_new(case):
+    if trouble.is_new and case.has_only_churn:
         return False
     if trouble.is_fault or trouble.is_new or not trouble.is_timed:
         return True

@@ -37,7 +37,7 @@ _TOO_FEW = "the same metrics over a range of time that starts before the inciden
 
 @rule("Shifts in metrics", needs="metrics")
 def level_shifts(case: Case) -> Outcome:
-    ranges = {each.file.name: each.exported_s for each in case.incident.readings if each.exported_s}
+    ranges = {each.file.name: span for each in case.incident.readings if (span := each.exported_s)}
     survey = Survey(
         metrics.levels(case.incident.metrics), metrics.levels(case.baseline.metrics), ranges
     )

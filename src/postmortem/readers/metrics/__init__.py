@@ -19,9 +19,8 @@ from postmortem.readers.times.clocks import read_times
 
 _DAY_FIRST = "dd/MM/yyyy"
 _FOOTER_ROWS = 5
-_LIKE_A_KEY = re.compile(
-    r"\S{16}|(?=\S{8}).*\d"
-)  # a `token` may also be ETH, and a `secret` a name
+# A `token` may also be ETH, and a `secret` a name.
+_LIKE_A_KEY = re.compile(r"\S{16}|(?=\S{8}).*\d")
 _ROUNDED_TIME = r"^\d[.,]\d{1,5}E\+\d+$"
 
 

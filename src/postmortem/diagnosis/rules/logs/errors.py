@@ -8,7 +8,7 @@ from postmortem import wording
 from postmortem.analysis.logs import failures
 from postmortem.analysis.processes import threads
 from postmortem.diagnosis.case import Case
-from postmortem.diagnosis.engine import churn, gravity
+from postmortem.diagnosis.engine import gravity
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, rule
 from postmortem.diagnosis.rules.logs import describing
 from postmortem.diagnosis.troubles import Trouble
@@ -19,7 +19,7 @@ _ERROR_WEIGHT = 1000  # lines of warning
 @rule("New or surging errors", needs="exemplars")
 def errors(case: Case) -> Outcome:
     shown = [t for t in case.troubles if pd.notna(t.figures.before) or gravity.is_harm(case, t)]
-    shown += [t for t in case.troubles if t.is_new] if churn.is_all_that_is_new(case) else []
+    shown += [t for t in case.troubles if t.is_new and case.has_only_churn]
     found = [_logged(case, trouble) for trouble in shown]
     if found:
         return found
