@@ -11,7 +11,7 @@ from distributed import Client, LocalCluster
 
 import postmortem as pm
 from postmortem import cli
-from postmortem.evidence import summarising
+from postmortem.evidence.logs import summarising
 from tests import writing
 
 
@@ -86,7 +86,7 @@ def test_requests_services_and_a_plugins_signature_give_the_local_findings(
 
 
 def test_a_cluster_with_no_workers_is_refused(evidence, monkeypatch):
-    monkeypatch.setattr("postmortem.evidence.cluster.PATIENCE_S", 0.2)
+    monkeypatch.setattr("postmortem.evidence.logs.cluster.PATIENCE_S", 0.2)
     with (
         LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster,
         Client(cluster) as client,

@@ -7,7 +7,7 @@ import pytest
 
 import postmortem as pm
 from postmortem.analysis.requests import traffic
-from postmortem.evidence import summarising
+from postmortem.evidence.logs import summarising
 from tests import writing
 from tests.writing import access, harmed, shop, visits
 

@@ -3,7 +3,7 @@
 import pytest
 
 import postmortem as pm
-from postmortem.evidence import untimed
+from postmortem.evidence.logs import untimed
 from tests import writing
 
 

@@ -5,7 +5,7 @@ import pytest
 
 import postmortem as pm
 from postmortem.analysis.logs import summary
-from postmortem.evidence import summarising
+from postmortem.evidence.logs import summarising
 from tests import writing
 
 LOG = writing.log(writing.traffic(10))

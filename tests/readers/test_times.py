@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import postmortem as pm
-from postmortem.evidence import summarising
+from postmortem.evidence.logs import summarising
 
 BERLIN = "Europe/Berlin"
 CLOCKS_GO_BACK = datetime(2026, 10, 25, 1, tzinfo=UTC)

@@ -13,8 +13,8 @@ from postmortem.analysis.logs import failures
 from postmortem.analysis.logs.messages import FAILED, FAILURE
 from postmortem.diagnosis import events
 from postmortem.diagnosis.engine.kinds import KINDS
-from postmortem.evidence.directory import BENEATH_ALL
 from postmortem.evidence.model import Evidence
+from postmortem.evidence.services.directory import BENEATH_ALL
 from postmortem.knowledge import Signature
 from postmortem.readers.logs.requests import routes
 

@@ -9,21 +9,13 @@ from typing import Any
 
 from postmortem import knowledge
 from postmortem.errors import InputError
-from postmortem.evidence import (
-    activity,
-    alignment,
-    cluster,
-    collecting,
-    copies,
-    file_names,
-    naming,
-    settings,
-    software,
-)
+from postmortem.evidence import alignment, collecting, copies, file_names, settings
+from postmortem.evidence.logs import activity, cluster
 from postmortem.evidence.model import Evidence
 from postmortem.evidence.places import Place, is_worded_run, places_of
 from postmortem.evidence.progress import progress
 from postmortem.evidence.reading import ARCHIVE, OWN_OUTPUT, SETTINGS, Means, Reading, read
+from postmortem.evidence.services import naming, software
 from postmortem.evidence.settings import Settings
 from postmortem.plugins import Plugin, Source, built_in, given, installed
 from postmortem.readers.files import File

@@ -8,8 +8,9 @@ from datetime import datetime, timedelta
 from functools import cache, cached_property, partial
 from typing import NamedTuple
 
-from postmortem.evidence import marks, naming
+from postmortem.evidence import marks
 from postmortem.evidence.reading import Reading
+from postmortem.evidence.services import naming
 from postmortem.readers.times import zones
 
 BUSY = 50  # events: the ends of a quieter log say little about when it was written

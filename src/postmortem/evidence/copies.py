@@ -12,10 +12,10 @@ import pandas as pd
 import polars as pl
 
 from postmortem import wording
-from postmortem.evidence import naming
+from postmortem.evidence.logs.summarising import Event
 from postmortem.evidence.places import own_name
 from postmortem.evidence.reading import Reading, Span
-from postmortem.evidence.summarising import Event
+from postmortem.evidence.services import naming
 from postmortem.readers import logs
 from postmortem.tables import TABLES
 

@@ -10,19 +10,12 @@ from typing import Any
 import pandas as pd
 
 from postmortem.analysis import series
-from postmortem.evidence import (
-    activity,
-    calls,
-    file_names,
-    inventory,
-    own_code,
-    quoting,
-    software,
-    untimed,
-)
-from postmortem.evidence.directory import Directory
+from postmortem.evidence import file_names, inventory, quoting
+from postmortem.evidence.logs import activity, untimed
 from postmortem.evidence.places import PHASES, Place
 from postmortem.evidence.reading import Reading
+from postmortem.evidence.services import calls, own_code, software
+from postmortem.evidence.services.directory import Directory
 from postmortem.evidence.settings import Settings
 from postmortem.plugins import Plugin
 from postmortem.readers import tables

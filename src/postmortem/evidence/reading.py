@@ -10,11 +10,12 @@ import pandas as pd
 import polars as pl
 
 from postmortem.errors import InputError
-from postmortem.evidence import prose, summarising, untimed
+from postmortem.evidence import prose
 from postmortem.evidence.collecting import is_own_output
+from postmortem.evidence.logs import summarising, untimed
+from postmortem.evidence.logs.summarising import Digest, Event, Part, Sought, Window
 from postmortem.evidence.places import Place, log_name
 from postmortem.evidence.progress import Progress
-from postmortem.evidence.summarising import Digest, Event, Part, Sought, Window
 from postmortem.knowledge import Product
 from postmortem.plugins import Plugin
 from postmortem.readers import archives, formats, logs, paths

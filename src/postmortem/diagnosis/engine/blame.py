@@ -9,8 +9,8 @@ import pandas as pd
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.engine.kinds import Standing
 from postmortem.diagnosis.observations import Observation
-from postmortem.evidence.calls import BY_ROLE
-from postmortem.evidence.directory import BENEATH_ALL
+from postmortem.evidence.services.calls import BY_ROLE
+from postmortem.evidence.services.directory import BENEATH_ALL
 
 _SAY_NOTHING_OF_TROUBLE = (Standing.CONTEXT, Standing.CHANGE)
 

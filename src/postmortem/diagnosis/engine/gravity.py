@@ -8,7 +8,7 @@ from postmortem.analysis.logs import bursts
 from postmortem.analysis.requests import impact
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.troubles import Trouble
-from postmortem.evidence.calls import BY_ROLE
+from postmortem.evidence.services.calls import BY_ROLE
 
 # Lines for each harmed request; fewer cannot account for them. A hundred requests are enough.
 ERRORS_A_REQUEST, WARNINGS_A_REQUEST, ENOUGH_REQUESTS = 0.1, 0.5, 100

@@ -9,8 +9,8 @@ import pandas as pd
 
 from postmortem.analysis.requests.harms import Harmed, from_the_start, harms
 from postmortem.diagnosis.model import Impact
-from postmortem.evidence.calls import BY_ROLE, has_many_clients, outermost_first
 from postmortem.evidence.model import Evidence
+from postmortem.evidence.services.calls import BY_ROLE, has_many_clients, outermost_first
 
 FEWEST_REQUESTS = 20  # for a log to say whether users were harmed
 JUST_BEFORE_SHARE, JUST_BEFORE_S = 0.12, 1800  # of the evidence's span, and at most this long

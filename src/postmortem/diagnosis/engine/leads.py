@@ -7,8 +7,8 @@ from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.engine.causes import Story
 from postmortem.diagnosis.engine.kinds import Standing
 from postmortem.diagnosis.observations import Observation
-from postmortem.evidence.directory import BENEATH_ALL
 from postmortem.evidence.reading import UNKNOWN
+from postmortem.evidence.services.directory import BENEATH_ALL
 
 MOST_ENDS, MOST_SIGNS = 3, 2
 

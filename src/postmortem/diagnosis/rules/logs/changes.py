@@ -13,7 +13,7 @@ from postmortem.analysis.logs.messages import CHANGE, STARTS
 from postmortem.diagnosis import events
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, rule
-from postmortem.evidence.directory import BENEATH_ALL
+from postmortem.evidence.services.directory import BENEATH_ALL
 
 RARE = 4  # occurrences in the whole incident, for a line that announces nothing
 RARE_CHANGE_SHARE, RARE_CHANGE = 0.05, 60  # periodic reloads are common, and any may be the one

@@ -10,7 +10,7 @@ from postmortem.diagnosis.engine import gravity
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, rule
 from postmortem.diagnosis.rules.logs import describing
 from postmortem.diagnosis.troubles import Trouble
-from postmortem.evidence.directory import addresses_in
+from postmortem.evidence.services.directory import addresses_in
 from postmortem.symbols import short
 
 

@@ -9,7 +9,7 @@ from postmortem.diagnosis.engine import gravity
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, rule
 from postmortem.diagnosis.rules.logs import describing
 from postmortem.diagnosis.troubles import Trouble
-from postmortem.evidence.directory import BENEATH_ALL
+from postmortem.evidence.services.directory import BENEATH_ALL
 from postmortem.knowledge import Signature
 from postmortem.symbols import short
 

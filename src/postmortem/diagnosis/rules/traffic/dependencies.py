@@ -8,7 +8,7 @@ from postmortem.analysis.requests.harms import Harmed
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, Unchecked, rule
 from postmortem.diagnosis.rules.traffic import felt
-from postmortem.evidence.calls import BY_ROLE, PASSED_ON
+from postmortem.evidence.services.calls import BY_ROLE, PASSED_ON
 
 NESTED = 0.6  # of a service's delay, and of its harmed requests, are another's too
 COVERS = 0.5  # of the harm's duration; a callee that recovered sooner only set it off

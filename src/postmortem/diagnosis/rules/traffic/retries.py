@@ -12,7 +12,7 @@ from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, rule
 from postmortem.diagnosis.rules.traffic import demand, dependencies
 from postmortem.diagnosis.troubles import Trouble
-from postmortem.evidence.calls import BY_ROLE, PASSED_ON
+from postmortem.evidence.services.calls import BY_ROLE, PASSED_ON
 
 RETRIED, MORE_CALLS = 1.8, 3  # times as many calls for each request, with and without repeats
 REPEATED = 0.25  # more of a service's requests than usual repeat one that it just had

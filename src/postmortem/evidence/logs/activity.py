@@ -9,10 +9,10 @@ import polars as pl
 
 from postmortem.analysis.logs import summary
 from postmortem.analysis.logs.summary import KEYS, Summary
-from postmortem.evidence.naming import stated_service
+from postmortem.evidence.logs.summarising import requests_in, within, without
 from postmortem.evidence.places import Place
 from postmortem.evidence.reading import Reading
-from postmortem.evidence.summarising import requests_in, within, without
+from postmortem.evidence.services.naming import stated_service
 from postmortem.readers import logs
 from postmortem.readers.logs import requests
 from postmortem.readers.logs.dialect import HEADS

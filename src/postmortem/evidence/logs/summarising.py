@@ -13,7 +13,7 @@ from postmortem.analysis.logs import patterns, summary
 from postmortem.analysis.logs.summary import Summary
 from postmortem.analysis.requests import traffic
 from postmortem.errors import InputError
-from postmortem.evidence import cluster, untimed
+from postmortem.evidence.logs import cluster, untimed
 from postmortem.knowledge import Signature
 from postmortem.readers.files import BLOCK_BYTES, File, Options
 from postmortem.readers.logs import events, requests, secrets

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pandas as pd
 import polars as pl
 
-from postmortem.evidence.naming import service_of
+from postmortem.evidence.services.naming import service_of
 from postmortem.knowledge import Product
 from postmortem.readers.logs.requests import routes
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 import pandas as pd
 import polars as pl
 
-from postmortem.evidence.naming import is_machine
 from postmortem.evidence.reading import Reading
+from postmortem.evidence.services.naming import is_machine
 from postmortem.knowledge import Product
 from postmortem.tables import TABLES
 

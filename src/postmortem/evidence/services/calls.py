@@ -6,7 +6,7 @@ import pandas as pd
 
 from postmortem.analysis.logs.failures import is_failure
 from postmortem.analysis.requests.traffic import OTHER
-from postmortem.evidence.directory import BENEATH_ALL, Directory
+from postmortem.evidence.services.directory import BENEATH_ALL, Directory
 
 BY_ROLE = "role"
 PASSED_ON = ("upstream", "routes")  # the bases of edges that carry users' own requests

@@ -1,0 +1,1 @@
+"""Logs to summaries, here or on a cluster, and the tables that those give."""

@@ -1,0 +1,1 @@
+"""Whose each file is, what it runs, and who calls whom."""
