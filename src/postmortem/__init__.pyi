@@ -12,22 +12,27 @@ from .knowledge import Signature
 from .plugins import Plugin
 from .readers import (
     read_changes,
+    read_config,
+    read_containers,
     read_cprofile,
     read_gc_log,
     read_heap_dump,
     read_heap_histogram,
     read_logs,
     read_metrics,
+    read_queries,
+    read_sessions,
     read_sockets,
     read_spark_executors,
     read_spark_settings,
     read_spark_stages,
     read_spark_tasks,
     read_stacks,
+    read_table,
     read_thread_dump,
     read_top,
 )
-from .readers.formats import Format
+from .readers.format import Format
 from .readers.logs import log_fields
 from .views.widgets.flame import flamegraph
 
@@ -51,18 +56,23 @@ __all__ = [
     "log_fields",
     "log_patterns",
     "read_changes",
+    "read_config",
+    "read_containers",
     "read_cprofile",
     "read_gc_log",
     "read_heap_dump",
     "read_heap_histogram",
     "read_logs",
     "read_metrics",
+    "read_queries",
+    "read_sessions",
     "read_sockets",
     "read_spark_executors",
     "read_spark_settings",
     "read_spark_stages",
     "read_spark_tasks",
     "read_stacks",
+    "read_table",
     "read_thread_dump",
     "read_top",
     "rule",

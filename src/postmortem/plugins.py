@@ -14,7 +14,7 @@ from postmortem.errors import InputError
 if TYPE_CHECKING:
     from postmortem.diagnosis.observations import Rule
     from postmortem.knowledge import Product, Signature
-    from postmortem.readers.formats import Format
+    from postmortem.readers.format import Format
 
 ENTRY_POINT = "postmortem.plugins"
 

@@ -83,9 +83,14 @@ _TABLES = (
         "threads",
         "a thread",
         """snapshot:int time:time thread state stack:texts waiting_on holds:texts wait lock_class
-        lock_owner held_in:texts thread_id native_id:int? cpu_s:float elapsed_s:float""",
+        lock_owner held_in:texts thread_id native_id:int? cpu_s:float elapsed_s:float runtime
+        activity process waited_s:float failure""",
         "thread dumps",
-        {"jvm": "jstack -l PID > jstack-1.txt, three times, ten seconds apart"},
+        {
+            "jvm": "jstack -l PID > jstack-1.txt, three times, ten seconds apart",
+            "python": "py-spy dump --full-filenames -p PID > py-spy.txt, for each worker",
+            "go": "curl -o goroutines.txt 'HOST/debug/pprof/goroutine?debug=2'",
+        },
     ),
     Table(
         "gc",
@@ -137,7 +142,7 @@ _TABLES = (
     Table(
         "metrics",
         "a sample",
-        "time:time metric value:float",
+        "time:time metric value:float name labels:object",
         "metrics",
         {ANY_SOFTWARE: "a CSV export of the dashboard's error, latency and queue panels"},
         window="time",
@@ -163,6 +168,78 @@ _TABLES = (
         "snapshot:int state recv_q:int send_q:int local peer",
         "a socket list",
         {ANY_SOFTWARE: "ss -tan > ss.txt"},
+    ),
+    Table(
+        "open_files",
+        "a descriptor",
+        "snapshot:int pid:int command fd:int? type state name",
+        "a list of open files",
+        {ANY_SOFTWARE: "lsof -nP -p PID > lsof.txt"},
+    ),
+    Table(
+        "paths",
+        "a file or a folder",
+        "path bytes:float modified:time target",
+        "a list of files",
+        {ANY_SOFTWARE: "du -ahx FOLDER | sort -rh | head -30 > du.txt"},
+    ),
+    Table(
+        "sessions",
+        "a database session",
+        """snapshot:int time:time session user application client database state query wait
+        waiting_for age_s:float transaction_s:float""",
+        "a list of sessions",
+        {
+            "postgres": (
+                "psql --csv -c 'select now(), pg_blocking_pids(pid), * from pg_stat_activity'"
+            ),
+            "mysql": r"mysql -e 'show full processlist; show engine innodb status\G'",
+            "redis": "redis-cli client list",
+            "mongodb": "mongosh --json --eval 'db.currentOp()'",
+        },
+    ),
+    Table(
+        "locks",
+        "a lock that a session holds or wants",
+        "snapshot:int session object mode granted:bool",
+        "a list of sessions",
+        {"postgres": "psql --csv -c 'select relation::regclass, * from pg_locks'"},
+    ),
+    Table(
+        "queries",
+        "a statement or a slow command",
+        """time:time query calls:float total_s:float rows:float rows_examined:float lock_s:float
+        session user client""",
+        "statement timings",
+        {
+            "postgres": "psql --csv -c 'select * from pg_stat_statements'",
+            "mysql": "the slow query log",
+            "redis": "redis-cli --no-raw slowlog get 128",
+        },
+        window="time",
+    ),
+    Table(
+        "config",
+        "a setting or an environment variable",
+        "key value",
+        "configuration",
+        {ANY_SOFTWARE: "each replica's configuration and environment, and those of a good day"},
+    ),
+    Table(
+        "containers",
+        "a container's state",
+        """snapshot:int namespace pod container is_init:bool state ready:bool reason message
+        last_reason exit_code:int? restarts:int? started:time finished:time image node
+        memory_limit_bytes:float""",
+        "the state of pods",
+        {"kubernetes": "kubectl describe pods > describe.txt"},
+    ),
+    Table(
+        "cluster_events",
+        "an event or a release in a cluster",
+        "time:time age_s:float level reason object message count:int",
+        "a cluster's events",
+        {"kubernetes": "kubectl get events -o json > events.json"},
     ),
     Table(
         "changes",

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import postmortem as pm
 from postmortem.readers import formats
 from tests import writing
+from tests.readers.examples import EXAMPLES
 from tests.readers.test_thread_dumps import JAVACORE
 
 STACKS = {("main", "parse"): 3, ("main", "render", "escape"): 5}
@@ -76,6 +77,7 @@ FILES = {
     "cProfile table": (pm.read_cprofile, writing.PRINTED_PROFILE),
     "top output": (pm.read_top, writing.TOP),
     "socket list": (pm.read_sockets, writing.SS),
+    **EXAMPLES,
 }
 every_format = pytest.mark.parametrize("kind", FILES)
 text_formats = pytest.mark.parametrize(

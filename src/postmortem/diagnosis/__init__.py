@@ -15,7 +15,7 @@ from postmortem.knowledge import Signature
 from postmortem.plugins import Source, given
 from postmortem.tables import declared
 
-_COULD_SHOW_HARM = ("exemplars", "metrics", "spark_stages")
+_COULD_SHOW_HARM = ("exemplars", "metrics", "spark_stages", "containers")
 _BESIDE_THE_POINT = "what it found says less than the findings do, or is tied to no harm"
 # Views ask for the diagnosis of the evidence that they are given, and must all get the same one.
 _MADE: WeakKeyDictionary[Evidence, Diagnosis] = WeakKeyDictionary()

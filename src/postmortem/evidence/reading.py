@@ -20,6 +20,7 @@ from postmortem.knowledge import Product
 from postmortem.plugins import Plugin
 from postmortem.readers import archives, formats, logs, paths
 from postmortem.readers.files import File
+from postmortem.readers.format import Format
 from postmortem.readers.logs import requests
 from postmortem.readers.logs.layout import Layout
 from postmortem.readers.stacks import svg
@@ -130,7 +131,7 @@ class Reading:
         self.kinds, self.continues = [COPY], original
         self.remark("copies", f"the same as {original.file.name}, and counted once")
 
-    def add(self, found: Iterable[formats.Format]) -> None:
+    def add(self, found: Iterable[Format]) -> None:
         for each in found:
             tables = each.read(self.file)
             if any(map(len, tables.values())) or not self.layout:

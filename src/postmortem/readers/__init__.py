@@ -123,6 +123,36 @@ def read_changes(src: Source, **options: Any) -> pd.DataFrame:
     return _read(src, "changes", "git log or diff", **options)
 
 
+def read_sessions(src: Source, **options: Any) -> pd.DataFrame:
+    """A row a database session in each snapshot, such as of `pg_stat_activity`."""
+    return _read(src, "sessions", "list of sessions", **options)
+
+
+def read_queries(src: Source, **options: Any) -> pd.DataFrame:
+    """A row a statement or a slow command, from a slow log or a server's own statistics."""
+    return _read(src, "queries", "list of statements", **options)
+
+
+def read_config(src: Source, **options: Any) -> pd.DataFrame:
+    """A row a setting or an environment variable."""
+    return _read(src, "config", "configuration", **options)
+
+
+def read_containers(src: Source, **options: Any) -> pd.DataFrame:
+    """A row a container in each snapshot, from `kubectl get` or `describe`."""
+    return _read(src, "containers", "list of pods", **options)
+
+
+def read_table(src: Source, table: str, **options: Any) -> pd.DataFrame:
+    """Any table of the evidence that is not made from logs, by its name.
+
+    >>> pm.read_table("lsof.txt", "open_files")
+    """
+    if table not in (known := {name for each in formats.FORMATS for name in each.tables}):
+        raise InputError(f"{table!r} is not one of {', '.join(sorted(known))}")
+    return _read(src, table, f"source of {table}", **options)
+
+
 def read_heap_dump(src: Source, *, mask: bool = True) -> HeapDump:
     """The classes of an HPROF dump with what they retain, and its largest collections."""
     files = _files(src, mask=mask)

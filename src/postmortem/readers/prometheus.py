@@ -1,6 +1,5 @@
 """The JSON that Prometheus's query API answers with, whole or as `jq` and `promtool` leave it."""
 
-import json
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -10,6 +9,7 @@ import polars as pl
 from postmortem.readers.files import File
 from postmortem.readers.metrics.names import titled
 from postmortem.readers.metrics.values import is_stray_infinity
+from postmortem.readers.selectors import spelt
 from postmortem.readers.tables import Tables
 
 _OPENING = re.compile(
@@ -72,13 +72,11 @@ def _parts(series: dict[str, Any], file: File) -> Iterator[tuple[str, list[Any]]
 
     labels = dict(series.get("metric") or {})
     name = titled(labels.pop("__name__", ""), file.name)
-    pairs = (f"{key}={json.dumps(labels[key], ensure_ascii=False)}" for key in sorted(labels))
-    selector = f"{{{','.join(pairs)}}}" if labels else ""
-    yield name + selector, points("value")
+    yield spelt(name, labels), points("value")
     if histograms := points("histogram"):
         file.note("of native histograms, the count and the sum are read, and not the buckets")
         for part in ("count", "sum"):
-            yield f"{name}_{part}{selector}", [(time, each[part]) for time, each in histograms]
+            yield spelt(f"{name}_{part}", labels), [(time, each[part]) for time, each in histograms]
 
 
 def _sound(samples: pl.DataFrame, file: File) -> pl.DataFrame:

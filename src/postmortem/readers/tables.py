@@ -7,6 +7,7 @@ import pandas as pd
 import polars as pl
 
 from postmortem.masking import mask_all, mask_values
+from postmortem.readers import selectors
 from postmortem.readers.files import File
 from postmortem.readers.paths import natural_key
 from postmortem.tables import TABLES
@@ -15,6 +16,8 @@ Row = dict[str, Any]
 Columns = dict[str, list[Any]]
 Rows = Sequence[Row] | pl.DataFrame  # a frame, where there are millions
 Tables = Mapping[str, Rows]
+
+OWNER = ("service", "instance")  # where a row states them, they win over its file's
 
 _DTYPES = {
     "text": "str",
@@ -29,16 +32,19 @@ _DTYPES = {
 
 
 def empty(table: str) -> pd.DataFrame:
-    return _typed(table, {name: [] for name in TABLES[table].schema})
+    return _typed(schema := TABLES[table].schema, {name: [] for name in schema})
 
 
 def conform(table: str, rows: Rows, file: File) -> pd.DataFrame:
     """Fixed columns and dtypes, the file's name on every row, and no secrets."""
-    columns = {name: _column(rows, name) for name in TABLES[table].schema}
+    schema = TABLES[table].schema | dict.fromkeys(OWNER if _state_their_owner(rows) else (), "text")
+    columns = {name: _column(rows, name) for name in schema}
     if file.options.mask:
-        columns = _masked(columns, TABLES[table].schema, file.options.mask_patterns)
+        columns = _masked(columns, schema, file.options.mask_patterns)
+    if table == "metrics":
+        columns |= _names_and_labels(columns["metric"])
     try:
-        return _typed(table, columns | {"file": [file.name] * len(rows)})
+        return _typed(schema, columns | {"file": [file.name] * len(rows)})
     except (OverflowError, ValueError, TypeError) as error:
         raise file.error(f"holds a value that is out of range ({error})") from None
 
@@ -51,8 +57,22 @@ def _column(rows: Rows, name: str) -> Any:
     return rows[name].to_list() if rows[name].dtype == pl.String else rows[name].to_pandas()
 
 
-def _typed(table: str, columns: Columns) -> pd.DataFrame:
-    schema = TABLES[table].schema
+def _state_their_owner(rows: Rows) -> bool:
+    if isinstance(rows, pl.DataFrame):
+        return "service" in rows.columns
+    return any(row.get("service") for row in rows)
+
+
+def _names_and_labels(metrics: list[str]) -> Columns:
+    """From the masked text, so that a label holds no secret either."""
+    parts = {metric: selectors.parts(metric or "") for metric in set(metrics)}
+    return {
+        "name": [parts[metric][0] for metric in metrics],
+        "labels": [parts[metric][1] for metric in metrics],
+    }
+
+
+def _typed(schema: Mapping[str, str], columns: Columns) -> pd.DataFrame:
     return pd.DataFrame({n: pd.Series(columns[n], dtype=_DTYPES[schema[n]]) for n in schema})
 
 

@@ -54,7 +54,9 @@ def _kinds(names: str) -> frozenset[str]:
 _EITHER = _kinds(
     "unserved-requests timed-out-requests missing-requests overload-errors level-shift"
 )
-FAILURES = _EITHER | _kinds("failed-requests refused-requests new-errors restarts failed-stage")
+FAILURES = _EITHER | _kinds(
+    "failed-requests refused-requests new-errors restarts not-running failed-stage"
+)
 DELAYS = _EITHER | _kinds("slow-requests slowdown stalls slow-stage")
 # Whatever slows a service also fills its pools, and those of its callers.
 SLOWNESS = DELAYS | _kinds("limit-reached pool-wait exhausted-pool busy-pool waiting-workers")
@@ -94,6 +96,7 @@ KINDS = {
     "schema-mismatch":       Kind(_MECHANISM, Stage.STATE,     70, FAILURES),
     "misconfiguration":      Kind(_MECHANISM, Stage.STATE,     70, FAILURES),
     "name-resolution":       Kind(_MECHANISM, Stage.STATE,     70, ANYTHING),
+    "cannot-start":          Kind(_FAULT,     Stage.STATE,     69, ANYTHING),
     "stalled":               Kind(_MECHANISM, Stage.BLOCKING,  68, ANYTHING),
     "one-client":            Kind(_MECHANISM, Stage.CHANGE,    66, _DEMAND | {"traffic-surge"}),
     "retry-storm":           Kind(_MECHANISM, Stage.WORK,      65, _DEMAND),
@@ -152,6 +155,7 @@ KINDS = {
     "slow-requests":         Kind(_HARM,      Stage.IMPACT,     7),
     "missing-requests":      Kind(_HARM,      Stage.IMPACT,     6),
     "slow-stage":            Kind(_HARM,      Stage.IMPACT,     5),
+    "not-running":           Kind(_HARM,      Stage.ERRORS,     5),
     "new-errors":            Kind(_HARM,      Stage.ERRORS,     4),
     "overload-errors":       Kind(_HARM,      Stage.ERRORS,     4),
     "slowdown":              Kind(_HARM,      Stage.ERRORS,     3),

@@ -1,0 +1,1 @@
+"""What databases report in a shape of their own."""

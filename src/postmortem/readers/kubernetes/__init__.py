@@ -1,0 +1,1 @@
+"""What `kubectl` and `helm` print."""

@@ -1,0 +1,8 @@
+"""The formats of metrics."""
+
+from postmortem.readers import metrics, prometheus
+from postmortem.readers.format import Format
+
+FORMATS = (Format("Prometheus answer", ("metrics",), prometheus.parse, prometheus.recognises),)
+# Any table with a time and numbers passes for one, so it is tried after the others.
+CSV = Format("metrics CSV", ("metrics",), metrics.parse, metrics.recognises)
