@@ -7,6 +7,7 @@ from itertools import compress
 
 import pandas as pd
 
+from postmortem.analysis import waits
 from postmortem.analysis.processes.ownership import own_code
 from postmortem.symbols import Codebase, enclosing_class
 
@@ -43,20 +44,8 @@ def blockers(threads: pd.DataFrame) -> pd.Series:
 
 def deadlocks(threads: pd.DataFrame) -> pd.DataFrame:
     """The threads in a cycle of waits, numbered by `cycle`. Bystanders are left out."""
-    waits_for = blockers(threads.reset_index(drop=True)).to_dict()
-    cycle_of: dict[int, int] = {}
-    walked: dict[int, int] = {}
-    cycles = 0
-    for start in waits_for:
-        at = start
-        while at in waits_for and at not in walked:
-            walked[at], at = start, waits_for[at]
-        if walked.get(at) == start and at not in cycle_of:
-            cycles += 1
-            while at not in cycle_of:
-                cycle_of[at], at = cycles, waits_for[at]
-    rows = sorted(cycle_of)
-    return threads.iloc[rows].assign(cycle=pd.array([cycle_of[row] for row in rows], dtype="int64"))
+    cycle_of = waits.cycles(blockers(threads.reset_index(drop=True))).sort_index()
+    return threads.iloc[list(cycle_of.index)].assign(cycle=cycle_of.array)
 
 
 def likely_blockers(threads: pd.DataFrame, code: Codebase = Codebase()) -> pd.Series:
@@ -84,17 +73,7 @@ def likely_blockers(threads: pd.DataFrame, code: Codebase = Codebase()) -> pd.Se
 
 def root_blockers(edges: pd.Series) -> pd.Series:
     """For each waiter, the thread at the end of its chain of waits, unless that is a cycle."""
-    waits_for = edges.to_dict()
-    roots: dict[Hashable, Hashable | None] = {}
-    for start in waits_for:
-        path: dict[Hashable, None] = {}
-        at = start
-        while at in waits_for and at not in roots and at not in path:
-            path[at], at = None, waits_for[at]
-        roots |= dict.fromkeys(path, None if at in path else roots.get(at, at))
-    return pd.Series(
-        {waiter: root for waiter, root in roots.items() if root is not None}, dtype=object
-    )
+    return waits.heads(edges)
 
 
 def _awaits_work(stack: Sequence[str]) -> bool:
