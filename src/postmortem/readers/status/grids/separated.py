@@ -1,0 +1,93 @@
+"""Tables whose cells are parted by one character: CSV, TSV and psql's unaligned output."""
+
+import csv
+from contextlib import suppress
+
+from postmortem.readers.status.grids.model import (
+    FOOTER,
+    Found,
+    Grid,
+    Lines,
+    Record,
+    are_names,
+    has_number,
+    interrupts,
+    text_at,
+)
+
+_SEPARATORS = "\t,|;"
+_STATEMENTS = ("query", "info")  # the columns that may hold a separator with no quotes around it
+_LINES_IN_A_ROW = 200
+
+
+def read(lines: Lines, at: int) -> Found:
+    number, text = lines[at]
+    separator, names = _header(text)
+    if not names:
+        return None
+    grid, at = Grid("separated", number, names), at + 1
+    indent = text[: len(text) - len(text.lstrip())]
+    while at < len(lines) and not _ends(grid, lines, at, separator):
+        cells, after = _row(grid, lines, at, separator, indent)
+        if cells:
+            grid.rows.append(Record(lines[at][0], cells))
+        elif not grid.rows:
+            return None
+        elif separator == "|" and grid.names[-1].lower() in _STATEMENTS and "|" not in lines[at][1]:
+            line, (*others, statement), _ = grid.rows.pop()
+            more = f"\n{lines[at][1]}" * (statement.count("\n") < _LINES_IN_A_ROW)
+            grid.rows.append(Record(line, (*others, statement + more)))
+        elif separator in lines[at][1] or at + 1 == len(lines):
+            grid.unread.append(lines[at][0])
+        else:
+            break
+        at = after
+    return (grid, at + bool(FOOTER.match(text_at(lines, at)))) if grid.rows else None
+
+
+def _header(text: str) -> tuple[str, tuple[str, ...]]:
+    """HAProxy starts its header as a comment, and ends every line with a comma."""
+    text = text.strip().removeprefix("# ")
+    separator = max(_SEPARATORS, key=text.count)
+    if separator not in text or f"{separator} " in text.replace("\t ", ""):
+        return separator, ()
+    names = _split(text, separator)
+    return separator, names if are_names([name for name in names if name not in ("", "-")]) else ()
+
+
+def _ends(grid: Grid, lines: Lines, at: int, separator: str) -> bool:
+    text = lines[at][1]
+    if separator not in text and interrupts(text):
+        return True
+    names = _header(text)[1]
+    follows_numbers = bool(grid.rows) and has_number(grid.rows[-1].cells)
+    is_other = len(names) != len(grid.names) or (len(names) > 2 and all(names) and follows_numbers)
+    return bool(names) and (names == grid.names or is_other)
+
+
+def _row(
+    grid: Grid, lines: Lines, at: int, separator: str, indent: str
+) -> tuple[tuple[str, ...], int]:
+    text, after = lines[at][1].removeprefix(indent), at + 1
+    if separator in ",;" and text.count('"') % 2:
+        further = range(after, min(at + _LINES_IN_A_ROW, len(lines)))
+        if (closing := next((n for n in further if lines[n][1].count('"') % 2), None)) is None:
+            return (), after
+        text, after = "\n".join([text, *(t for _, t in lines[after : closing + 1])]), closing + 1
+    cells, names = _split(text, separator), [name.lower() for name in grid.names]
+    extra = len(cells) - len(names)
+    if extra > 0 and separator == "|" and (found := {*names} & {*_STATEMENTS}):
+        cells, where = tuple(text.split("|")), names.index(min(found))
+        statement = "|".join(cells[where : where + extra + 1])
+        cells = (*cells[:where], statement, *cells[where + extra + 1 :])
+    elif extra > 0 and not any(cells[len(names) :]):
+        cells = cells[: len(names)]
+    return cells if len(cells) == len(names) else (), after
+
+
+def _split(text: str, separator: str) -> tuple[str, ...]:
+    cells = text.split(separator)
+    if '"' in text:
+        with suppress(csv.Error):
+            cells = next(csv.reader([text], delimiter=separator, strict=True))
+    return tuple(cell.strip() for cell in cells)
