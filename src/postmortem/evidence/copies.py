@@ -172,9 +172,9 @@ def _agree(table: pd.DataFrame, repeated: pd.Index, other: pd.DataFrame) -> bool
 
 
 def _row_keys(table: pd.DataFrame) -> pd.Series:
-    """A snapshot is repeated whole or not at all, and only its time can tell that it is."""
-    values = table.drop(columns=["file", "line", "snapshot"], errors="ignore")
+    """A snapshot is repeated whole or not at all. Only its time can tell that a row is."""
+    values = table.drop(columns=["file", "line", "snapshot", "name", "labels"], errors="ignore")
     keys = pd.util.hash_pandas_object(values, index=False)
-    if "snapshot" not in table:
-        return keys
-    return keys.groupby(table["snapshot"]).transform("sum")[table["time"].notna()]
+    if "snapshot" in table:
+        keys = keys.groupby(table["snapshot"]).transform("sum")
+    return keys[table["time"].notna() | ("uptime_s" in table)]

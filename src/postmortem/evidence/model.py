@@ -135,13 +135,13 @@ class Evidence:
     def table(self, name: str) -> pd.DataFrame:
         frames, window = [], TABLES[name].window
         for readings in self._by_source().values():
-            found = [
-                r.tables[name].assign(**r.place._asdict()) for r in readings if name in r.tables
-            ]
+            found = [_in_place(r.tables[name], r.place) for r in readings if name in r.tables]
             if found:
                 table = tables.join(name, found)
                 frames.append(_cut(table, window, *readings[0].window) if window else table)
-        return pd.concat(frames, ignore_index=True) if frames else _placed(tables.empty(name))
+        if not frames:
+            return _placed(tables.empty(name))
+        return self._narrowed(pd.concat(frames)).reset_index(drop=True)
 
     @cached_property
     def activity(self) -> pd.DataFrame:
@@ -223,6 +223,17 @@ class Evidence:
             groups, key=lambda p: (PHASES.index(p.phase), natural_key(p.run), natural_key(p.source))
         )
         return {place: groups[place] for place in order}
+
+
+def _in_place(table: pd.DataFrame, place: Place) -> pd.DataFrame:
+    """What a row says of its own service wins."""
+    placed = table.drop(columns=list(tables.OWNER), errors="ignore").assign(**place._asdict())
+    if "service" not in table:
+        return placed
+    return placed.assign(
+        service=table["service"].fillna(place.service),
+        instance=table["instance"].fillna(table["service"]).fillna(place.instance),
+    )
 
 
 def _placed(table: pd.DataFrame) -> pd.DataFrame:

@@ -24,6 +24,7 @@ from postmortem.readers.format import Format
 from postmortem.readers.logs import requests
 from postmortem.readers.logs.layout import Layout
 from postmortem.readers.stacks import svg
+from postmortem.readers.tables import OWNER
 
 Span = tuple[datetime, datetime]
 # What a remark on a file is about, the weightiest first.
@@ -54,6 +55,7 @@ class Reading:
     digest: Digest | None = None
     untimed: pl.DataFrame | None = None
     product: Product | None = None  # the server that wrote it
+    state_of: str = ""  # the product whose state it is, by its format
     software: set[str] = field(default_factory=set)  # and every product or runtime that it shows
     problem: str | None = None
     clock: str = ""
@@ -84,6 +86,16 @@ class Reading:
         """Some service wrote it, whether or not it could be read."""
         is_by_a_system = {OWN_OUTPUT, SETTINGS, ARCHIVE, prose.KIND}.isdisjoint(self.kinds)
         return is_by_a_system and self.problem != paths.HIDDEN
+
+    @property
+    def owners(self) -> set[tuple[str, str]]:
+        """The services and instances that its tables' rows state, as those of pods do."""
+        stated = (t[list(OWNER)].drop_duplicates() for t in self.tables.values() if "service" in t)
+        return {
+            (row.service, row.service if pd.isna(row.instance) else row.instance)
+            for rows in stated
+            for row in rows.dropna(subset="service").itertuples()
+        }
 
     @property
     def is_lost(self) -> bool:
@@ -136,7 +148,13 @@ class Reading:
             tables = each.read(self.file)
             if any(map(len, tables.values())) or not self.layout:
                 self.kinds.append(each.name)
-                self.tables |= tables
+                self.state_of = self.state_of or each.product
+                self.tables |= {
+                    name: pd.concat([self.tables[name], rows], ignore_index=True)
+                    if name in self.tables
+                    else rows
+                    for name, rows in tables.items()
+                }
 
     def afresh(self, **options: Any) -> None:
         self.file = File(self.file.path, self.file.name, replace(self.file.options, **options))

@@ -9,7 +9,7 @@ from postmortem.views import charts
 from postmortem.views.blocks import Section, View
 from postmortem.views.charts import Panel
 from postmortem.views.outcomes import Check, found_by, outcomes
-from postmortem.views.sections import needs
+from postmortem.views.sections import missing, needs
 
 
 @needs("metrics")
@@ -19,11 +19,12 @@ def metric_series(evidence: Evidence, most: int = 6) -> View:
     found = found_by(evidence, Check.METRICS)
     named = {each.rows.where.get("metric") for each in found if each.rows}
     series = [each for each in metrics.levels(samples) if len(each.values)]
+    if not series:  # a status page has one sample of each, and no time
+        return missing(evidence, "metrics")
     series.sort(key=lambda each: each.metric not in named)
     caption = f"{most} of {len(series):,} metrics" if len(series) > most else "metrics"
     panels = [_panel(each, samples) for each in series[:most]]
-    chart = charts.panels(caption, panels) if panels else None
-    return Section(chart, outcomes(evidence, Check.METRICS))
+    return Section(charts.panels(caption, panels), outcomes(evidence, Check.METRICS))
 
 
 def metric_panels(samples: pd.DataFrame, most: int) -> list[Panel]:

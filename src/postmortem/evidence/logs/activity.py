@@ -46,7 +46,8 @@ def unify_patterns(readings: Sequence[Reading]) -> None:
 
 
 def services_in(reading: Reading) -> set[str]:
-    return {reading.place.service, *(service for service, _ in _emitters(reading).values())}
+    stated = (*_emitters(reading).values(), *reading.owners)
+    return {reading.place.service, *(service for service, _ in stated)}
 
 
 def counts(readings: Sequence[Reading]) -> pd.DataFrame:

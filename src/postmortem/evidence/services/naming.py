@@ -26,6 +26,9 @@ _COPY = re.compile(
     rf"|-{_POD_HASH}{{5}}$|(?:[-_.]|(?<=[A-Za-z]{{2}}))\d+$"
 )
 _NO_NAME = frozenset("app main container server java python python3 node ruby sh bash".split())
+_QUERIED = ("store", "broker", "proxy")
+
+Folder = tuple[str, tuple[str, ...]]  # its run, and its path
 
 
 class Name(NamedTuple):
@@ -58,9 +61,33 @@ def name_all(readings: Sequence[Reading]) -> None:
         names = _by_folder(path, files) or _by_file(path, files)
         for reading, (service, instance) in zip(files, names, strict=True):
             reading.place = reading.place._replace(service=service, instance=instance)
+    for reading in [each for each in readings if _is_a_visitor(each, folders)]:
+        reading.place = reading.place._replace(**_server_of(reading, readings)._asdict())
     for reading in readings:
         *_, service, instance = reading.original.place
         reading.place = reading.place._replace(service=service, instance=instance)
+
+
+def _is_a_visitor(reading: Reading, folders: Mapping[Folder, Sequence[Reading]]) -> bool:
+    """A server's state is saved wherever its client was run, which may be another's folder."""
+    product = reading.product
+    if not reading.state_of or reading.layout or not product or product.role not in _QUERIED:
+        return False
+    beside = folders[reading.place.run, own_folders(reading)]
+    kin = [each for each in beside if each.place.service == reading.place.service]
+    is_at_home = any(each.product == product for each in kin if each.layout) or any(
+        name in reading.place.service.lower() for name in product.names
+    )
+    others = (e for e in kin if e.layout or (e.state_of and e.product != product))
+    return not is_at_home and (any(others) or reading.place.service == UNNAMED)
+
+
+def _server_of(status: Reading, readings: Sequence[Reading]) -> Name:
+    """The one whose log is there, or else its product."""
+    logs = (each for each in readings if each.layout and each.product == status.product)
+    names = {Name(log.place.service, log.place.instance) for log in logs}
+    service = _only(name.service for name in names) or status.state_of
+    return Name(service, _only(name.instance for name in names) or service)
 
 
 def are_replicas(one: Reading, other: Reading) -> bool:
@@ -101,7 +128,8 @@ def own_folders(reading: Reading) -> tuple[str, ...]:
 
 def _stated(reading: Reading) -> set[str]:
     pairs = reading.digest.emitters if reading.digest else ()
-    return {name for pair in pairs if (name := stated_service(*pair))}
+    named = {name for pair in pairs if (name := stated_service(*pair))}
+    return named | {service for service, _ in reading.owners}
 
 
 def _by_folder(path: Sequence[str], files: Sequence[Reading]) -> list[Name] | None:
@@ -128,6 +156,9 @@ def _stem(reading: Reading) -> str:
 def _by_file(path: Sequence[str], files: Sequence[Reading]) -> list[Name]:
     """Logs go by their names. Other files join the log they are named after, or the only one."""
     logs = _logs_by_name([each for each in files if each.is_a_log and not each.continues])
+    if pod := _only_pod(files):  # `pod.log` says no more than `previous.log` does
+        logs = {log: name for log, name in logs.items() if not is_machine(name.service)}
+        return [logs.get(each) or _named_after(each, logs) or pod for each in files]
     applications = [
         name for log, name in logs.items() if not log.product or log.product.role == "application"
     ]
@@ -135,6 +166,13 @@ def _by_file(path: Sequence[str], files: Sequence[Reading]) -> list[Name]:
     unnamed = Name(service, _only(name.instance for name in applications) or service)
     names = (logs.get(each) or _named_after(each, logs) or unnamed for each in files)
     return [Name(n.service, "/".join(dict.fromkeys([*path, n.instance]))) for n in names]
+
+
+def _only_pod(files: Sequence[Reading]) -> Name | None:
+    pods = {Name(*owner) for each in files for owner in each.owners}
+    service = _only(pod.service for pod in pods)
+    instances = {pod.instance for pod in pods} - {service}
+    return Name(service, _only(instances) or service) if service else None
 
 
 def _logs_by_name(logs: Sequence[Reading]) -> dict[Reading, Name]:

@@ -13,14 +13,18 @@ from postmortem.knowledge import Product
 from postmortem.tables import TABLES
 
 _HEAD_CHARACTERS = 64_000
+_LISTINGS = {"processes", "sockets", "paths", "open_files"}
+_OF_A_HOST = {*_LISTINGS, "hosts", "metrics"}
 _NO_SERVER = ("runtime", "library")
 
 
 def recognise(readings: Sequence[Reading], products: Sequence[Product]) -> None:
     """Note each file's `product`, the server that wrote it, and all the `software` it shows."""
     for reading, shown in zip(readings, _shown(map(_head, readings), products), strict=True):
-        reading.product = _server(shown) or _called(reading.file.name.split("/")[-1], products)
-        reading.software = _names([*shown, reading.product]) | _implied_by_tables(reading)
+        stated = next((each for each in products if each.name == reading.state_of), None)
+        called = _called(reading.file.name, products)
+        reading.product = _server([stated] if stated else []) or _server(shown) or called
+        reading.software = _names([*shown, stated, reading.product]) | _implied_by_tables(reading)
 
 
 def _shown(texts: Iterable[str], products: Sequence[Product]) -> list[list[Product]]:
@@ -43,18 +47,21 @@ def _names(products: Iterable[Product | None]) -> set[str]:
 
 
 def _head(reading: Reading) -> str:
+    """A list of a host's processes or files may name any product."""
     is_text = reading.layout or "head_text" in vars(reading.file)  # a damaged file has none
-    return reading.file.head_text[:_HEAD_CHARACTERS] if is_text else ""
+    is_telling = is_text and (reading.layout or _LISTINGS.isdisjoint(reading.tables))
+    return reading.file.head_text[:_HEAD_CHARACTERS] if is_telling else ""
 
 
 def _implied_by_tables(reading: Reading) -> set[str]:
-    """A table that only one runtime's tools can fill."""
+    """A table that only one runtime's tools can fill, or that names its runtime."""
     makers = (TABLES[name].captures for name, table in reading.tables.items() if len(table))
-    return {name for names in makers if len(names) == 1 for name in names if name}
+    named = (table["runtime"].dropna() for table in reading.tables.values() if "runtime" in table)
+    return {name for names in makers if len(names) == 1 for name in names if name}.union(*named)
 
 
 def _called(name: str, products: Sequence[Product]) -> Product | None:
-    words = set(re.findall("[a-z]+", name.lower()))
+    words = set(re.findall("[a-z]+", name.rpartition("/")[2].lower()))
     servers = (each for each in products if each.role not in _NO_SERVER)
     return next((each for each in servers if words.intersection(each.names)), None)
 
@@ -65,6 +72,7 @@ def services(
     """A row a service, by name: its `product`, `role`, `instances` and `software`."""
     files = [reading for reading in readings if _is_of_one_service(reading)]
     pairs = {(reading.place.service, reading.place.instance) for reading in files}
+    pairs = pairs.union(*(reading.owners for reading in readings))
     pairs |= set(zip(events["service"], events["instance"], strict=True))
     # A log of several containers says what each is only through its own lines.
     shared = events[~events["file"].isin([reading.file.name for reading in files])]
@@ -89,11 +97,14 @@ def services(
 
 
 def _is_of_a_host(reading: Reading) -> bool:
-    return not reading.layout and reading.tables.keys() <= {"hosts", "processes", "sockets"}
+    tables = {name for name, rows in reading.tables.items() if len(rows)}
+    is_status = "metrics" not in tables or not (reading.span or reading.state_of)
+    return not reading.layout and is_status and tables <= _OF_A_HOST
 
 
 def _is_of_one_service(reading: Reading) -> bool:
-    return bool(reading.place.service) and not (reading.digest and len(reading.digest.emitters) > 1)
+    is_shared = reading.owners or (reading.digest and len(reading.digest.emitters) > 1)
+    return bool(reading.place.service) and not is_shared
 
 
 def _product(name: str, own: Sequence[Reading], products: Sequence[Product]) -> Product | None:
