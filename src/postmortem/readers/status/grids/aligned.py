@@ -19,6 +19,7 @@ from postmortem.readers.status.grids.ruled import is_rule
 
 _WORD = re.compile(r"Mounted on|\S+")
 _PHRASE = re.compile(r"\S+(?: \S+)*")
+_PAIR = re.compile(rf"[^:]*: +{_PHRASE.pattern}")
 _WORDS_IN_A_NAME = 3
 _WIDEST_HEADER = 1000
 
@@ -49,8 +50,7 @@ def _is_header(text: str) -> bool:
         return False
     words = text.split()
     is_spaced = "  " in text.strip() or (text.isupper() and len(words) > 2)
-    is_pair = len(words) < 4 and words[0].endswith(":")
-    return is_spaced and not is_pair and are_names(words)
+    return is_spaced and are_names(words) and not _PAIR.fullmatch(text)
 
 
 def _body(lines: Lines, at: int) -> tuple[list[Line], int]:

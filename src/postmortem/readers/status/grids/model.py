@@ -10,13 +10,15 @@ Lines = Sequence[Line]
 
 FOOTER = re.compile(r"\s*(?:\(\d+ [^\W\d]+\)\s*$|\d+ rows? in set|Empty set)")
 PROMPT = re.compile(
-    r"\s*(?:[$#%>❯] |\+ [a-z]|\[?[\w.-]+@[\w.-]+[: ][^$#]{0,80}[$#] |[\w-]+=[*!]?[#>] "
-    r"|(?:mysql|MariaDB \[.{0,64}\]|[\w.-]+:\d+(?:\[\d+\])?)> |Every [\d.,]+s: )"
+    r"\s*(?:[$#%>❯]|\+(?= [a-z])|\[?[\w.-]+@[\w.-]+[: ][^$#]{0,80}[$#]|[\w-]+=[*!]?[#>]"
+    r"|(?:mysql|MariaDB \[.{0,64}\]|[\w.-]+:\d+(?:\[\d+\])?)>|Every [\d.,]+s:)(?: |$)"
 )
-# What `date` prints, alone or as a title.
+# What `date` prints, alone, as a title or in the header of a watch.
 DATE = re.compile(
-    r"\W{0,20}((?:\w{3},? )?(?:\w{3} +\d\d? |\d\d? \w{3} \d{4} |\d{4}-\d\d-\d\d[T ]|[\d/]{8,10} )"
-    r"\d\d:\d\d:\d\d[\d.,]*(?: [AP]M)?(?: ?[A-Z]{1,5}| ?[+-][\d:]{2,5})?(?: \d{4})?)\W{0,20}$"
+    r"(?:\s*Every [\d.,]+s: .{0,300}?\s|\W{0,20})"
+    r"((?:\w{3},? )?(?:\w{3} +\d\d? |\d\d? \w{3} \d{4} |\d{4}-\d\d-\d\d[T ]|[\d/]{8,10} )"
+    r"\d\d:\d\d:\d\d[\d.,]*(?: [AP]M)?(?: ?[A-Z]{1,5}| ?[+-][\d:]{2,5})?(?: \d{4})?)"
+    r"(?: \(every [\d.]+s\))?\W{0,20}$"
 )
 _TITLE = re.compile(r"\s*(?:[-=*#]{3,}(?: |$)|==> |```)")
 _NUMBER = re.compile(r"-?\d[\d.,]*")
@@ -33,7 +35,7 @@ class Record(NamedTuple):
 class Grid:
     """Names are as printed. Every row has a stripped cell for each of them."""
 
-    shape: str  # ruled, expanded, separated or aligned
+    shape: str  # ruled, expanded, separated, tabbed or aligned
     line: int
     names: tuple[str, ...]
     rows: list[Record] = field(default_factory=list)

@@ -48,7 +48,7 @@ def read(lines: Lines, at: int) -> Found:
         return None
     if not (names := _cells(lines[at][1], ruling)) or interrupts(lines[at][1]):
         return None
-    grid = Grid("ruled", lines[at][0], tuple(name.strip() for name in names))
+    grid = Grid("ruled", lines[at][0], _bare(names))
     return grid, _add_rows(grid, lines, at + 2, ruling)
 
 
@@ -64,7 +64,7 @@ def _add_rows(grid: Grid, lines: Lines, at: int, ruling: _Ruling) -> int:
         cells, after = _row(lines, at, ruling)
         is_cut = after == len(lines) and len(text) < ruling.spans[-1][0] and not ruling.has_bars
         if cells and not is_cut:
-            grid.rows.append(Record(number, tuple(cell.strip() for cell in cells)))
+            grid.rows.append(Record(number, _bare(cells)))
         else:
             grid.unread.append(number)
         at = after
@@ -123,7 +123,7 @@ def _cells(text: str, ruling: _Ruling) -> list[str]:
         cells = [*(wide[start:stop] for start, stop in spans[:-1]), last]
     else:
         cells = _between_bars(text, ruling)
-    return [cell.replace("\0", "") for cell in cells] if text else []
+    return cells if text else []
 
 
 def _by_width(text: str) -> str:
@@ -131,6 +131,10 @@ def _by_width(text: str) -> str:
     if text.isascii():
         return text
     return "".join(each + "\0" * (east_asian_width(each) in "WF") for each in text)
+
+
+def _bare(cells: Sequence[str]) -> tuple[str, ...]:
+    return tuple(cell.replace("\0", "").strip() for cell in cells)
 
 
 def _between_bars(text: str, ruling: _Ruling) -> list[str]:

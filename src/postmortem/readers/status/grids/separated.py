@@ -25,7 +25,7 @@ def read(lines: Lines, at: int) -> Found:
     separator, names = _header(text)
     if not names:
         return None
-    grid, at = Grid("separated", number, names), at + 1
+    grid, at = Grid("tabbed" if separator == "\t" else "separated", number, names), at + 1
     indent = text[: len(text) - len(text.lstrip())]
     while at < len(lines) and not _ends(grid, lines, at, separator):
         cells, after = _row(grid, lines, at, separator, indent)
@@ -33,10 +33,6 @@ def read(lines: Lines, at: int) -> Found:
             grid.rows.append(Record(lines[at][0], cells))
         elif not grid.rows:
             return None
-        elif separator == "|" and grid.names[-1].lower() in _STATEMENTS and "|" not in lines[at][1]:
-            line, (*others, statement), _ = grid.rows.pop()
-            more = f"\n{lines[at][1]}" * (statement.count("\n") < _LINES_IN_A_ROW)
-            grid.rows.append(Record(line, (*others, statement + more)))
         elif separator in lines[at][1] or at + 1 == len(lines):
             grid.unread.append(lines[at][0])
         else:
@@ -68,21 +64,33 @@ def _ends(grid: Grid, lines: Lines, at: int, separator: str) -> bool:
 def _row(
     grid: Grid, lines: Lines, at: int, separator: str, indent: str
 ) -> tuple[tuple[str, ...], int]:
+    names = [name.lower() for name in grid.names]
+    statement = next((n for n, name in enumerate(names) if name in _STATEMENTS), None)
+    if separator == "|" and statement is not None:
+        return _unquoted(lines, at, statement, len(names))
     text, after = lines[at][1].removeprefix(indent), at + 1
     if separator in ",;" and text.count('"') % 2:
         further = range(after, min(at + _LINES_IN_A_ROW, len(lines)))
         if (closing := next((n for n in further if lines[n][1].count('"') % 2), None)) is None:
             return (), after
         text, after = "\n".join([text, *(t for _, t in lines[after : closing + 1])]), closing + 1
-    cells, names = _split(text, separator), [name.lower() for name in grid.names]
-    extra = len(cells) - len(names)
-    if extra > 0 and separator == "|" and (found := {*names} & {*_STATEMENTS}):
-        cells, where = tuple(text.split("|")), names.index(min(found))
-        statement = "|".join(cells[where : where + extra + 1])
-        cells = (*cells[:where], statement, *cells[where + extra + 1 :])
-    elif extra > 0 and not any(cells[len(names) :]):
-        cells = cells[: len(names)]
-    return cells if len(cells) == len(names) else (), after
+    cells = _split(text, separator)
+    is_whole = len(cells) >= len(names) and not any(cells[len(names) :])
+    return cells[: len(names)] if is_whole else (), after
+
+
+def _unquoted(lines: Lines, at: int, statement: int, count: int) -> tuple[tuple[str, ...], int]:
+    """A line with too few bars to reach the statement's column goes on from the one above."""
+    after, last = at + 1, min(at + _LINES_IN_A_ROW, len(lines))
+    while after < last and lines[after][1].count("|") < statement:
+        if interrupts(lines[after][1]):
+            break
+        after += 1
+    cells = "\n".join(text for _, text in lines[at:after]).split("|")
+    if (extra := len(cells) - count) < 0:
+        return (), at + 1
+    cells[statement : statement + extra + 1] = ["|".join(cells[statement : statement + extra + 1])]
+    return tuple(cell.strip() for cell in cells), after
 
 
 def _split(text: str, separator: str) -> tuple[str, ...]:

@@ -1,0 +1,104 @@
+"""A text as the outputs of the commands that were saved in it."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+from postmortem.knowledge.status import Output, Status
+from postmortem.readers.status.fields import fits
+from postmortem.readers.status.grids import Grid, Record, grids_and_rest
+from postmortem.readers.status.grids.model import DATE, Line, interrupts
+from postmortem.readers.status.grids.ruled import is_rule
+from postmortem.readers.status.pairs import pairs
+
+_REMARK = re.compile(r"\s*(?:#|END$|Time: [\d.,]+ ms|(?:Expanded display|Timing) is o)")
+
+
+@dataclass(frozen=True)
+class Printed:
+    grid: Grid
+    status: Status | None = None
+    output: Output | None = None
+    date: str | None = None  # the last line above it that holds only a time
+
+    @property
+    def size(self) -> int:
+        return sum(len(set(row.lines)) or 1 for row in self.grid.rows)
+
+
+def outputs(lines: Sequence[Line], known: Sequence[Status]) -> tuple[list[Printed], list[Line]]:
+    """Its grids in order, each with what it is known as, and the other lines that say something."""
+    entries = [(status, output) for status in known for output in status.outputs]
+    found: list[tuple[Grid, Status | None, Output | None]] = []
+    for status, output in entries:
+        if output.pattern and (matched := _matched(output, lines)):
+            found.append((matched[0], status, output))
+            lines = [line for line in lines if line[0] not in matched[1]]
+    parts = list(grids_and_rest(lines))
+    rest = list(pairs(part for part in parts if not isinstance(part, Grid)))
+    for grid in (part for part in (*parts, *rest) if isinstance(part, Grid)):
+        telling = (entry for entry in entries if entry[1].telling and _is(entry[1], grid))
+        entry = next(telling, None)
+        found.append((grid, *entry) if entry else (grid, None, None))
+    others = [part for part in rest if not isinstance(part, Grid)]
+    dates = {number: date[1] for number, text in others if (date := DATE.match(text))}
+    printed = [
+        Printed(part, status, output, date)
+        for grid, status, output in found
+        for part, date in _by_date(grid, list(dates), dates)
+    ]
+    printed.sort(key=lambda each: each.grid.line)
+    noises = {output.noise for _, _, output in found if output and output.noise}
+    return printed, [line for line in others if not _says_nothing(line[1], noises)]
+
+
+def _is(output: Output, grid: Grid) -> bool:
+    telling = [{name for name in grid.names if fits(column, name)} for column in output.telling]
+    has_columns = all(telling) and len(set().union(*telling)) >= min(len(telling), 2)
+    return has_columns and all(
+        any(
+            fits(cell, row.cells[at])
+            for at, name in enumerate(grid.names)
+            if fits(column, name)
+            for row in grid.rows
+        )
+        for column, cell in output.holds.items()
+    )
+
+
+def _matched(output: Output, lines: Sequence[Line]) -> tuple[Grid, set[int]] | None:
+    """A row for each match of the pattern, and the lines that those take up."""
+    texts = [text.strip() for _, text in lines]
+    starts = [0, *accumulate(len(text) + 1 for text in texts)]
+    pattern = re.compile(output.pattern, re.MULTILINE)
+    rows, taken = [], set[int]()
+    for match in pattern.finditer("\n".join(texts)):
+        first, last = (bisect_right(starts, at) - 1 for at in match.span())
+        spanned = [number for number, _ in lines[first : last + 1]]
+        cells = match.groupdict("")
+        where = (bisect_right(starts, max(match.start(name), match.start())) - 1 for name in cells)
+        rows.append(Record(spanned[0], tuple(cells.values()), tuple(lines[at][0] for at in where)))
+        taken.update(spanned)
+    if not rows:
+        return None
+    grid = Grid("matched", rows[0].line, tuple(cells), rows)
+    return (grid, taken) if _is(output, grid) else None
+
+
+def _by_date(
+    grid: Grid, dated: Sequence[int], dates: dict[int, str]
+) -> Iterator[tuple[Grid, str | None]]:
+    """The matches of a pattern are one grid, though they may be of several snapshots."""
+    parts: dict[int, list[Record]] = {} if grid.rows else {bisect_left(dated, grid.line): []}
+    for row in grid.rows:
+        parts.setdefault(bisect_left(dated, row.line), []).append(row)
+    for at, rows in parts.items():
+        part = grid if len(parts) == 1 else Grid(grid.shape, rows[0].line, grid.names, rows)
+        yield part, dates[dated[at - 1]] if at else None
+
+
+def _says_nothing(text: str, noises: set[str]) -> bool:
+    is_noise = any(fits(noise, text.strip()) for noise in noises)
+    return is_noise or interrupts(text) or is_rule(text) or bool(_REMARK.match(text))
