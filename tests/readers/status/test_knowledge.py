@@ -6,10 +6,9 @@ import pandas as pd
 import pytest
 
 from postmortem import knowledge
-from postmortem.knowledge.status import built_in
 from postmortem.readers.status.outputs import outputs
+from postmortem.readers.status.recognising import KNOWN
 
-KNOWN = list(built_in().values())
 OUTPUTS = {f"{s.title}: {output.name}": (s, output) for s in KNOWN for output in s.outputs}
 SAVED = {
     "below a prompt": lambda text: f"ops@db-1:~$ ./status.sh\n{text}ops@db-1:~$ \n",
@@ -23,7 +22,7 @@ every_output = pytest.mark.parametrize(("status", "output"), OUTPUTS.values(), i
 @every_output
 def test_an_example_is_read_whole_by_its_own_entry(status, output, read):
     printed, _ = outputs(list(enumerate(output.example.split("\n"), 1)), KNOWN)
-    assert {each.output.name for each in printed} == {output.name}
+    assert {each.name for each in printed} == {output.name}
     found = read(output.example)
     assert (found.kind, found.file.skipped) == (f"{status.title} status", 0)
     assert any(len(table) for table in found.tables.values())

@@ -15,6 +15,8 @@ from postmortem.readers.status.pairs import pairs
 
 _REMARK = re.compile(r"\s*(?:#|END$|Time: [\d.,]+ ms|(?:Expanded display|Timing) is o)")
 
+_Found = tuple[Grid, Status | None, Output | None]
+
 
 @dataclass(frozen=True)
 class Printed:
@@ -24,6 +26,10 @@ class Printed:
     date: str | None = None  # the last line above it that holds only a time
 
     @property
+    def name(self) -> str:
+        return self.output.name if self.output else ""
+
+    @property
     def size(self) -> int:
         return sum(len(set(row.lines)) or 1 for row in self.grid.rows)
 
@@ -31,17 +37,17 @@ class Printed:
 def outputs(lines: Sequence[Line], known: Sequence[Status]) -> tuple[list[Printed], list[Line]]:
     """Its grids in order, each with what it is known as, and the other lines that say something."""
     entries = [(status, output) for status in known for output in status.outputs]
-    found: list[tuple[Grid, Status | None, Output | None]] = []
+    found: list[_Found] = []
     for status, output in entries:
         if output.pattern and (matched := _matched(output, lines)):
             found.append((matched[0], status, output))
             lines = [line for line in lines if line[0] not in matched[1]]
     parts = list(grids_and_rest(lines))
-    rest = list(pairs(part for part in parts if not isinstance(part, Grid)))
-    for grid in (part for part in (*parts, *rest) if isinstance(part, Grid)):
-        telling = (entry for entry in entries if entry[1].telling and _is(entry[1], grid))
-        entry = next(telling, None)
-        found.append((grid, *entry) if entry else (grid, None, None))
+    found += [_known(part, entries) for part in parts if isinstance(part, Grid)]
+    noises = {output.noise for _, _, output in found if output and output.noise}
+    loose = (part for part in parts if not isinstance(part, Grid))
+    rest = list(pairs(line for line in loose if not any(fits(n, line[1].strip()) for n in noises)))
+    found += [_known(part, entries) for part in rest if isinstance(part, Grid)]
     others = [part for part in rest if not isinstance(part, Grid)]
     dates = {number: date[1] for number, text in others if (date := DATE.match(text))}
     printed = [
@@ -50,8 +56,12 @@ def outputs(lines: Sequence[Line], known: Sequence[Status]) -> tuple[list[Printe
         for part, date in _by_date(grid, list(dates), dates)
     ]
     printed.sort(key=lambda each: each.grid.line)
-    noises = {output.noise for _, _, output in found if output and output.noise}
-    return printed, [line for line in others if not _says_nothing(line[1], noises)]
+    return printed, [line for line in others if not _says_nothing(line[1])]
+
+
+def _known(grid: Grid, entries: Sequence[tuple[Status, Output]]) -> _Found:
+    telling = ((grid, *entry) for entry in entries if entry[1].telling and _is(entry[1], grid))
+    return next(telling, (grid, None, None))
 
 
 def _is(output: Output, grid: Grid) -> bool:
@@ -99,6 +109,5 @@ def _by_date(
         yield part, dates[dated[at - 1]] if at else None
 
 
-def _says_nothing(text: str, noises: set[str]) -> bool:
-    is_noise = any(fits(noise, text.strip()) for noise in noises)
-    return is_noise or interrupts(text) or is_rule(text) or bool(_REMARK.match(text))
+def _says_nothing(text: str) -> bool:
+    return interrupts(text) or is_rule(text) or bool(_REMARK.match(text))

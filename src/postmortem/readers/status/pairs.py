@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from postmortem.readers.status.grids import Grid, Record
-from postmortem.readers.status.grids.model import DATE, Line, interrupts
+from postmortem.readers.status.grids.model import Line, interrupts
 
 _KEY = r"[^\W\d][\w .()/|%-]{0,79}"
 _LISTS = {
@@ -15,8 +15,7 @@ _LISTS = {
 }
 _SPACED = re.compile(r"(?:[\w.-]+=\S*+ ++){3,}+[\w.-]+=\S*")
 _NESTED = re.compile(r"([^\s:]+):((?:[\w.]+=[^,]*+,?)++)")
-
-LISTS = tuple(_LISTS)
+_SECTION = re.compile(r"# \w+")
 
 
 def pairs(lines: Iterable[Line]) -> Iterator[Grid | Line]:
@@ -43,7 +42,8 @@ def pairs(lines: Iterable[Line]) -> Iterator[Grid | Line]:
             yield table
             table, seen = None, set()
         kind, key, value = _pair(text)
-        if listed and (DATE.match(text) or (kind and (kind != shape or key in listed))):
+        is_between = interrupts(text) and not _SECTION.fullmatch(text)
+        if listed and (is_between or (kind and (kind != shape or key in listed))):
             yield _as_grid(shape, listed)
             listed = {}
         if kind:

@@ -1,30 +1,76 @@
-"""Whose status a file is, from its first lines."""
+"""Whose status a file is, and which parts of it are."""
 
 import re
 from functools import lru_cache
 
 from postmortem.knowledge.status import Status, built_in
+from postmortem.readers import cprofile, metrics
 from postmortem.readers.files import File
-from postmortem.readers.status.outputs import outputs
+from postmortem.readers.hosts import sockets, top
+from postmortem.readers.memory import gc, histogram
+from postmortem.readers.status.outputs import Printed, outputs
+from postmortem.readers.status.unknown import as_numbers
+from postmortem.readers.threads import formats as threads
 
-KNOWN = tuple(built_in().values())
+HOST, OTHER = built_in()["host"], built_in()["other"]
+PRODUCTS = tuple(status for status in built_in().values() if status.product)
+KNOWN = (*PRODUCTS, HOST, OTHER)
 
 _SAMPLE_LINES, _SAMPLE_LETTERS = 200, 100_000
-_REMARKS = 8  # lines of titles and typed statements that a table of any size may come with
+_REMARKS = 8  # lines of titles and typed statements that a known table of any size may come with
 _EVENT = re.compile(r"\d\d:\d\d:\d\d|\b(?:INFO|WARN(?:ING)?|ERROR|DEBUG)\b")
 _EVENTS = 2
+_UNKNOWN_SHARE = 0.75  # of its lines must be in tables, where no entry vouches for a file
+_WRITTEN = re.compile(r"(?i)\.(?:ya?ml|toml|ini|conf|cfg|cnf|env|properties|md|rst|py|sql)(?:\.|$)")
+# Formats that share a file with others, which they could not if one claimed the whole of it.
+_PRINTED = (
+    *(each.marker for each in threads.FORMATS if each.marker),
+    *(top.BANNER, sockets.MARKER, cprofile.MARKER, gc.MARKER, histogram.MARKER),
+)
 
 
 def whose(file: File) -> Status | None:
     lines = file.head_text[:_SAMPLE_LETTERS].split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]
-    return None if file.options.layout else _whose(tuple(lines))
+    return None if file.options.layout else _by_first_lines(tuple(lines))
+
+
+def is_a_hosts(file: File) -> bool:
+    return whose(file) is HOST and not _holds_printed_formats(file)
+
+
+def is_of_other_software(file: File) -> bool:
+    if whose(file) is not OTHER or _WRITTEN.search(file.path.name) or top.MARKER.search(file.head):
+        return False
+    return not _holds_printed_formats(file) and not metrics.recognises(file)
+
+
+def own_outputs(status: Status, file: File) -> list[Printed]:
+    """Those that its entries know or that are plain numbers. The rest of the file is noted."""
+    printed, others = outputs(list(file.lines()), KNOWN)
+    own, foreign = [], []
+    for each in map(as_numbers, printed):
+        if each.output and each.status in (status, None):
+            own.append(each)
+        else:
+            foreign.append(each.grid.line)
+    file.skip(foreign, f"tables that are no known part of {status.title} status")
+    file.skip([number for number, _ in others], "lines that are in no table")
+    return own
 
 
 @lru_cache(maxsize=1)  # every product asks in turn
-def _whose(lines: tuple[str, ...]) -> Status | None:
+def _by_first_lines(lines: tuple[str, ...]) -> Status | None:
     printed, others = outputs(list(enumerate(lines, 1)), KNOWN)
-    known = [each for each in printed if each.status]
-    is_a_log = sum(bool(_EVENT.search(text)) for _, text in others) > _EVENTS
-    if not known or is_a_log or len(others) > max(_REMARKS, sum(each.size for each in known)):
+    if sum(bool(_EVENT.search(text)) for _, text in others) > _EVENTS:
         return None
-    return known[0].status
+    if known := [(each.status, each.size) for each in printed if each.status]:
+        is_mostly_known = len(others) <= max(_REMARKS, sum(size for _, size in known))
+        first = min((status for status, _ in known), key=lambda status: not status.product)
+        return first if is_mostly_known else None
+    numbers = sum(each.size + 1 for each in map(as_numbers, printed) if each.output)
+    whole = sum(each.size + 1 + len(each.grid.unread) for each in printed) + len(others)
+    return OTHER if numbers > _UNKNOWN_SHARE * whole else None
+
+
+def _holds_printed_formats(file: File) -> bool:
+    return any(marker.search(block) for block in file.blocks() for marker in _PRINTED)

@@ -12,6 +12,7 @@ from postmortem.readers.tables import Row
 CLOCK = re.compile(r"\d\d?:\d\d:\d\d")
 
 _BLANKS = ("", "-", "N/A", "n/a", "NaN", "unlimited")
+_IDS = r"(.*[_ -])?id|pid|port|partition|shard|version"  # numbers that name, and measure nothing
 _LONGEST_LABEL = 120
 
 
@@ -50,4 +51,6 @@ def _is_label(name: str, rows: Sequence[Fields], meaning: Meaning) -> bool:
     if meaning.labels is not None:
         return bool(fits(meaning.labels, name))
     cells = [row.texts[name] for row in rows if row.texts[name] not in _BLANKS]
-    return any(_measure(cell, 1) is None and not CLOCK.search(cell) for cell in cells)
+    return bool(fits(_IDS, name)) or any(
+        _measure(cell, 1) is None and not CLOCK.search(cell) for cell in cells
+    )

@@ -49,13 +49,13 @@ def _is_header(text: str) -> bool:
     if len(text) > _WIDEST_HEADER or "--" in text or interrupts(text):
         return False
     words = text.split()
-    is_spaced = "  " in text.strip() or (text.isupper() and len(words) > 2)
+    is_spaced = "  " in text.strip() or (len(words) > 2 and (text.isupper() or "%" in text))
     return is_spaced and are_names(words) and not _PAIR.fullmatch(text)
 
 
 def _body(lines: Lines, at: int) -> tuple[list[Line], int]:
     body: list[Line] = []
-    header = lines[at][1].split()
+    header, starts = lines[at][1].split(), _starts(lines[at][1])
     is_double_spaced = at + 1 < len(lines) and lines[at + 1][0] > lines[at][0] + 1
     while (at := at + 1) < len(lines):
         number, text = lines[at]
@@ -63,9 +63,8 @@ def _body(lines: Lines, at: int) -> tuple[list[Line], int]:
         follows_gap = number > lines[at - 1][0] + 1 + is_double_spaced
         if words == header or interrupts(text) or is_rule(text) or "-----" in text[:20]:
             break
-        if _is_header(text) and (
-            text.isupper() or follows_gap or (body and _only_words_after(body[-1][1], text))
-        ):
+        looks_new = text.isupper() or follows_gap or (body and _only_words_after(body[-1][1], text))
+        if looks_new and _is_header(text) and (follows_gap or not _starts(text) <= starts):
             break
         if len(words) == 1 and below.startswith(" " * 8) and len(below.split()) > 2:
             text, at = text + below, at + 1  # df gives a long device a line of its own
@@ -73,6 +72,10 @@ def _body(lines: Lines, at: int) -> tuple[list[Line], int]:
             break
         body.append((number, text))
     return body, at
+
+
+def _starts(text: str) -> set[int]:
+    return {phrase.start() for phrase in _PHRASE.finditer(text)}
 
 
 def _only_words_after(row: str, text: str) -> bool:

@@ -1,4 +1,4 @@
-"""What the columns of databases' status mean."""
+"""What the columns of each product's status mean."""
 
 import pandas as pd
 import pytest
@@ -130,3 +130,11 @@ def test_a_password_among_settings_is_hidden_in_quotes_too(folder):
 def test_a_log_that_quotes_a_table_stays_a_log(read):
     events = "".join(f"2026-03-04 09:15:0{n} INFO checking the database\n" for n in range(4))
     assert read(events + PROCESSLIST + events).kind is None
+
+
+def test_a_line_of_stars_parts_a_pool_from_its_workers(read):
+    pool = "pool: www\nstart since: 400\nlisten queue: 38\nidle processes: 0\n"
+    worker = "pid: 311\nstart since: 90\nrequest duration: 912\nrequest URI: /pay\n"
+    found = read(f"{pool}\n{'*' * 24}\n{worker}")
+    assert found.metrics['request duration{pid="311",request URI="/pay"}'] == 912
+    assert not found.file.notes
