@@ -40,7 +40,7 @@ def demo(tmp_path_factory):
     return report.demo(tmp_path_factory.mktemp("demo")).parent
 
 
-@pytest.mark.parametrize("case", bundled.CASES)
+@pytest.mark.parametrize("case", bundled.SAMPLES)
 def test_a_demo_report_draws_offline_and_fits_a_phone(case, browser, demo):
     page, trouble = opened(browser, demo / f"{case}.html", viewport={"width": 375, "height": 700})
     assert page.locator(".chart .main-svg").count() >= 5
@@ -55,7 +55,7 @@ def test_a_demo_report_draws_offline_and_fits_a_phone(case, browser, demo):
     assert not trouble and (demo / f"{case}.html").stat().st_size < 8e6
 
 
-@pytest.mark.parametrize("case", bundled.CASES)
+@pytest.mark.parametrize("case", bundled.SAMPLES)
 def test_the_cause_its_proof_and_the_next_step_fit_the_first_screen(case, browser, demo):
     page, _ = opened(browser, demo / f"{case}.html", viewport={"width": 1280, "height": 900})
     card = page.locator(".cause").first
@@ -67,7 +67,7 @@ def test_the_cause_its_proof_and_the_next_step_fit_the_first_screen(case, browse
 def test_the_index_leads_to_each_report(browser, demo):
     page, trouble = opened(browser, demo / "index.html")
     assert [link.get_attribute("href") for link in page.locator("a").all()] == [
-        f"{case}.html" for case in bundled.CASES
+        f"{case}.html" for case in bundled.SAMPLES
     ]
     assert not trouble
 

@@ -72,7 +72,7 @@ def test_the_kernel_of_a_report_encrypts_its_transport(tmp_path):
 
 
 @pytest.mark.filterwarnings("error::polars.exceptions.UnstableWarning")
-@pytest.mark.parametrize("case", bundled.CASES)
+@pytest.mark.parametrize("case", bundled.SAMPLES)
 def test_nothing_that_polars_calls_unstable_is_used(case):
     with pl.Config(warn_unstable=True):
         assert pm.diagnose(pm.load(pm.sample(case)))

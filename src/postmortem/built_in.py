@@ -11,4 +11,5 @@ plugin = Plugin(
     signatures=knowledge.built_in().signatures,
     workbooks={name: bundled.workbook(name) for name in bundled.WORKBOOKS},
     products=knowledge.built_in().products,
+    limits=knowledge.built_in().limits,
 )

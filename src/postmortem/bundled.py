@@ -10,6 +10,7 @@ _ROOT = _PACKAGE if (_PACKAGE / "notebooks").is_dir() else _PACKAGE.parents[1]
 
 CASES = ("spark-regression", "slow-script", "broker-timeouts")
 WORKBOOKS = ("triage", *CASES)
+SAMPLES = {"checkout-outage": "triage", **{name: name for name in CASES}}  # each to its workbook
 
 OUTPUT_MARK = "written by postmortem"  # in every report, so that none is taken for evidence
 
@@ -22,9 +23,9 @@ PLOTLY_TYPE = "application/vnd.plotly.v1+json"
 
 
 def sample(name: str) -> Path:
-    """The folder of a recorded case study."""
-    if name not in CASES:
-        raise InputError(f"{name}: no such sample; there are {', '.join(CASES)}")
+    """The folder of a recorded incident."""
+    if name not in SAMPLES:
+        raise InputError(f"{name}: no such sample; there are {', '.join(SAMPLES)}")
     return _ROOT / "data" / "samples" / name
 
 

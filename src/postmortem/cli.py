@@ -100,7 +100,7 @@ def _parser() -> argparse.ArgumentParser:
     lab.add_argument("--workbook", **workbook)
     lab.set_defaults(run=_lab)
 
-    demo = commands.add_parser("demo", help="render the three case studies")
+    demo = commands.add_parser("demo", help="render the recorded samples")
     demo.add_argument(
         "-o",
         "--output",

@@ -13,7 +13,7 @@ from postmortem.errors import InputError
 
 if TYPE_CHECKING:
     from postmortem.diagnosis.observations import Rule
-    from postmortem.knowledge import Product, Signature
+    from postmortem.knowledge import Limit, Product, Signature
     from postmortem.readers.format import Format
 
 ENTRY_POINT = "postmortem.plugins"
@@ -35,6 +35,7 @@ class Plugin:
     signatures: Sequence["Signature"] = ()
     workbooks: Mapping[str, str | os.PathLike[str]] = field(default_factory=dict)
     products: Sequence["Product"] = ()
+    limits: Sequence["Limit"] = ()
 
     def __post_init__(self) -> None:
         if not all(hasattr(each, "check") for each in self.rules):
@@ -48,6 +49,7 @@ class Plugin:
             (*self.signatures, *_unless_replaced(later.signatures, self.signatures)),
             {**later.workbooks, **self.workbooks},
             (*self.products, *later.products),
+            (*self.limits, *later.limits),
         )
 
 
@@ -93,8 +95,8 @@ def _from_file(path: Path) -> Plugin:
     if path.suffix.lower() == ".toml":
         from postmortem import knowledge  # loads Polars, which a report's own process does without
 
-        products, signatures = knowledge.read(path)
-        return Plugin(signatures=signatures, products=products)
+        products, signatures, limits = knowledge.read(path)
+        return Plugin(signatures=signatures, products=products, limits=limits)
     try:
         assigned = runpy.run_path(str(path)).values()
     except Exception as error:  # somebody else's code

@@ -253,7 +253,18 @@ _TABLES = (
 TABLES = {table.name: table for table in _TABLES}
 # The summaries that rules read in place of tables that can be larger than memory.
 SUMMARY_OF = {"activity": "logs", "exemplars": "logs", "untimed": "logs", "traffic": "requests"}
+# What several tables come to, where any of them will do.
+_DERIVED = {
+    "usage": Table(
+        "usage",
+        "a resource",
+        "resource used:float limit:float share:float unit",
+        "status output",
+        {ANY_SOFTWARE: "each server's status page or /metrics, df, and lsof -nP -p PID"},
+    ),
+    "statements": TABLES["queries"],
+}
 
 
 def declared(name: str) -> Table:
-    return TABLES[SUMMARY_OF.get(name, name)]
+    return _DERIVED.get(name) or TABLES[SUMMARY_OF.get(name, name)]

@@ -82,6 +82,7 @@ def _diagnose(evidence: Evidence, rules: Iterable[Rule]) -> Diagnosis:
         impact=conclusion.impact,
         leads=conclusion.leads,
         remarks=tuple(Remark(*each) for each in evidence.remarks),
+        blame=conclusion.blame,
     )
 
 

@@ -50,6 +50,33 @@ class Case:
         logs = (each.activity for each in (self.incident, self.baseline))
         return latency.slowdowns(*(activity[~activity["is_request"]] for activity in logs))
 
+    @property
+    def is_unfelt(self) -> bool:
+        """An access log shows that users were well."""
+        return bool(self.harm.entry and not self.harm.felt)
+
+    @cached_property
+    def _period(self) -> tuple[pd.Timestamp, pd.Timestamp] | None:
+        harm = self.harm
+        return (harm.start - harm.lag, harm.end + harm.lag) if harm.felt else self.incident.span
+
+    @property
+    def seconds(self) -> float:
+        """How long the harm lasted; or else the logs. With neither, any time is long."""
+        return max((self._period[1] - self._period[0]).total_seconds(), 1) if self._period else 1
+
+    def during(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """The calls that were running in that time. Each is logged as it ends."""
+        timed = rows[rows["time"].notna()]
+        if not self._period:
+            return timed
+        began = timed["time"] - pd.to_timedelta(timed["total_s"].fillna(0), unit="s")
+        return timed[(timed["time"] >= self._period[0]) & (began <= self._period[1])]
+
+    def is_recent(self, time: pd.Timestamp) -> bool:
+        """A server's own records go back to its start, far before the logs that were saved."""
+        return not self.incident.span or time >= self.incident.span[0] - self.harm.just_before
+
     def only(self, service: str) -> "Case":
         """One service, and its baseline: the whole one, where everything was named anew."""
         before, now = (set(each.services.index) for each in (self.baseline, self.incident))

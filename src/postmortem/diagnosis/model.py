@@ -122,6 +122,7 @@ class Diagnosis:
     impact: Impact | None = None
     leads: tuple[str, ...] = ()
     remarks: tuple[Remark, ...] = ()
+    blame: tuple[tuple[str, str], ...] = ()  # each step from the harm, as a service and the next
 
     @property
     def cause(self) -> Finding | None:
@@ -157,6 +158,7 @@ class Diagnosis:
             impact=Impact(**stored["impact"]) if stored.get("impact") else None,
             leads=tuple(stored.get("leads", ())),
             remarks=tuple(Remark(**each) for each in stored.get("remarks", ())),
+            blame=tuple((service, blamed) for service, blamed in stored.get("blame", ())),
         )
 
 

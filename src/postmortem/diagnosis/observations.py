@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from postmortem.diagnosis.case import Case
 
 _LOGGED = ("activity", "exemplars", "untimed", "traffic", "metrics")
+_OF_CALLERS = ("sessions", "queries", "usage")
 _SURE = (Standing.PROOF, Standing.FAULT, Standing.MECHANISM)
 
 
@@ -40,6 +41,7 @@ class Observation:
     symbols: frozenset[str] = frozenset()  # our functions, fields and classes, by short name
     threads: frozenset[str] = frozenset()  # thread families
     routes: frozenset[str] = frozenset()
+    objects: frozenset[str] = frozenset()  # a database's tables, which a change may name
     quote: str = ""  # the service's own words, in which a change may be named
     onset: pd.Timestamp | None = None
     end: pd.Timestamp | None = None
@@ -47,6 +49,7 @@ class Observation:
     where: Mapping[str, str] = field(default_factory=dict)  # picks its rows from its rule's table
     check: str = ""
     table: str = ""
+    more_tables: frozenset[str] = frozenset()  # that show the same
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
@@ -72,6 +75,11 @@ class Observation:
     def is_logged(self) -> bool:
         """It was seen as it happened, and not in a snapshot, which has no onset."""
         return self.table in _LOGGED
+
+    @property
+    def holds_up_callers(self) -> bool:
+        """It is seen in what a server does for others, so they are waiting, whatever they log."""
+        return self.table in _OF_CALLERS and KINDS[self.kind].standing in _SURE
 
     @property
     def is_of_requests(self) -> bool:

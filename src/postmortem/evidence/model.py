@@ -10,18 +10,21 @@ from typing import Any
 import pandas as pd
 
 from postmortem.analysis import series
-from postmortem.evidence import file_names, inventory, quoting
+from postmortem.analysis.state.limits import Usage
+from postmortem.evidence import file_names, inventory, quoting, usage
 from postmortem.evidence.logs import activity, untimed
 from postmortem.evidence.places import PHASES, Place
 from postmortem.evidence.reading import Reading
 from postmortem.evidence.services import calls, own_code, software
-from postmortem.evidence.services.directory import Directory
+from postmortem.evidence.services.directory import Directory, listening
 from postmortem.evidence.settings import Settings
 from postmortem.plugins import Plugin
 from postmortem.readers import tables
 from postmortem.readers.paths import natural_key
 from postmortem.symbols import Codebase
 from postmortem.tables import TABLES
+
+_ANY_OF = {"exemplars": ["exemplars", "untimed"], "statements": ["queries", "sessions"]}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -129,8 +132,8 @@ class Evidence:
         return self if self.incident.runs or not self.runs else self.as_incident(self.runs[-1])
 
     def has(self, table: str) -> bool:
-        """Whether a table has rows. Output that states no time counts among the logs' exemplars."""
-        return not getattr(self, table).empty or (table == "exemplars" and self.has("untimed"))
+        """Whether a table has rows, or one that can stand in for it."""
+        return any(not getattr(self, name).empty for name in _ANY_OF.get(table, [table]))
 
     def table(self, name: str) -> pd.DataFrame:
         frames, window = [], TABLES[name].window
@@ -194,12 +197,24 @@ class Evidence:
 
     @cached_property
     def directory(self) -> Directory:
-        return Directory.of(self.services, self.exemplars, self.traffic, self.plugin.products)
+        ports = listening(self.config, self.open_files)
+        return Directory.of(
+            self.services, self.exemplars, self.traffic, self.plugin.products, ports
+        )
 
     @cached_property
     def calls(self) -> pd.DataFrame:
         """A row an edge between services: `caller`, `callee`, and the `basis` for saying so."""
-        return calls.edges(self.directory, self.exemplars, self.traffic, self.settings.calls)
+        return calls.edges(self)
+
+    @cached_property
+    def resources(self) -> list[Usage]:
+        return list(usage.resources(self))
+
+    @cached_property
+    def usage(self) -> pd.DataFrame:
+        """A row a resource, the fullest first: what is `used`, its `limit`, and the `share`."""
+        return usage.table(self.resources)
 
     @cached_property
     def files(self) -> pd.DataFrame:

@@ -24,6 +24,8 @@ class Product:
     own: str = ""  # a pattern that is found in its own output
     client: str = ""  # and one that is found in the errors of those who call it
     capture: str = ""  # the command that best shows why it is slow or stuck
+    is_serial: bool = False  # it runs one command at a time, so a slow one stops all the others
+    empties: str = ""  # a pattern for the commands that discard all that it holds
 
 
 @dataclass(frozen=True)
@@ -52,22 +54,51 @@ class Signature:
         return self.subject.format_map(names), self.title.format_map(names)
 
 
+@dataclass(frozen=True)
+class Limit:
+    """A resource whose use can be set against its limit.
+
+    `used` names a metric, or the table `sessions` or `open_files`, whose rows are counted. `limit`
+    names the metrics or settings that may state the bound; or else `free` names what is left.
+    A `subject` that is also a signature's joins the two.
+    """
+
+    subject: str
+    what: str
+    used: str
+    limit: tuple[str, ...] = ()
+    free: str = ""
+    times: str = ""  # a setting by which the limit is multiplied
+    product: str = ""
+    when_full: str = "queues"  # or "refuses", "fails" or "evicts"
+    full: float = 1.0  # the share at which it is
+    spare: int = 0  # kept back for administrators
+    holders: str = ""  # the table that says who uses it up
+    named_by: tuple[str, ...] = ()  # labels
+    unless: str = ""  # a pattern for the labels, as `key=value`, to which it does not apply
+    evicts_unless: str = ""  # a setting, as `key=value`, without which it only evicts
+    unit: str = ""
+
+
 class Knowledge(NamedTuple):
     products: tuple[Product, ...]
     signatures: tuple[Signature, ...]
+    limits: tuple[Limit, ...]
 
 
 def read(path: Path) -> Knowledge:
-    """One TOML file: at most one `[product]`, and any number of `[[signature]]`."""
+    """One TOML file: at most one `[product]`, and any number of `[[signature]]` and `[[limit]]`."""
     try:
         stated = tomllib.loads(path.read_text("utf-8-sig"))
-        if unknown := stated.keys() - {"product", "signature"}:
-            raise InputError(f"unknown table {min(unknown)!r}; write [[signature]] or [product]")
+        if unknown := stated.keys() - {"product", "signature", "limit"}:
+            advice = "write [[signature]], [[limit]] or [product]"
+            raise InputError(f"unknown table {min(unknown)!r}; {advice}")
         products = [Product(**_frozen(stated["product"]))] if "product" in stated else []
         signatures = [Signature(**_frozen(each)) for each in stated.get("signature", ())]
+        limits = [Limit(**_frozen(each)) for each in stated.get("limit", ())]
     except (ValueError, TypeError, AttributeError) as error:
         raise InputError(f"{path}: {str(error).replace('.__init__()', '')}") from None
-    return Knowledge(tuple(products), tuple(signatures))
+    return Knowledge(tuple(products), tuple(signatures), tuple(limits))
 
 
 def _frozen(entry: dict[str, Any]) -> dict[str, Any]:
@@ -101,8 +132,10 @@ def check(signature: Signature) -> None:
 
 @cache
 def built_in() -> Knowledge:
-    files = list(map(read, sorted(Path(__file__).with_name("products").glob("*.toml"))))
+    here = Path(__file__).parent
+    files = list(map(read, [*sorted(here.glob("products/*.toml")), here / "limits.toml"]))
     return Knowledge(
         tuple(product for each in files for product in each.products),
         tuple(signature for each in files for signature in each.signatures),
+        tuple(limit for each in files for limit in each.limits),
     )

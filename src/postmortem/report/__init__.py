@@ -76,10 +76,10 @@ def _mask_parameters(executed: workbooks.Notebook) -> None:
 
 
 def demo(folder: Path) -> Path:
-    """Render every case study, and an index page, whose path is returned."""
-    reports = {name: folder / f"{name}.html" for name in bundled.CASES}
+    """Render every sample, and an index page, whose path is returned."""
+    reports = {name: folder / f"{name}.html" for name in bundled.SAMPLES}
     for name, output in reports.items():
-        render(bundled.sample(name), output, name, command="postmortem demo")
+        render(bundled.sample(name), output, bundled.SAMPLES[name], command="postmortem demo")
     index = folder / "index.html"
     write_whole(
         {

@@ -21,6 +21,10 @@ from postmortem.views.processes.threads import waits
 from postmortem.views.requests import harmed_requests
 from postmortem.views.sections import Slider, WhatIf, needs
 from postmortem.views.series import metric_series
+from postmortem.views.state.databases import session_waits, top_statements
+from postmortem.views.state.resources import limits
+from postmortem.views.state.services import service_map
+from postmortem.views.state.settings import config_diff
 from postmortem.views.studies.complexity import pairwise_what_if, scaling
 from postmortem.views.studies.queues import load_or_service, queue_what_if
 from postmortem.views.studies.remedies import blind_spot_what_if, memory_what_if, remedies_what_if
@@ -47,6 +51,7 @@ __all__ = [
     "cards",
     "chain",
     "commits",
+    "config_diff",
     "contributing",
     "fix",
     "flamegraph",
@@ -57,6 +62,7 @@ __all__ = [
     "host",
     "hot_code",
     "inventory",
+    "limits",
     "load_or_service",
     "memory_what_if",
     "metric_series",
@@ -70,12 +76,15 @@ __all__ = [
     "round_trips",
     "ruled_out",
     "scaling",
+    "service_map",
+    "session_waits",
     "shortcut",
     "sockets",
     "stages",
     "steps",
     "summary",
     "timeline",
+    "top_statements",
     "usual_suspects",
     "waits",
 ]

@@ -102,8 +102,21 @@ def here(x: float, y: float) -> Trace:
     return dots([x], [y], "these settings", marker={"size": 11, "color": RED})
 
 
-def mark_at(time: pd.Timestamp) -> dict[str, Any]:
-    (x,) = values([time])
+def arrow(from_x: float, from_y: float, x: float, y: float) -> dict[str, Any]:
+    """An annotation from one marker to another."""
+    look = {
+        "arrowhead": 2,
+        "arrowwidth": 2,
+        "arrowcolor": GREY,
+        "standoff": 16,
+        "startstandoff": 24,
+    }
+    ends = {"ax": from_x, "ay": from_y, "x": x, "y": y}
+    return {"text": "", "axref": "x", "ayref": "y"} | look | ends
+
+
+def mark_at(place: pd.Timestamp | float) -> dict[str, Any]:
+    (x,) = values([place])
     extent = {"x0": x, "x1": x, "yref": "paper", "y0": 0, "y1": 1}
     return {"type": "line", "line": {"color": GREY, "dash": "dot", "width": 1}} | extent
 

@@ -15,20 +15,26 @@ class Check(StrEnum):
     """The checks that views show, as the rules name them."""
 
     ALLOCATION = "Allocation pressure"
+    BLOCKED_SESSIONS = "Sessions blocked by a lock"
+    COMMANDS = "A command that blocks, empties or alters"
     COMMIT = "A commit in the hot path"
     CPU = "CPU regression or hot path"
     DEADLOCK = "Deadlock"
     HOST = "Host CPU, disk or memory"
+    LIMITS = "A resource at its limit"
     LOCK_CONTENTION = "Lock contention"
     LOCK_WAITS = "Time waiting for locks"
     METRICS = "Shifts in metrics"
+    OPEN_TRANSACTIONS = "Transactions left open"
     PEGGED_THREAD = "A pegged thread in top"
+    SETTINGS = "Different settings"
     SMALL_CALLS = "Many small calls"
     SOCKETS = "Sockets"
     SPARK_SETTINGS = "Changed Spark settings"
     SPARK_SKEW = "Spark skew"
     SPARK_STAGES = "Slower Spark stages"
     SPARK_TROUBLE = "Spark spill, GC or failed tasks"
+    STATEMENTS = "An expensive statement"
 
 
 class Outcomes(Facts):

@@ -8,16 +8,6 @@ from postmortem.views.blocks import Note, Section, View
 
 MOST_NODES = 14
 
-_ARROW = {
-    "text": "",
-    "axref": "x",
-    "ayref": "y",
-    "arrowhead": 2,
-    "arrowwidth": 2,
-    "arrowcolor": charts.GREY,
-    "standoff": 16,
-    "startstandoff": 24,
-}
 _SIDES = {
     0: ("waits for it", charts.BLUE, "circle", "middle left"),
     1: ("holds a lock", charts.RED, "square", "middle right"),
@@ -49,9 +39,7 @@ def _graph(nodes: pd.DataFrame) -> View:
     pairs = (
         (row, nodes.loc[row.target]) for row in nodes.itertuples() if row.target in nodes.index
     )
-    arrows = [
-        _ARROW | {"ax": a.x, "ay": a.y, "x": int(b["x"]), "y": float(b["y"])} for a, b in pairs
-    ]
+    arrows = [charts.arrow(a.x, a.y, int(b["x"]), float(b["y"])) for a, b in pairs]
     traces = [_side(side) for _, side in nodes.groupby("x")]
     axes = {"visible": False, "range": [-1.5, 2.5]}, {"visible": False, "range": [1.1, 0]}
     height = 110 + 90 * int(nodes["x"].value_counts().max())

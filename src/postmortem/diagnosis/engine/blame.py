@@ -64,6 +64,9 @@ def follow(case: Case, harm: Observation, observations: Sequence[Observation]) -
     ]
     # A snapshot has no onset, so a leak or a hot function alone puts no service on the path.
     troubled = {each.service for each in signs if each.is_logged}
+    stuck = {each.service for each in signs if each.holds_up_callers}
+    calls = case.incident.calls
+    troubled |= {*stuck, *calls.loc[calls["callee"].isin(stuck), "caller"]}
     blames: dict[str, list[str]] = {}
     pending = [harm.service, *_alongside(case, troubled)]
     for service in pending:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from postmortem import wording
 from postmortem.diagnosis.engine import ties
 from postmortem.diagnosis.engine.causes import Story
-from postmortem.diagnosis.engine.kinds import Standing
+from postmortem.diagnosis.engine.kinds import SEEN_AS, Standing
 from postmortem.diagnosis.model import Confidence
 from postmortem.diagnosis.observations import Observation
 
@@ -22,6 +22,12 @@ def of_cause(story: Story, observations: Sequence[Observation]) -> tuple[Confide
         for harm in story.harms
         if any(harm.threads & each.threads or harm.symbols & each.symbols for each in group)
         or ties.are_one_line(cause, harm)
+    ]
+    agreeing += [
+        each
+        for each in observations
+        if each.kind in SEEN_AS.get(cause.kind, ())
+        and story.trail.joins(each.service, cause.service)
     ]
     kinds = ties.evidence_kinds([*group, *agreeing])
     if cause.standing is Standing.PROOF:

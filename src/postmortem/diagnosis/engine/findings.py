@@ -11,7 +11,7 @@ from postmortem import wording
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.engine import causes, chain, confidence, leads, triggers
 from postmortem.diagnosis.engine.causes import Observations, Story
-from postmortem.diagnosis.engine.kinds import Standing
+from postmortem.diagnosis.engine.kinds import SEEN_AS, Standing
 from postmortem.diagnosis.model import Finding, Impact, Link, Rows, Verdict
 from postmortem.diagnosis.observations import Observation
 
@@ -27,6 +27,7 @@ class Conclusion(NamedTuple):
     verdict: Verdict
     impact: Impact | None
     leads: tuple[str, ...]
+    blame: tuple[tuple[str, str], ...]
 
 
 def conclude(case: Case, observed: Observations) -> Conclusion:
@@ -45,7 +46,20 @@ def conclude(case: Case, observed: Observations) -> Conclusion:
         _verdict(stories),
         case.harm.impact() or _impact(stories),
         tuple(each.id for each in following),
+        tuple(dict.fromkeys(step for story in stories for step in _blame(story))),
     )
+
+
+def _blame(story: Story) -> list[tuple[str, str]]:
+    """The steps from the gravest harm to its cause; or with none, all that it leads to."""
+    if not story.harms:
+        return []
+    start, trail = story.harms[0].service, story.trail
+    reached = [start, *trail.below(start)]
+    if story.cause:
+        end = story.cause.service
+        reached = [name for name in reached if name == end or end in trail.below(name)]
+    return [(name, each) for name in reached for each in trail.blames[name] if each in reached]
 
 
 def _distinct(observations: Observations) -> list[Observation]:
@@ -61,6 +75,7 @@ def _distinct(observations: Observations) -> list[Observation]:
                 evidence=[*first.evidence, *more][:MOST_CITATIONS],
                 symbols=first.symbols | each.symbols,
                 routes=first.routes | each.routes,
+                more_tables=first.more_tables | each.more_tables | {each.table},
                 end=max(first.end, each.end) if first.end and each.end else None,
             )
     return list(found.values())
@@ -71,13 +86,15 @@ def _told(story: Story, observations: Observations) -> list[Finding]:
     if not story.cause:
         return list(map(_finding, symptoms))
     members = chain.members(story, symptoms, observations)
+    cause, *others = members
     steps = chain.links(story, members)
 
     def linked(each: Observation) -> Finding:
         links = (Link(to.id, *how) for source, to, how in steps if source is each)
-        return replace(_finding(each), links=tuple(links))
+        is_answered = each is not cause and each.kind in SEEN_AS.get(cause.kind, ())
+        next_step = "" if is_answered else each.next_step
+        return replace(_finding(each), links=tuple(links), next_step=next_step)
 
-    cause, *others = members
     level, basis = confidence.of_cause(story, observations)
     explains = tuple(
         each.id for each in others if each.stage >= cause.stage and each is not story.trigger

@@ -59,11 +59,16 @@ FAILURES = _EITHER | _kinds(
 )
 DELAYS = _EITHER | _kinds("slow-requests slowdown stalls slow-stage")
 # Whatever slows a service also fills its pools, and those of its callers.
-SLOWNESS = DELAYS | _kinds("limit-reached pool-wait exhausted-pool busy-pool waiting-workers")
+SLOWNESS = DELAYS | _kinds(
+    "limit-reached all-in-use pool-wait exhausted-pool busy-pool waiting-workers open-transactions"
+)
 ANYTHING = FAILURES | SLOWNESS
 _ERRORS = FAILURES - {"timed-out-requests"}  # an error ends a request, and keeps none waiting
 _GROWTH = SLOWNESS | _kinds("out-of-memory small-heap gc-pressure restarts")
 _DEMAND = SLOWNESS | _kinds("gc-pressure host")
+_LOCKED = _kinds("lock-wait lock-holder lock-queue")
+_BEHIND_A_LOCK = ANYTHING | _LOCKED | _kinds("lock-convoy pool-leak expensive-statement")
+_MISSES = _DEMAND | _kinds("more-calls slow-dependency expensive-statement")
 _STUCK = _kinds("killed-worker")  # a queue is full because its workers are stuck
 
 TENTATIVE = 42  # the highest priority of what was seen too briefly to be sure of
@@ -74,6 +79,8 @@ KINDS = {
     "deadlock":              Kind(_PROOF,     Stage.BLOCKING, 100, ANYTHING),
     "corruption":            Kind(_FAULT,     Stage.STATE,     94, ANYTHING),
     "exhausted":             Kind(_FAULT,     Stage.STATE,     92, ANYTHING),
+    "blocked-sessions":      Kind(_FAULT,     Stage.BLOCKING,  91, _BEHIND_A_LOCK),
+    "resource-leak":         Kind(_FAULT,     Stage.STATE,     91, ANYTHING | {"pool-leak"}),
     "lock-convoy":           Kind(_FAULT,     Stage.BLOCKING,  90, SLOWNESS),
     "pool-leak":             Kind(_FAULT,     Stage.STATE,     89, ANYTHING),
     "exhausted-pool":        Kind(_FAULT,     Stage.BLOCKING,  88, ANYTHING),
@@ -97,10 +104,13 @@ KINDS = {
     "misconfiguration":      Kind(_MECHANISM, Stage.STATE,     70, FAILURES),
     "name-resolution":       Kind(_MECHANISM, Stage.STATE,     70, ANYTHING),
     "cannot-start":          Kind(_FAULT,     Stage.STATE,     69, ANYTHING),
+    "blocking-command":      Kind(_FAULT,     Stage.BLOCKING,  69, ANYTHING | {"stalled"}),
     "stalled":               Kind(_MECHANISM, Stage.BLOCKING,  68, ANYTHING),
+    "emptied-cache":         Kind(_MECHANISM, Stage.CHANGE,    67, _MISSES),
     "one-client":            Kind(_MECHANISM, Stage.CHANGE,    66, _DEMAND | {"traffic-surge"}),
     "retry-storm":           Kind(_MECHANISM, Stage.WORK,      65, _DEMAND),
     "traffic-surge":         Kind(_MECHANISM, Stage.CHANGE,    64, _DEMAND),
+    "expensive-statement":   Kind(_MECHANISM, Stage.WORK,      63, SLOWNESS | {"lock-queue"}),
     "queued-work":           Kind(_FAULT,     Stage.BACKLOG,   62, _GROWTH),
     "small-heap":            Kind(_FAULT,     Stage.STATE,     61, _GROWTH),
     "out-of-memory":         Kind(_FAULT,     Stage.BLOCKING,  60, ANYTHING),
@@ -114,13 +124,16 @@ KINDS = {
     "stage-trouble":         Kind(_SUSPECT,   Stage.BLOCKING,  44, DELAYS),
     "waiting-workers":       Kind(_POINTER,   Stage.WAITING,   43, DELAYS),
     "gc-pressure":           Kind(_FAULT,     Stage.BLOCKING,  40, SLOWNESS),
+    "less-capacity":         Kind(_SUSPECT,   Stage.CHANGE,    39, SLOWNESS),
     "pool-wait":             Kind(_SUSPECT,   Stage.BACKLOG,   38, FAILURES | DELAYS),
     "lock-profile":          Kind(_SUSPECT,   Stage.BLOCKING,  36, DELAYS),
     "sockets":               Kind(_SUSPECT,   Stage.BACKLOG,   35, DELAYS),
     "slow-dependency":       Kind(_MECHANISM, Stage.BLOCKING,  34, SLOWNESS | {"retry-storm"}),
+    "lock-queue":            Kind(_MECHANISM, Stage.BLOCKING,  33, ANYTHING),
     "hot-path":              Kind(_SUSPECT,   Stage.WORK,      33, DELAYS - _EITHER),
     "host":                  Kind(_SUSPECT,   Stage.BACKLOG,   25, DELAYS),
     "large-collection":      Kind(_SUSPECT,   Stage.STATE,     24, _GROWTH - SLOWNESS),
+    "open-transactions":     Kind(_SUSPECT,   Stage.BACKLOG,   22, DELAYS),
     # These share a priority, so that the first to be logged is the answer.
     "crash":                 Kind(_FAULT,     Stage.BLOCKING,  20, FAILURES),
     "own-words":             Kind(_WORDS,     Stage.BLOCKING,  20, _ERRORS),
@@ -130,10 +143,14 @@ KINDS = {
     "timeout":               Kind(_POINTER,   Stage.WAITING,   20, FAILURES | DELAYS),
     "bad-answer":            Kind(_POINTER,   Stage.WAITING,   20, FAILURES),
     "killed-worker":         Kind(_POINTER,   Stage.WAITING,   20, FAILURES | DELAYS),
+    "full":                  Kind(_SUSPECT,   Stage.STATE,     19, FAILURES),
     "one-instance":          Kind(_SUSPECT,   Stage.WAITING,   18, FAILURES | DELAYS),
+    "deadlock-seen":         Kind(_SUSPECT,   Stage.BLOCKING,  17, _ERRORS),
     "stage-cost":            Kind(_WORDS,     Stage.BACKLOG,   10, DELAYS),
+    "different-settings":    Kind(_LEAD,      Stage.STATE,      9, ANYTHING),
     "slow-statement":        Kind(_LEAD,      Stage.BLOCKING,   8, SLOWNESS),
     "more-calls":            Kind(_LEAD,      Stage.WORK,       7, DELAYS),
+    "all-in-use":            Kind(_LEAD,      Stage.BACKLOG,    7, FAILURES | DELAYS),
     "slow-service":          Kind(_LEAD,      Stage.WAITING,    6, SLOWNESS - {"exhausted-pool"}),
     "failing-service":       Kind(_LEAD,      Stage.WAITING,    6, FAILURES),
     "trail-end":             Kind(_LEAD,      Stage.BLOCKING,   5),
@@ -163,3 +180,12 @@ KINDS = {
     "restarts":              Kind(_HARM,      Stage.ERRORS,     2),
     "level-shift":           Kind(_HARM,      Stage.ERRORS,     1),
 }  # fmt: skip
+
+# What another kind of evidence shows of the same fault, with no frame or thread to tie the two.
+SEEN_AS = {
+    "blocked-sessions": _LOCKED,
+    "lock-wait": _LOCKED,
+    "resource-leak": _kinds("pool-leak"),
+    "emptied-cache": _kinds("more-calls"),
+    "blocking-command": _kinds("stalled"),
+}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from postmortem.diagnosis.engine.kinds import Stage, Standing
+from postmortem.diagnosis.engine.kinds import SEEN_AS, Stage, Standing
 from postmortem.diagnosis.events import telling_words
 from postmortem.diagnosis.model import Shared
 from postmortem.diagnosis.observations import Observation
@@ -20,7 +20,8 @@ class Tie(NamedTuple):
 
 def evidence_kinds(observations: Iterable[Observation]) -> list[str]:
     """One recording in two formats is one kind."""
-    return list(dict.fromkeys(declared(each.table).what for each in observations))
+    tables = (table for each in observations for table in (each.table, *sorted(each.more_tables)))
+    return list(dict.fromkeys(declared(table).what for table in tables))
 
 
 def tie(one: Observation, other: Observation) -> Tie | None:
@@ -29,6 +30,8 @@ def tie(one: Observation, other: Observation) -> Tie | None:
         return found
     if are_one_line(one, other):
         return Tie("wording", "it is the same line")
+    if other.kind in SEEN_AS.get(one.kind, ()):
+        return Tie("wording", "it is the same fault, in other evidence")
     if other.blames == one.service:
         return Tie("blame", f"{other.service} blames {one.service}")
     if one.blames == other.service:

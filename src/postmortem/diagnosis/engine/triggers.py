@@ -19,6 +19,7 @@ _NAME = re.compile(
     r"|(?<=[a-z\d]:)\d{4,5}\b|(?<=port[ =])\d{4,5}\b"
 )
 _SETS_A_VALUE = re.compile(r"(?i)=|->|→|\b(?:set|changed|switched) to\b|abled\b|\b(?:on|off)$")
+_TELLING_VALUE = re.compile(r"(?![1-5]0\d$)\d{3,}|[\w/:-]*[._/:-][\w./:-]{3,}")  # no HTTP status
 _PATHS = re.compile(r"/\S+")
 
 
@@ -50,7 +51,10 @@ def with_trigger(case: Case, story: Story, observations: Observations) -> Story:
     least = Firmness.HINT if is_words else Firmness.WORDS
     if not cause or (not cause.is_mechanism and tie.firmness >= least):
         return replace(story, cause=_as_cause(change, sign, tie), tied_by=tie.because)
-    return replace(story, trigger=change, tied_by=tie.because)
+    # What a team must undo belongs in the sentence that it reads first.
+    if tie.firmness >= Firmness.WORDS and (cause.objects or change.table == "config"):
+        cause = replace(cause, title=_after(cause.title.partition(": “")[0], change))
+    return replace(story, cause=cause, trigger=change, tied_by=tie.because)
 
 
 def _signs(story: Story) -> Observations:
@@ -73,6 +77,10 @@ def _tie(case: Case, story: Story, change: Observation, sign: Observation) -> _T
     text = f"{sign.quote} {sign.subject if sign.is_mechanism else ''}"
     if name := _shared_name(change.quote, text):
         return _Tie(Firmness.NAME, f"it names {name}")
+    if (table := _indexed(change.quote, sign.objects)) and change.service == sign.service:
+        return _Tie(Firmness.NAME, f"it changes an index of {table}")
+    if change.table == "config":
+        return _tie_of_a_setting(change, sign)
     is_own = change.service == sign.service
     words = sorted(_words(change.quote) & _words(text))
     fewest = 1 if is_near and is_own and _SETS_A_VALUE.search(change.quote) else 2
@@ -84,6 +92,30 @@ def _tie(case: Case, story: Story, change: Observation, sign: Observation) -> _T
     if is_near and change.instance in sign.symbols and not change.tentative:
         return _Tie(Firmness.TURN, f"the harm is on that instance, {change.instance}, alone")
     return None
+
+
+def _tie_of_a_setting(change: Observation, sign: Observation) -> _Tie | None:
+    """It has no time, but was in force during the fault, which a logged change may not be."""
+    key, _, value = change.quote.partition(" = ")
+    if _TELLING_VALUE.fullmatch(value) and re.search(
+        rf"(?<![\w.]){re.escape(value)}\b", sign.quote
+    ):
+        return _Tie(Firmness.NAME, f"the error names its value, {value}")
+    if change.service != sign.service:
+        return None
+    if change.symbols & sign.symbols:
+        return _Tie(Firmness.WORDS, f"only {change.instance} has it, and only it is harmed")
+    if words := sorted(_words(key) & _words(f"{sign.quote} {sign.subject}")):
+        quoted = wording.listing(f"“{word}”" for word in words[:2])
+        return _Tie(Firmness.WORDS if words[1:] else Firmness.HINT, f"both mention {quoted}")
+    return None
+
+
+def _indexed(change: str, tables: frozenset[str]) -> str:
+    """The table whose index a statement makes or drops. An index is named after its table."""
+    of_an_index = re.search(r"(?i)\b(?:drop|create|alter)\b.*\b(?:index|key)\b.*", change)
+    named = (t for t in sorted(tables) if re.search(rf"(?i)(?<![a-z]){t}(?![a-z])", change))
+    return next(named, "") if of_an_index else ""
 
 
 def _shared_name(change: str, fault: str) -> str:
@@ -101,12 +133,18 @@ def _words(text: str) -> frozenset[str]:
     return events.telling_words(_PATHS.sub(" ", text))
 
 
+def _after(said: str, change: Observation) -> str:
+    if change.table == "config":
+        return f"{said}, where {change.title}"
+    return f"{said}, after “{wording.clip(change.quote or change.subject, 150)}”"
+
+
 def _as_cause(change: Observation, sign: Observation, tie: _Tie) -> Observation:
     said = sign.title.partition(", logged as")[0]
     least = Firmness.WORDS if _SETS_A_VALUE.search(change.quote) else Firmness.NAME
     return replace(
         change,
-        title=f"{said}, after “{wording.clip(change.quote or change.subject, 150)}”",
+        title=f"{change.title}: {said}" if change.table == "config" else _after(said, change),
         evidence=[*change.evidence, *sign.evidence[:1]],
         tentative=change.tentative or tie.firmness < least,
         symbols=change.symbols | sign.symbols,

@@ -1,12 +1,16 @@
 """Who calls whom, from the firmest basis to the weakest."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from postmortem.analysis.logs.failures import is_failure
 from postmortem.analysis.requests.traffic import OTHER
-from postmortem.evidence.services.directory import BENEATH_ALL, Directory
+from postmortem.evidence.services.directory import BENEATH_ALL, Directory, addresses_in
+
+if TYPE_CHECKING:
+    from postmortem.evidence.model import Evidence
 
 BY_ROLE = "role"
 PASSED_ON = ("upstream", "routes")  # the bases of edges that carry users' own requests
@@ -18,19 +22,17 @@ _ERRORS_READ = 200  # kinds of each service: its commonest name the same few cal
 Edge = tuple[str, str]
 
 
-def edges(
-    directory: Directory,
-    events: pd.DataFrame,
-    traffic: pd.DataFrame,
-    declared: Mapping[str, Sequence[str]],
-) -> pd.DataFrame:
+def edges(evidence: "Evidence") -> pd.DataFrame:
+    directory, traffic, declared = evidence.directory, evidence.traffic, evidence.settings.calls
     found: dict[Edge, str] = {}
     order = outermost_first(directory, traffic)
     for basis, pairs in {
         "declared": [(caller, callee) for caller in declared for callee in declared[caller]],
         "upstream": _upstreams(directory, traffic),
         "routes": _passed_on(directory, traffic, order),
-        "error": _named_in_errors(directory, events),
+        "error": _named_in_errors(directory, evidence.exemplars),
+        "connection": _connected(directory, evidence.open_files, evidence.sessions),
+        "setting": _configured(directory, evidence.config),
     }.items():
         for caller, callee in pairs:
             if caller != callee and (basis == "declared" or (callee, caller) not in found):
@@ -89,6 +91,27 @@ def _named_in_errors(directory: Directory, events: pd.DataFrame) -> Iterator[Edg
         trace = event.detail if isinstance(event.detail, str) else ""
         if directory.role(callee := directory.named_in(event.message, event.service, trace)):
             yield event.service, callee
+
+
+def _connected(
+    directory: Directory, open_files: pd.DataFrame, sessions: pd.DataFrame
+) -> Iterator[Edge]:
+    peers = open_files["name"].str.extract(r"->(\S+)")[0].dropna()
+    for caller, peer in dict.fromkeys(zip(open_files["service"][peers.index], peers, strict=True)):
+        if (callee := directory.at(peer)) and directory.role(caller) not in BENEATH_ALL:
+            yield caller, callee
+    for row in sessions[["application", "service"]].dropna().drop_duplicates().itertuples():
+        if caller := directory.at(row.application):
+            yield caller, row.service
+
+
+def _configured(directory: Directory, config: pd.DataFrame) -> Iterator[Edge]:
+    """A store's settings name its clients, and a host's anybody."""
+    callers = config[config["service"].map(directory.role).isin(["proxy", "application"])]
+    for row in callers[["service", "value"]].dropna().drop_duplicates().itertuples():
+        callees = (directory.at(each.spelt) for each in addresses_in(row.value))
+        inner = (name for name in callees if name and directory.role(name) != "proxy")
+        yield from ((row.service, callee) for callee in inner)
 
 
 def _by_role(

@@ -31,6 +31,10 @@ _LISTENS = re.compile(
     r"(?i)(?:listen\w*|serving|running on|bound to|binding to|started on port\S*|\bport=)\D{0,40}?"
     r"(?:(?:\d+\.){3}\d+\D{1,8}|:|\b)(\d{2,5})\b(?!\.\d)"
 )
+_OWN_ADDRESS = (
+    r"(?i)^(?:(?:app|http|server|listen|bind)[_.])?(?:port|addr(?:ess)?)$"
+    r"|(?:^|\.)(?:listen|bind|listen_port|connector\.port)$"
+)
 # A service's name is often an ordinary word, so it counts only where it is said to be called.
 _CALLED = (
     r"(?:\b(?:to|from|on|for|call(?:ing)?|reach|service|upstream|backend|host|dependency)[ =:'\"]+"
@@ -55,6 +59,21 @@ def addresses_in(text: str) -> Iterator[Address]:
             )
 
 
+def own_addresses(config: pd.DataFrame) -> list[str]:
+    """Where the settings say that their own service listens, as `host:port` or `port`."""
+    stated = config.loc[config["key"].str.contains(_OWN_ADDRESS, na=False), "value"]
+    return list(stated.str.extract(r"^((?:\S*:)?\d{2,5})(?: |$)")[0].dropna())
+
+
+def listening(config: pd.DataFrame, open_files: pd.DataFrame) -> dict[int, str]:
+    """The service at each port, by its settings or by its list of open files."""
+    pairs = [(a, name) for name, own in config.groupby("service") for a in own_addresses(own)]
+    sockets = open_files[open_files["state"] == "LISTEN"]
+    pairs += zip(sockets["name"], sockets["service"], strict=True)
+    ports = ((address.rpartition(":")[2], service) for address, service in pairs)
+    return {int(port): service for port, service in ports if port.isdecimal()}
+
+
 @dataclass(frozen=True)
 class Directory:
     services: pd.DataFrame
@@ -70,6 +89,7 @@ class Directory:
         events: pd.DataFrame,
         traffic: pd.DataFrame,
         products: Sequence[Product],
+        stated_ports: Mapping[int, str],
     ) -> "Directory":
         known = {each.name: each for each in reversed(products)}
         callable_ = services[~services["role"].isin(BENEATH_ALL)]
@@ -83,6 +103,7 @@ class Directory:
             for service, product in callable_["product"].items()
             for port in (known[product].ports if product else ())
         }
+        ports |= {port: name for port, name in stated_ports.items() if name in callable_.index}
         calm = events[~events["level"].isin(["WARN", "ERROR", "FATAL"])]
         for event in calm[
             calm["message"].str.contains("(?i)listen|serving|port|running|bound")

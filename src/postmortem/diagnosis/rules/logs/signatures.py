@@ -17,7 +17,7 @@ from postmortem.symbols import short
 @rule("Known failures, such as a limit reached", needs="exemplars")
 def signatures(case: Case) -> Outcome:
     found = [
-        _known(case, each, each.signature)
+        known(case, each, each.signature)
         for each in case.troubles
         if each.signature and each.names_a_mechanism
     ]
@@ -25,7 +25,7 @@ def signatures(case: Case) -> Outcome:
     return found or Cleared(f"every event was matched against {count}, and no fault is new")
 
 
-def _known(case: Case, trouble: Trouble, signature: Signature) -> Observation:
+def known(case: Case, trouble: Trouble, signature: Signature) -> Observation:
     speaks_for_it = signature.about or case.incident.directory.role(trouble.service) in BENEATH_ALL
     is_own = not (speaks_for_it and trouble.blames)
     service = trouble.service if is_own else trouble.blames

@@ -1,0 +1,1 @@
+"""What a system's state comes to: waits, costs, limits and settings."""

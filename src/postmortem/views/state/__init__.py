@@ -1,0 +1,1 @@
+"""A system's state: its services, sessions, limits, statements and settings."""

@@ -1,0 +1,113 @@
+"""The services as a map, with the blame drawn on it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from postmortem import wording
+from postmortem.diagnosis import diagnose
+from postmortem.diagnosis.model import Diagnosis
+from postmortem.evidence.model import Evidence
+from postmortem.evidence.services.calls import BY_ROLE
+from postmortem.views import charts
+from postmortem.views.blocks import Answer, Missing, Note, Section, View
+
+MOST_SERVICES, MOST_ABREAST = 24, 6
+
+Edge = tuple[str, str]
+
+_LOOKS = {
+    "the cause": (charts.RED, "square"),
+    "on the blame path": (charts.ORANGE, "diamond"),
+    "other": (charts.GREY, "circle"),
+}
+
+
+def service_map(evidence: Evidence) -> View:
+    """Callers above their callees, and the path from the harm to its cause."""
+    incident, diagnosis = evidence.judged.incident, diagnose(evidence)
+    calls, blame = incident.calls, list(diagnosis.blame)
+    edges = list(dict.fromkeys([*blame, *zip(calls["caller"], calls["callee"], strict=True)]))
+    if not edges:
+        return Missing("two services or more", "each service's log, in a folder of its own")
+    every = list(dict.fromkeys(name for edge in edges for name in edge))
+    names = every[:MOST_SERVICES]
+    edges = [edge for edge in edges if set(edge) <= set(names)]
+    nodes = _placed(names, edges).assign(look=[_look(name, diagnosis) for name in names])
+    guessed = {(c.caller, c.callee) for c in calls.itertuples() if c.basis == BY_ROLE} - set(blame)
+    arrows = [_arrow(nodes, edge, edge in blame, edge in guessed) for edge in reversed(edges)]
+    traces = [_dots(incident, look, nodes[nodes["look"] == look]) for look in _LOOKS]
+    hidden = {"visible": False, "fixedrange": True}
+    chart = charts.xy(
+        "who calls whom",
+        [trace for trace in traces if trace["x"]],
+        hidden | {"range": [0, 1]},
+        hidden | {"range": [nodes["y"].max() + 0.5, -0.4]},
+        annotations=arrows,
+        height=150 + 95 * int(nodes["y"].max()),
+        showlegend=bool(blame or diagnosis.cause),
+    )
+    remarks = [
+        "Faint arrows are guessed from the services' roles." if guessed & set(edges) else "",
+        f"There is no room for {len(every) - len(names)} more." if every != names else "",
+    ]
+    note = " ".join(filter(None, remarks))
+    return Section(chart, Note(note) if note else None, Answer(_path(diagnosis)))
+
+
+def _placed(names: Sequence[str], edges: Sequence[Edge]) -> pd.DataFrame:
+    """Each a row below its deepest caller. The edge that would close a cycle has no say."""
+    depth, callees = dict.fromkeys(names, 0), {name: {name} for name in names}
+    downward = []
+    for caller, callee in edges:
+        if caller not in callees[callee]:
+            downward.append((caller, callee))
+            for reached in (each for each in callees.values() if caller in each):
+                reached |= callees[callee]
+    for caller, callee in downward * len(names):
+        depth[callee] = max(depth[callee], depth[caller] + 1)
+    level = pd.Series(depth)
+    line = level.groupby(level).cumcount() // MOST_ABREAST
+    y = level.groupby([level, line]).ngroup()
+    x = (y.groupby(y).cumcount() + 0.5) / y.map(y.value_counts())
+    return pd.DataFrame({"x": x, "y": y})
+
+
+def _look(name: str, diagnosis: Diagnosis) -> str:
+    if any(each.service == name for each in diagnosis.with_role("cause")):
+        return "the cause"
+    return "on the blame path" if any(name in edge for edge in diagnosis.blame) else "other"
+
+
+def _arrow(nodes: pd.DataFrame, edge: Edge, is_blame: bool, is_guess: bool) -> dict[str, Any]:
+    (ax, ay), (x, y) = (charts.values(nodes.loc[name, ["x", "y"]]) for name in edge)
+    return charts.arrow(ax, ay, x, y) | {
+        "arrowcolor": charts.RED if is_blame else charts.GREY,
+        "arrowwidth": 2.5 if is_blame else 1.2,
+        "opacity": 0.4 if is_guess else 1,
+        "startstandoff": 34,
+    }
+
+
+def _dots(incident: Evidence, look: str, nodes: pd.DataFrame) -> charts.Trace:
+    colour, symbol = _LOOKS[look]
+    copies = incident.services["instances"].map(len).reindex(nodes.index, fill_value=1)
+    text = [charts.label(name, 22) + (f" ×{n}" if n > 1 else "") for name, n in copies.items()]
+    marker = {"size": 22, "color": colour, "symbol": symbol}
+    return charts.dots(nodes["x"], nodes["y"], look, marker=marker) | {
+        "mode": "markers+text",
+        "text": [f"<b>{each}</b>" for each in text],
+        "textposition": "bottom center",
+        "hoverinfo": "text",
+        "cliponaxis": False,
+    }
+
+
+def _path(diagnosis: Diagnosis) -> str:
+    if steps := [f"from {caller} to {callee}" for caller, callee in diagnosis.blame]:
+        end = "" if diagnosis.cause else ", and nothing read there shows why"
+        return f"The blame runs {wording.listing(steps, 6)}{end}."
+    if diagnosis.cause:
+        return f"The fault is in {diagnosis.cause.service}, and no blame leads on from there."
+    return "No service blames another."
