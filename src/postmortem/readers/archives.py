@@ -1,4 +1,4 @@
-"""Unpack a zip or tar of evidence into a scratch folder, and nowhere else."""
+"""Unpack a zip, a tar or a cluster's dump into a scratch folder, and nowhere else."""
 
 import os
 import re
@@ -18,6 +18,7 @@ from xopen import xopen
 from postmortem.errors import InputError
 from postmortem.readers import limits
 from postmortem.readers.files import CUT_SHORT, File
+from postmortem.readers.kubernetes import dumps
 from postmortem.readers.paths import HIDDEN, Found, is_hidden
 
 LINK = "a link or a device, which is not unpacked"
@@ -58,6 +59,10 @@ class Scratch:
 
 
 def is_archive(file: File) -> bool:
+    return _is_packed(file) or dumps.is_dump(file)
+
+
+def _is_packed(file: File) -> bool:
     is_zip = file.head.startswith(b"PK\3\4") and not _ONE_DOCUMENT.match(file.head)
     return is_zip or file.head[257:262] == b"ustar" or file.head.startswith(_FOREIGN)
 
@@ -66,6 +71,9 @@ def unpack(file: File, scratch: Scratch) -> Iterator[Found]:
     """Each member, as far as the archive can be read."""
     if file.head.startswith(_FOREIGN):
         raise file.error("a 7-Zip or RAR archive; unpack it first")
+    if not _is_packed(file):
+        yield from _split(file, scratch)
+        return
     try:
         for member in _zipped(file, scratch) if file.head.startswith(b"PK") else _tarred(file):
             scratch.check(file, 1, member.size)
@@ -80,8 +88,28 @@ def unpack(file: File, scratch: Scratch) -> Iterator[Found]:
         raise file.error(f"cannot be unpacked ({error})") from None
 
 
+def _split(file: File, scratch: Scratch) -> list[Found]:
+    """A dump comes back to its state after each log, so a member grows piece by piece."""
+    members: dict[str, Found] = {}
+    for stated, piece in dumps.pieces(file):
+        name = _safe(stated)
+        scratch.check(file, name not in members, len(piece))
+        scratch.size += len(piece)
+        if name not in members and piece.strip():
+            members[name] = Found(name, scratch.room_for(name, 0))
+            members[name].path.parent.mkdir(parents=True)
+        if name in members:
+            with members[name].path.open("ab") as out:
+                out.write(piece)
+    return list(members.values())
+
+
+def _safe(name: str) -> str:
+    return "/".join(part for part in re.split(r"[/\\]", name) if part.strip(". ")) or "_"
+
+
 def _written(member: _Member, scratch: Scratch, archive: File) -> Found:
-    name = "/".join(part for part in re.split(r"[/\\]", member.name) if part.strip(". ")) or "_"
+    name = _safe(member.name)
     target = scratch.room_for(name, member.size)
     if problem := HIDDEN if any(map(is_hidden, name.split("/"))) else member.problem:
         return Found(name, target, problem)
