@@ -1,5 +1,5 @@
 """Rules on why a container is not running."""
 
-from postmortem.diagnosis.observations import Rule
+from postmortem.diagnosis.rules.containers import rollouts, unwell
 
-RULES: tuple[Rule, ...] = ()
+RULES = (unwell.not_running, unwell.warnings, rollouts.rollouts)

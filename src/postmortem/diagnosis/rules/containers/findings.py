@@ -1,0 +1,161 @@
+"""An unwell container or object as observations: the harm, and what explains it."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from postmortem import wording
+from postmortem.diagnosis.engine.kinds import KINDS, Standing
+from postmortem.diagnosis.model import Citation
+from postmortem.diagnosis.observations import Observation
+from postmortem.diagnosis.rules.containers import ailments, last_words, logs
+from postmortem.diagnosis.rules.containers.ailments import Match
+from postmortem.diagnosis.rules.containers.last_words import Words
+from postmortem.diagnosis.rules.containers.patients import Patient, Ward
+from postmortem.evidence.services.directory import addresses_in
+
+SIGNALLED = 128  # and above: the exit code of a process that did not choose to end
+_CANNOT_REACH = re.compile(
+    r"(?i)connection refused|ECONNREFUSED|no route to host|(?:not|n't|unable to|failed to) connect"
+    r"|connect(?:ion)?:? timed? ?out|i/o timeout|waiting for"
+)
+_LOCAL = re.compile(r"localhost|127\.|\[::1\]|0\.0\.0\.0")
+
+
+class Found(NamedTuple):
+    patient: Patient
+    harm: Observation | None
+    reason: Observation
+
+
+def examine(ward: Ward, patient: Patient) -> Found | None:
+    if not (match := ailments.first_match(patient.signs, patient.stage, patient.facts)):
+        return None
+    ailment, row, title = match.ailment, patient.row, match.spell(match.ailment.title)
+    reason = Observation(
+        kind=ailment.kind,
+        subject=match.spell(ailment.subject) or "image",
+        title=title[0].upper() + title[1:],
+        evidence=list(_citations(ward, patient, match)),
+        next_step=match.spell(ailment.next_step),
+        service=row.service,
+        instance=row.instance,
+        tentative=not ailment.harms,
+        strength=math.inf,  # the kubelet speaks of this very container, and a log of anything
+        quote=match.sign.text,
+        where={"instance": row.instance},
+    )
+    if ailment.asks_log and (said := _last_words(ward, patient)):
+        reason = _with_words(ward, patient, reason, *said)
+    return Found(patient, _harm(ward, patient, reason) if ailment.harms else None, reason)
+
+
+def _citations(ward: Ward, patient: Patient, match: Match) -> Iterator[Citation]:
+    row = match.sign.row
+    if row is not patient.row or not patient.health:
+        yield ward.case.cite(row, "what the cluster reports", f"{row.reason}: {row.message}")
+    if patient.health:
+        yield ward.case.cite(patient.row, "the container's state", state_of(patient.row))
+
+
+def state_of(row: Any) -> str:
+    """In few words, since JSON spreads it over many lines."""
+    has_ended = row.state == "terminated"
+    ended = "exit code" if has_ended else f"last {row.last_reason or 'ended'} with exit code"
+    parts = (
+        " ".join(filter(None, [row.state, row.reason])),
+        "not ready" if row.state == "running" and not row.ready else "",
+        "" if pd.isna(row.exit_code) else f"{ended} {row.exit_code}",
+        wording.count(row.restarts, "restart") if row.restarts else "",
+    )
+    return f"{row.pod}: {', '.join(filter(None, parts))}"
+
+
+def _harm(ward: Ward, patient: Patient, reason: Observation) -> Observation:
+    row, pods = patient.row, ward.containers[ward.containers["service"] == patient.row.service]
+    title = f"{patient.facts['who']} is not working as it should"
+    if patient.health:
+        down = {row.pod, *pods.loc[pods["health"] == "down", "pod"]}
+        known = len({*down, *pods.loc[pods["health"] != "ended", "pod"]})
+        share = f"{len(down)} of {wording.count(known, 'pod')} of {row.service}"
+        title = f"{share} {'is' if len(down) == 1 else 'are'} not ready ({state_of(patient.row)})"
+    if is_up := patient.health == "restarted":
+        title = f"{row.pod} was restarted {wording.count(row.restarts, 'time')}"
+    return Observation(
+        kind="restarts" if is_up else "not-running",
+        subject=row.service if patient.health else row.object or row.service,
+        title=title,
+        evidence=[each for each in reason.evidence if each.file == row.file][-1:] or reason.evidence,
+        service=row.service,
+        strength=reason.priority,  # one that is explained begins the story
+        blames=reason.service if reason.service != row.service else reason.blames,
+        figures={"restarts": row.restarts} if patient.health else {},
+    )
+
+
+def _last_words(ward: Ward, patient: Patient) -> tuple[Words, Citation] | None:
+    row, case = patient.row, ward.case
+    signatures = case.incident.plugin.signatures
+    left = row.message if patient.health and not row.message.lower().startswith("back-off") else ""
+    found = []
+    if words := last_words.among(left.split("\n"), signatures):
+        found.append((words, case.cite(row, "its termination message", left)))
+    if (tail := logs.tail_of(case, row, ward.containers)) and (
+        words := last_words.among(tail.lines, signatures)
+    ):
+        line = tail.lines[words.at].strip()
+        found.append((words, Citation(tail.file, tail.first + words.at, "its last words", line)))
+    return max(found, key=lambda e: (bool(e[0].signature), e[0].tell_of_failing), default=None)
+
+
+def _with_words(
+    ward: Ward, patient: Patient, plain: Observation, words: Words, citation: Citation
+) -> Observation:
+    signature, is_lead = words.signature, KINDS[plain.kind].standing is Standing.LEAD
+    said = replace(plain, evidence=[citation, *plain.evidence], quote=citation.quote)
+    fails = plain.title.partition(": “")[0]
+    if signature and KINDS[signature.kind].names_a_mechanism:
+        subject, title = signature.spell(citation.quote, plain.service)
+        said = replace(said, kind=signature.kind, next_step=signature.next_step)
+        outcome = fails[0].lower() + fails[1:]
+        return replace(said, subject=subject, title=f"{title}, so {outcome}: “{words.text}”")
+    if signature or _CANNOT_REACH.search(citation.quote):
+        return _unreachable(ward, replace(said, title=fails), words)
+    code = getattr(patient.row, "exit_code", pd.NA)
+    has_quit = pd.notna(code) and 0 < code < SIGNALLED and patient.row.state != "running"
+    if not words.tell_of_failing and not has_quit:
+        return plain
+    said = replace(said, title=f"{plain.title}, after it said “{words.text}”")
+    if not is_lead:
+        return said
+    has_exited = pd.notna(code) or not plain.quote.startswith("State: ")
+    return replace(
+        said,
+        kind="crash" if has_exited else "own-words",
+        subject=wording.clip(words.text, 60),
+        next_step="Read the code or the script that prints this, and see what changed for it.",
+        tentative=not words.tell_of_failing or (pd.notna(code) and code > SIGNALLED),
+    )
+
+
+def _unreachable(ward: Ward, said: Observation, words: Words) -> Observation:
+    """What it calls is to blame, if that is unwell. If it is well, the address may be wrong."""
+    address = next((each.spelt for each in addresses_in(said.quote)), "")
+    callee = ward.case.incident.directory.named_in(said.quote, said.service)
+    if _LOCAL.match(address) or not callee:
+        callee = address or "what it depends on"
+    states = set(ward.containers.loc[ward.containers["service"] == callee, "health"])
+    is_well = states and states <= {"well", "ended"}
+    although = ", though that runs" if is_well else ""
+    return replace(
+        said,
+        kind="unreachable",
+        subject=address or callee,
+        title=f"{said.title}, as it cannot reach {callee}{although}: “{words.text}”",
+        next_step=f"Check that {callee} is up, and the address that {said.service} has for it.",
+        blames="" if is_well else callee,
+    )

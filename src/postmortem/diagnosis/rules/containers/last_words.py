@@ -1,0 +1,126 @@
+"""What a container said last, in its termination message or its log, with or without times."""
+
+import json
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from postmortem import wording
+from postmortem.analysis.logs.messages import FAILURE
+from postmortem.diagnosis.engine.kinds import KINDS
+from postmortem.knowledge import Signature
+
+QUOTED = 150  # characters
+MOST_PLAIN = 4  # lines may follow a failure that is still the last thing to have happened
+MOST_STATEMENTS = 15
+
+_TRAPPINGS = re.compile(
+    r"^(?:\[pod/\S+\] |[IWEF]\d{4} [\d:.]+ +\d+ \S+\] |\w{3} \w{3} +\d+ [\d:]{8} \w+ \d{4}"
+    r"|\[?\d[\d/:.,TZ+-]{7,}(?: [+-]\d{4}| UTC)?\]?|\[\d+\]|\d+#\d+:|std(?:out|err) F|[\s:|-])+"
+)
+_FRAME = re.compile(
+    r"\s{2}|\t|goroutine \d+ |created by |[\w./*()\[\]-]+\(.*\)$|Traceback \(|#\d+ |[\W_]*$"
+    r"|During handling of|The above exception|Stack trace:|stack backtrace:"
+)
+# What a runtime or a launcher adds after the reason.
+_EPILOGUE = re.compile(
+    r"(?i)^\W*(?:\w+\W+)?(?:exiting|shutting down|aborting|terminating|exit (?:status|code) \d+)\W*$"
+    r"|npm (?:ERR!|error|notice)|^Node\.js v|Worker (?:failed to boot|exiting|\(pid)|Shutting down: "
+    r"|Application (?:startup|run) failed\W*(?:Exiting\.)?$|Command failed with exit|^note: run with"
+    r"|^\[signal |^make: \*\*\*|^\(Background on this|^Defaulted container|exited with (?:code|status)"
+)
+_GRAVE = re.compile(
+    r"\b(?:ERROR|FATAL|CRITICAL|SEVERE|PANIC|FAILED)\b|^[EF]\d{4} |\[(?:emerg|crit|error|fatal)\]"
+    r"|(?i:\b(?:panic|fatal|error):|panicked at|(?:level|severity)\W{1,4}(?:error|fatal|panic))"
+    r"|\w(?:Error|Exception)\b[:( ]|\w(?:Error|Exception)$"
+)
+_ROUTINE = re.compile(
+    r"\b(?:INFO|DEBUG|TRACE|NOTICE|WARN|WARNING)\b|^[IW]\d{4} |(?i:\[(?:info|debug|notice|warn\w*)\]"
+    r"|(?:level|severity)\W{1,4}(?:info|debug|warn))"
+)
+_LACKING = re.compile(
+    r"(?i)undefined|not (?:set|found|defined|exist|allowed|permitted|supported|valid|provided)|unset"
+    r"|missing|required|no such|must (?:be|specify|set|provide)|unknown|unrecogni[sz]ed|unbound"
+    r"|is empty|couldn't|\bbad\b|already in use|read-only|forbidden|unauthorized|fault|waiting for"
+)
+_PROGRESS = re.compile(r"(?i)start|listening|ready|loading|connecting|running|initiali[sz]|serving")
+_SAYING = ("msg", "message", "error", "err", "exception")
+
+
+class Words(NamedTuple):
+    at: int  # the index of their line
+    text: str
+    tell_of_failing: bool
+    signature: Signature | None = None
+
+
+def among(lines: Sequence[str], signatures: Sequence[Signature]) -> Words | None:
+    """A known failure, else the gravest of the last failures, else the very last line."""
+    last = _last_statements(lines)
+    failing = [at for at in last if _is_failing(lines[at])]
+    grave = [at for at in failing if _GRAVE.search(lines[at]) and not _ROUTINE.match(lines[at])]
+    telling = grave or failing
+    searched = [at for at in last if at in failing or not _ROUTINE.search(lines[at])]
+    for at in searched if not grave else [at for at in searched if at >= min(grave)]:
+        if known := _known(at, lines, signatures):
+            return known
+    if telling:
+        return Words(telling[0], wording.clip(_said(lines, telling[0]), QUOTED), True)
+    if last and not (_ROUTINE.search(lines[last[0]]) or _PROGRESS.search(lines[last[0]])):
+        return Words(last[0], wording.clip(_said(lines, last[0]), QUOTED), False)
+    return None
+
+
+def _last_statements(lines: Sequence[str]) -> list[int]:
+    """Backwards from the end, as far as a stretch in which all went well."""
+    found, plain = list[int](), 0
+    for at in reversed(range(len(lines))):
+        if not _is_frame(lines[at]) and not _EPILOGUE.search(_bare(lines[at])):
+            plain = 0 if _is_failing(lines[at]) else plain + 1
+            if plain > MOST_PLAIN or len(found) == MOST_STATEMENTS:
+                break
+            found.append(at)
+    return found
+
+
+def _is_frame(line: str) -> bool:
+    """`kubectl logs --timestamps` puts a time before frames too. A progress bar may end in words."""
+    text = re.sub(r"^(?:\[pod/\S+\] )?(?:\d{4}-\S+Z )?", "", line)
+    return bool(_FRAME.match(text)) and not re.search(r"\d[a-z]+: ", text)
+
+
+def _is_failing(line: str) -> bool:
+    if _GRAVE.search(line) and not _ROUTINE.search(line[:60]):
+        return True
+    is_worded = FAILURE.search(line) or _LACKING.search(line.replace("efault", ""))
+    return bool(is_worded) and not re.search(r"\b(?:DEBUG|TRACE)\b", line)
+
+
+def _known(at: int, lines: Sequence[str], signatures: Sequence[Signature]) -> Words | None:
+    said = _said(lines, at)
+    telling = (s for s in signatures if s.kind == "unreachable" or KINDS[s.kind].names_a_mechanism)
+    matches = ((each, re.search(each.match, f"{said}\n{lines[at]}")) for each in telling)
+    hits = [(each, found.start()) for each, found in matches if found]
+    if not hits:
+        return None
+    signature, start = max(hits, key=lambda hit: KINDS[hit[0].kind].priority)
+    if QUOTED // 2 < start < len(said):
+        said = "…" + said[said.rfind(" ", 0, start - QUOTED // 8) + 1 :]
+    return Words(at, wording.clip(said, QUOTED), True, signature)
+
+
+def _said(lines: Sequence[str], at: int) -> str:
+    """A line that ends in a colon announces the next."""
+    below = next(filter(str.strip, lines[at + 1 : at + 3]), "")
+    text = _bare(lines[at])
+    return f"{text} {_bare(below)}".strip() if text.endswith(":") else text
+
+
+def _bare(line: str) -> str:
+    text = _TRAPPINGS.sub("", line.rpartition("\r")[2]).strip()
+    if text.startswith("{"):
+        with suppress(ValueError, RecursionError):
+            record = json.loads(text)
+            return ": ".join(str(record[key]) for key in _SAYING if record.get(key)) or text
+    return text[text.find("msg=") :] if text.startswith(("time=", "ts=", "level=")) else text

@@ -1,0 +1,192 @@
+"""The containers and other objects that may be unwell, each with its signs."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from postmortem import wording
+from postmortem.analysis import containers
+from postmortem.analysis.containers import BACKS_OFF, RECENT_S
+from postmortem.diagnosis.case import Case
+from postmortem.diagnosis.rules.containers.ailments import Sign
+
+MOST_ALIKE = 5  # containers of one service in one state that are looked at
+LONGEST_SIGN = 1500  # characters
+_OF_A_NODE = re.compile(r"Node|Kubelet")
+_STOPPED = re.compile(r"Killing: Stopping container")
+_KINDS = {"persistentvolumeclaim": "claim", "horizontalpodautoscaler": "autoscaler"}
+
+
+@dataclass(frozen=True)
+class Patient:
+    row: Any  # its container, or else its last event
+    signs: Sequence[Sign]
+    facts: Mapping[str, str]
+    stage: str = ""
+    health: str = ""  # known only of a container
+
+
+@dataclass(frozen=True)
+class Ward:
+    case: Case
+
+    @cached_property
+    def containers(self) -> pd.DataFrame:
+        incident = self.case.incident
+        rows = containers.health(incident.containers, incident.cluster_events)
+        is_restarted = (rows["health"] == "well") & self._has_ended_meanwhile(rows)
+        return rows.assign(health=rows["health"].mask(is_restarted, "restarted"))
+
+    @cached_property
+    def events(self) -> dict[str, list[Any]]:
+        """By object. A pod that was made again under its old name begins anew."""
+        incident = self.case.incident
+        found: dict[str, list[Any]] = {}
+        for event in containers.with_ages(incident.cluster_events, incident.containers).itertuples():
+            own = found.setdefault(event.object, [])
+            if event.reason == "Scheduled":
+                own[:] = [each for each in own if each.ago_s <= event.ago_s]
+            own.append(event)
+        return found
+
+    def _has_ended_meanwhile(self, rows: pd.DataFrame) -> pd.Series:
+        """Logs can show a restart to be of the incident, where no event does."""
+        harm, span = self.case.harm, self.case.incident.span
+        if harm.felt:
+            return rows["finished"] >= harm.start - harm.just_before - harm.lag
+        if not span:
+            return pd.Series(False, rows.index)
+        return (rows["finished"] - span[1]).dt.total_seconds().abs() <= RECENT_S
+
+    def of_containers(self) -> Iterator[Patient]:
+        rows = self.containers[self.containers["health"].isin(["down", "restarted", "starting"])]
+        alike = rows.groupby(["service", "container", "health", "reason"], dropna=False)
+        for row in alike.head(MOST_ALIKE).itertuples():
+            signs = [*self._around(row), *self._own_events(row), *self._of_its_state(row)]
+            yield Patient(row, signs, self._facts(row), _stage(row), row.health)
+
+    def of_events(self) -> Iterator[Patient]:
+        """What is known by its events alone. A pod that a list of its service lacks is gone."""
+        listed = set(self.containers["service"])
+        of_jobs = [e for name, own in self.events.items() if name.startswith("job/") for e in own]
+        deleted = {e.message.rpartition(" ")[2] for e in self._with_reason("SuccessfulDelete")}
+        for whole_name, events in self.events.items():
+            (kind, _, name), last = whole_name.partition("/"), events[-1]
+            if kind == "job":  # a CronJob's next run may have gone well
+                later = (e for e in of_jobs if e.service == last.service and e.level == "Normal")
+                events = sorted({*events, *later}, key=lambda e: (-e.ago_s, e.Index))
+            signs = list(map(_sign, events))
+            is_pod = kind in ("pod", "")
+            if is_pod and (last.service in listed or _was_stopped(signs, name in deleted)):
+                continue
+            who = f"The {_KINDS.get(kind, kind)} {name}" if name else f"A pod of {last.service}"
+            facts = {"who": who, "name": name, "service": last.service, "previous": "--previous"}
+            yield Patient(last, signs, facts | {"pod" if is_pod else kind: name or "POD"})
+
+    def _with_reason(self, reason: str) -> Iterator[Any]:
+        return (each for own in self.events.values() for each in own if each.reason == reason)
+
+    def _own_events(self, row: Any) -> Iterator[Sign]:
+        """Without those that name another container of its pod, or only another's image."""
+        others = self.containers[self.containers["pod"] == row.pod].drop(row.Index)
+        names = [rf"[Cc]ontainer:? {re.escape(n)}(?![\w-])" for n in others["container"].dropna()]
+        names += [re.escape(f'"{image}"') for image in set(others["image"].dropna()) - {row.image}]
+        is_sure = row.health == "down" or (row.health == "restarted" and self.case.harm.felt)
+        for event in self.events.get(f"pod/{row.pod}", ()):
+            if event.reason == "Restarted":
+                yield _sign(event)._replace(times=self._restarts(row))
+            elif not any(re.search(name, event.message) for name in names):
+                yield _sign(event)._replace(times=math.inf, ago_s=0) if is_sure else _sign(event)
+
+    def _around(self, row: Any) -> Iterator[Sign]:
+        """What ails its node, or the claim that it waits for. A pod that exits has other trouble."""
+        if row.health == "restarted" or (pd.notna(row.exit_code) and row.reason == BACKS_OFF):
+            return
+        on_its_node = self.events.get(f"node/{row.node}", ())
+        yield from (_sign(each) for each in on_its_node if _OF_A_NODE.match(each.reason))
+        own = self.events.get(f"pod/{row.pod}", ())
+        if any("unbound" in each.message for each in (*own, row)):
+            failed = [*self._with_reason("ProvisioningFailed"), *self._with_reason("FailedBinding")]
+            is_the_only = len({each.object for each in failed}) == 1
+            claims = (each for each in failed if is_the_only or row.service in each.object)
+            yield from (_sign(each)._replace(times=math.inf) for each in claims)
+
+    def _of_its_state(self, row: Any) -> Iterator[Sign]:
+        is_running, has_ended = row.state == "running", row.state == "terminated"
+        if row.health == "down":
+            state = "running, but not ready" if is_running else row.reason or row.state.title()
+            yield Sign(f"State: {state}", math.inf, 0, row)
+        if pd.notna(row.exit_code) and not (is_running and self._ended_long_ago(row)):
+            reason = row.reason if has_ended else row.last_reason
+            text = _on_one_line(f"{reason}: exit code {row.exit_code}: {row.message}")
+            yield Sign(text, self._restarts(row) if is_running else math.inf, 0, row)
+        if row.reason:
+            yield Sign(_on_one_line(f"{row.reason}: {row.message}"), math.inf, 0, row)
+
+    def _ended_long_ago(self, row: Any) -> bool:
+        has_events = any(each.ago_s for each in self.events.get(f"pod/{row.pod}", ()))
+        is_unheard_of = has_events and not row.restarted_s <= RECENT_S
+        return row.health != "restarted" and (is_unheard_of or row.ended_s > RECENT_S)
+
+    def _restarts(self, row: Any) -> float:
+        """One is enough where users were harmed. Those of a long life are no loop."""
+        if self.case.harm.felt and not row.restarted_s > RECENT_S:
+            return math.inf
+        return 1 if row.age_s > containers.BYGONE_S * row.restarts else int(row.restarts)
+
+    def _facts(self, row: Any) -> dict[str, str]:
+        config = self.case.incident.config
+        own = config[config["instance"] == row.pod]
+        stated = {k.removeprefix(f"{row.container}."): v for k, v in own[["key", "value"]].values}
+        requests = [k for k in stated if k.startswith("requests.")]
+        probes = {name: stated.get(f"{name}Probe") for name in ("liveness", "readiness", "startup")}
+        facts = {
+            "who": _who(row),
+            "previous": "--previous" if row.restarts and row.state != "terminated" else "",
+            "limit": stated.get("limits.memory"),
+            "requests": wording.listing(f"{stated[k]} {k.partition('.')[2]}" for k in requests),
+            "selector": stated.get("nodeSelector"),
+            "command": wording.clip(f"{stated.get('command', '')} {stated.get('args', '')}", 70),
+            **{name: f"({_asks(probe)})" for name, probe in probes.items() if probe},
+            **{key: getattr(row, key) for key in ("service", "pod", "container", "image", "node")},
+        }
+        return {name: text.strip() for name, text in facts.items() if isinstance(text, str)}
+
+
+def _sign(event: Any) -> Sign:
+    return Sign(_on_one_line(f"{event.reason}: {event.message}"), event.count, event.ago_s, event)
+
+
+def _on_one_line(text: str) -> str:
+    return re.sub(r"\s+", " ", text)[:LONGEST_SIGN]
+
+
+def _was_stopped(signs: Sequence[Sign], is_deleted: bool) -> bool:
+    is_stopped = is_deleted or any(_STOPPED.match(each.text) for each in signs)
+    return is_stopped and not any(each.row.reason == "Evicted" for each in signs)
+
+
+def _stage(row: Any) -> str:
+    if row.state == "pending" and pd.isna(row.node):
+        return "scheduling"
+    is_unstarted = row.state in ("pending", "waiting") and row.reason != BACKS_OFF
+    return "creating" if is_unstarted else "running"
+
+
+def _who(row: Any) -> str:
+    if row.state == "pending" or row.reason in ("Evicted", "DeadlineExceeded"):
+        return f"The pod {row.pod}"
+    what = "init container" if row.is_init else "container"
+    if pd.isna(row.container):
+        return f"An init container of {row.pod}" if row.is_init else f"The pod {row.pod}"
+    is_plain = row.container == row.service
+    return f"The {what} {row.container}" + ("" if is_plain else f" of {row.service}")
+
+
+def _asks(probe: str) -> str:
+    return wording.clip(probe.partition(" delay=")[0], 60)
