@@ -77,7 +77,7 @@ def state_of(row: Any) -> str:
 
 def _harm(ward: Ward, patient: Patient, reason: Observation) -> Observation:
     row, pods = patient.row, ward.containers[ward.containers["service"] == patient.row.service]
-    title = f"{patient.facts['who']} is not working as it should"
+    title = f"{patient.facts['who']} is unwell ({reason.subject})"
     if patient.health:
         down = {row.pod, *pods.loc[pods["health"] == "down", "pod"]}
         known = len({*down, *pods.loc[pods["health"] != "ended", "pod"]})

@@ -16,9 +16,11 @@ from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.rules.containers.ailments import Sign
 
 MOST_ALIKE = 5  # containers of one service in one state that are looked at
+LATELY_S = 900
 LONGEST_SIGN = 1500  # characters
 _OF_A_NODE = re.compile(r"Node|Kubelet")
 _STOPPED = re.compile(r"Killing: Stopping container")
+_KILLED = re.compile(r"Killing: Container \S+ failed")
 _KINDS = {"persistentvolumeclaim": "claim", "horizontalpodautoscaler": "autoscaler"}
 
 
@@ -84,6 +86,8 @@ class Ward:
             is_pod = kind in ("pod", "")
             if is_pod and (last.service in listed or _was_stopped(signs, name in deleted)):
                 continue
+            if is_pod and _is_in_trouble(signs):
+                signs = [each._replace(times=math.inf) for each in signs]
             who = f"The {_KINDS.get(kind, kind)} {name}" if name else f"A pod of {last.service}"
             facts = {"who": who, "name": name, "service": last.service, "previous": "--previous"}
             yield Patient(last, signs, facts | {"pod" if is_pod else kind: name or "POD"})
@@ -169,6 +173,14 @@ def _on_one_line(text: str) -> str:
 def _was_stopped(signs: Sequence[Sign], is_deleted: bool) -> bool:
     is_stopped = is_deleted or any(_STOPPED.match(each.text) for each in signs)
     return is_stopped and not any(each.row.reason == "Evicted" for each in signs)
+
+
+def _is_in_trouble(signs: Sequence[Sign]) -> bool:
+    """`get events` gives no counts, but shows a pod that never started or that a probe kills."""
+    reasons = {each.row.reason: each.ago_s for each in signs}
+    waited_s = max(reasons.get("Scheduled", 0), reasons.get("FailedScheduling", 0))
+    is_killed = any(_KILLED.match(each.text) and each.ago_s <= LATELY_S for each in signs)
+    return is_killed or (waited_s > containers.STARTING_S and "Started" not in reasons)
 
 
 def _stage(row: Any) -> str:
