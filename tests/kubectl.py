@@ -15,6 +15,10 @@ def aligned(*rows, gap=3):
     return "".join("".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in cells)
 
 
+def got(*rows):
+    return aligned(EVENTS, *rows)
+
+
 def indented(text, by):
     return "".join(f"{' ' * by}{line}\n" for line in text.splitlines())
 
@@ -41,7 +45,9 @@ def container(state=RUNNING, name="shop", ready=None, restarts=None, more=""):
 def events(*rows):
     """Each is `type|reason|age|message`."""
     sourced = ("{}|{}|{}|kubelet|{}".format(*row.split("|")) for row in rows)
-    table = aligned("Type|Reason|Age|From|Message", "----|------|----|----|-------", *sourced, gap=2)
+    table = aligned(
+        "Type|Reason|Age|From|Message", "----|------|----|----|-------", *sourced, gap=2
+    )
     return f"Events:\n{indented(table, 2)}" if rows else "Events:  <none>\n"
 
 
@@ -88,3 +94,9 @@ HISTORY = (
     "7       \tMon Mar  2 10:00:00 2026\tsuperseded\tshop-1.0.0\t1.8        \tUpgrade complete\n"
     "8       \tWed Mar  4 09:15:20 2026\tdeployed  \tshop-1.1.0\t1.9        \tUpgrade complete\n"
 )
+OVER_QUOTA = (
+    '2m|Warning|FailedCreate|replicaset/shop-7d9c5b6f4|Error creating: pods "shop-x2x7q" is'
+    " forbidden: exceeded quota: compute, requested: cpu=1, used: cpu=8, limited: cpu=8"
+)
+CREATED = f"1m|Normal|SuccessfulCreate|replicaset/shop-7d9c5b6f4|Created pod: {POD}"
+ROLLED_OUT = "9m|Normal|ScalingReplicaSet|deployment/shop|Scaled up replica set shop-7d9c5b6f4 to 1"

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from tests import writing
+from tests import kubectl, writing
 from tests.writing import (
     access,
     chatter,
@@ -342,6 +342,24 @@ BY_RULE = {
         "level-shift:app:errors",
         {"m.csv": errors_a_second(90)},
         {"m.csv": errors_a_second(2)},
+    ),
+    "A container that is not running": Pair(
+        "cause",
+        "out-of-memory:shop:memory-limit",
+        {"pod.txt": kubectl.OUT_OF_MEMORY},
+        {"pod.txt": kubectl.described()},
+    ),
+    "A cluster's warnings": Pair(
+        "cause",
+        "exhausted:shop:compute",
+        {"events.txt": kubectl.got(kubectl.OVER_QUOTA)},
+        {"events.txt": kubectl.got(kubectl.OVER_QUOTA, kubectl.CREATED)},
+    ),
+    "A rollout or a release": Pair(
+        "context",
+        "change:shop:rollout-of-shop-7d9c5b6f4",
+        {"pod.txt": kubectl.OUT_OF_MEMORY, "events.txt": kubectl.got(kubectl.ROLLED_OUT)},
+        {"pod.txt": kubectl.described(), "events.txt": kubectl.got(kubectl.ROLLED_OUT)},
     ),
     "CPU regression or hot path": Pair(
         "cause",

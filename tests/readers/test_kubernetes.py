@@ -9,7 +9,18 @@ import yaml
 import postmortem as pm
 from postmortem.readers.kubernetes import spelling
 from tests import kubectl, writing
-from tests.kubectl import ALIVE, EVENTS, KILLED, POD, PODS, aligned, container, described, listed, pod
+from tests.kubectl import (
+    ALIVE,
+    EVENTS,
+    KILLED,
+    POD,
+    PODS,
+    aligned,
+    container,
+    described,
+    listed,
+    pod,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::postmortem.errors.EvidenceWarning")
 
@@ -85,7 +96,9 @@ def test_a_listing_of_every_namespace_gives_states_and_nodes(load):
         "tools|ui-0|1/2|Running|0|4d2h|10.1.0.5|node-1|<none>|<none>",
         "tools|ui-1|0/1|Pending|0|4d2h|<none>|<none>|<none>|<none>",
     )
-    assert rows(load(text).containers, "state", "reason", "is_init", "ready", "restarts", "node") == [
+    assert rows(
+        load(text).containers, "state", "reason", "is_init", "ready", "restarts", "node"
+    ) == [
         ("waiting", "CrashLoopBackOff", False, False, 6, "node-2"),
         ("waiting", "Init:0/2", True, False, 0, "node-1"),
         ("running", None, False, False, 0, "node-1"),
@@ -119,7 +132,10 @@ def test_an_event_reads_the_same_in_every_form(load):
         ),
         described(said=[f"Warning|BackOff|2m5s (x9 over 1h)|{said}"]),
     ]
-    timed = [listed(shared | core), yaml.safe_dump({"apiVersion": "events.k8s.io/v1"} | shared | newer)]
+    timed = [
+        listed(shared | core),
+        yaml.safe_dump({"apiVersion": "events.k8s.io/v1"} | shared | newer),
+    ]
     for text in [*aged, *timed]:
         when = (125, None) if text in aged else (None, pd.Timestamp(at))
         assert rows(load(text).cluster_events, "service", "message", "count", "age_s", "time") == [
@@ -130,8 +146,12 @@ def test_an_event_reads_the_same_in_every_form(load):
 def test_messages_of_several_lines_stay_whole(load):
     last = "Last State: Terminated\n  Reason: Error\n  Message: one\n  Exit Code: 3"
     text = described(container(f"{kubectl.RUNNING}\n{last}"), said=["Warning|Unhealthy|1m|first"])
-    evidence = load(text.replace("one\n", "one\nError: two\n").replace("first\n", "first\nsecond\n"))
-    assert rows(evidence.containers, "message", "exit_code", "restarts") == [("one\nError: two", 3, 6)]
+    evidence = load(
+        text.replace("one\n", "one\nError: two\n").replace("first\n", "first\nsecond\n")
+    )
+    assert rows(evidence.containers, "message", "exit_code", "restarts") == [
+        ("one\nError: two", 3, 6)
+    ]
     assert list(evidence.cluster_events["message"]) == ["first\nsecond"]
 
 
@@ -163,7 +183,9 @@ def test_settings_are_spelt_alike_in_a_description_and_an_object(load):
     ]
     asks = {"httpGet": {"port": 80, "path": "/up"}, "periodSeconds": 5}
     stated = listed(pod(ALIVE, args=["--port", "80"], env=env, livenessProbe=asks))
-    one, other = (rows(load(t).config, "key", "value") for t in (stated, described(container(more=more))))
+    one, other = (
+        rows(load(t).config, "key", "value") for t in (stated, described(container(more=more)))
+    )
     assert one == other and len(one) == 6 and ("shop.env.MODE", "fast") in one
 
 
@@ -212,7 +234,7 @@ def test_aliases_are_followed_but_cannot_multiply(load):
     head = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: db}\n"
     assert list(load(f"{head}x: &a {{pool: 5}}\ndata: {{<<: *a}}\n").config["value"]) == ["5"]
     levels = "".join(f"l{n + 1}: &l{n + 1} [{f'*l{n}, ' * 9}]\n" for n in range(12))
-    for text in (f"{head}l0: &l0 [x]\n{levels}", f"{head}a: {'[' * 5000}"):
+    for text in (f"{head}l0: &l0 [x]\n{levels}", f"{head}a: {'[' * 300}{']' * 300}"):
         with pytest.raises(pm.InputError, match="nested too deep, or repeats too much"):
             load(text)
 
@@ -269,5 +291,6 @@ def test_a_release_has_its_time_and_its_service(text, load):
 
 
 def test_a_log_of_objects_is_still_a_log(load):
-    line = '{"kind":"Event","apiVersion":"audit.k8s.io/v1","metadata":{},"time":"2026-03-04T09:15:0%dZ"}\n'
+    line = '{"kind":"Event","apiVersion":"audit.k8s.io/v1","metadata":{},'
+    line += '"time":"2026-03-04T09:15:0%dZ"}\n'
     assert list(load("".join(line % n for n in range(5))).files["kind"]) == ["log"]

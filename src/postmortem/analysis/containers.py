@@ -106,7 +106,9 @@ def _is_history(rows: pd.DataFrame) -> pd.Series:
     """A pod that ended is kept after another took its place. An eviction is news for a while."""
     is_evicted = rows["reason"] == "Evicted"
     is_over = (rows["state"] == "terminated") & ((rows["restarts"] == 0) | is_evicted)
-    is_fine = (rows["ready"] | (rows["reason"] == "Completed")).groupby(rows["pod"]).transform("all")
+    is_fine = (
+        (rows["ready"] | (rows["reason"] == "Completed")).groupby(rows["pod"]).transform("all")
+    )
     serves = rows["ready"] & (rows["state"] == "running")
     last_fine_s = rows["ended_s"].fillna(0).mask(serves, 0).where(is_fine)
     is_replaced = last_fine_s.groupby(rows["service"]).transform("min") <= rows["ended_s"].fillna(0)

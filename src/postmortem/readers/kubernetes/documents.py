@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from enum import Enum, auto
+from itertools import pairwise
 from typing import Any
 
 import yaml
@@ -15,7 +16,9 @@ MOST_REPEATED = 100_000  # values that aliases may stand for in all
 
 _JSON_TOKEN = re.compile(r'"(?:[^"\\\n]++|\\.)*+"|[\[\]{}]|[^\s,:\[\]{}"]++(?=[\s,\]}])|".*|\n')
 _JSON_OPENS = re.compile(r'(?m)^[ \t]*(?:\[\s*)?\{\s*"')
-_YAML_OPENS = re.compile(r"(?m)^([ \t]*)(?:- )?(?:apiVersion|kind|items|action|metadata|app_version):")
+_YAML_OPENS = re.compile(
+    r"(?m)^([ \t]*)(?:- )?(?:apiVersion|kind|items|action|metadata|app_version):"
+)
 _YAML_BREAK = r"(?m)^{0}(?:---.*|\S*[$#>%] +(?:kubectl|k|oc) .*)$"
 
 
@@ -105,7 +108,7 @@ def _yaml_documents(text: str, indent: str) -> Iterator[tuple[str, int]]:
         starts = [each.start() for each in re.finditer(f"(?m)^{indent}apiVersion:", part)]
         cuts = [opening.start() if opening else len(part), *starts[1:], len(part)]
         line += part.count("\n", 0, cuts[0])
-        for start, stop in zip(cuts, cuts[1:], strict=False):
+        for start, stop in pairwise(cuts):
             yield part[start:stop], line
             line += part.count("\n", start, stop)
 

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from postmortem.readers.files import File
 from postmortem.readers.kubernetes import describe, listings, objects
@@ -26,7 +27,7 @@ def recognises(file: File) -> bool:
     return any(
         _opens_a_description(text, below)
         or (_HEADER.match(text) and (_is_known(text) or _OF_ANOTHER_KIND.search(text)))
-        for text, below in zip(texts, texts[1:], strict=False)
+        for text, below in pairwise(texts)
     )
 
 
@@ -86,10 +87,12 @@ def _parts(lines: Sequence[Line]) -> Iterator[Sequence[Line]]:
 
 def _rows(header: str, text: str) -> list[tuple[str, Row]]:
     """Each is cut by itself, since `--watch` and a message of two lines spoil the alignment."""
-    read, cells = _reader_of(header), cells_of(header, text)
+    read, cells = _reader_of(header), _cells(header, text)
     is_whole = any(r is read and cells.keys() >= set(n) for n, r in listings.READERS.items())
     return list(read(cells)) if read and is_whole else []
 
 
-def cells_of(header: str, text: str) -> dict[str, str]:
-    return next((cells for grid in grids([(1, header), (2, text)]) for _, cells in grid.named()), {})
+def _cells(header: str, text: str) -> dict[str, str]:
+    return next(
+        (cells for grid in grids([(1, header), (2, text)]) for _, cells in grid.named()), {}
+    )

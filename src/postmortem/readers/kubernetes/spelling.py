@@ -23,7 +23,7 @@ _NAMED_AS_A_SERVICE = frozenset(
 )
 _SECONDS = {"y": 365 * 86_400, "d": 86_400, "h": 3600, "m": 60, "s": 1}
 _SCALES = {
-    **{"n": 1e-9, "u": 1e-6, "m": 1e-3, "": 1},
+    **{unit: 1000**-power for power, unit in enumerate(["", "m", "u", "n"])},
     **{unit: 1000**power for power, unit in enumerate("kMGTPE", 1)},
     **{f"{unit}i": 1024**power for power, unit in enumerate("KMGTPE", 1)},
 }

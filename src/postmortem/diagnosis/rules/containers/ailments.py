@@ -68,11 +68,11 @@ def first_match(signs: Sequence[Sign], stage: str, facts: Mapping[str, str]) -> 
     """`signs` are the oldest first. With no `stage`, only later events can tell what is over."""
     for ailment in known():
         is_at_its_stage = not stage or ailment.stage in ("", stage)
-        if is_at_its_stage and any(re.search(ailment.given, each.text) for each in signs):
-            if found := _last_sign(ailment, signs):
-                said = found[1].groupdict("").items()
-                named = {name: wording.clip(text.strip(), QUOTED) for name, text in said if text}
-                return Match(ailment, found[0], {**facts, **named})
+        applies = is_at_its_stage and any(re.search(ailment.given, each.text) for each in signs)
+        if applies and (found := _last_sign(ailment, signs)):
+            said = found[1].groupdict("").items()
+            named = {name: wording.clip(text.strip(), QUOTED) for name, text in said if text}
+            return Match(ailment, found[0], {**facts, **named})
     return None
 
 

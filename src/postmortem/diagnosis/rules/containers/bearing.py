@@ -17,12 +17,12 @@ def observations(ward: Ward, found: Sequence[Found]) -> Iterator[Observation]:
     callers = _callers(case, found) if case.harm.felt else {}
     for each in found:
         service = each.reason.service
-        if (case.harm.felt and service not in callers) or _is_chronic(case, each):
+        is_aside = case.harm.felt and (service not in callers or _has_a_stand_in(ward, each))
+        if is_aside or _is_chronic(case, each):
             yield replace(each.reason, kind="note", blames="")
             continue
-        is_spare = bool(case.harm.felt) and _has_a_stand_in(ward, each)
-        yield replace(each.reason, tentative=each.reason.tentative or is_spare)
-        if each.harm and not is_spare:
+        yield each.reason
+        if each.harm:
             yield each.harm
             yield from [_called(callers[service], each.harm)] if callers.get(service) else ()
 

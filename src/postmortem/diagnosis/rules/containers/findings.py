@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -14,6 +14,7 @@ from postmortem.diagnosis.model import Citation
 from postmortem.diagnosis.observations import Observation
 from postmortem.diagnosis.rules.containers import ailments, last_words, logs
 from postmortem.diagnosis.rules.containers.ailments import Match
+from postmortem.diagnosis.rules.containers.facts import state_of
 from postmortem.diagnosis.rules.containers.last_words import Words
 from postmortem.diagnosis.rules.containers.patients import Patient, Ward
 from postmortem.evidence.services.directory import addresses_in
@@ -62,19 +63,6 @@ def _citations(ward: Ward, patient: Patient, match: Match) -> Iterator[Citation]
         yield ward.case.cite(patient.row, "the container's state", state_of(patient.row))
 
 
-def state_of(row: Any) -> str:
-    """In few words, since JSON spreads it over many lines."""
-    has_ended = row.state == "terminated"
-    ended = "exit code" if has_ended else f"last {row.last_reason or 'ended'} with exit code"
-    parts = (
-        " ".join(filter(None, [row.state, row.reason])),
-        "not ready" if row.state == "running" and not row.ready else "",
-        "" if pd.isna(row.exit_code) else f"{ended} {row.exit_code}",
-        wording.count(row.restarts, "restart") if row.restarts else "",
-    )
-    return f"{row.pod}: {', '.join(filter(None, parts))}"
-
-
 def _harm(ward: Ward, patient: Patient, reason: Observation) -> Observation:
     row, pods = patient.row, ward.containers[ward.containers["service"] == patient.row.service]
     title = f"{patient.facts['who']} is unwell ({reason.subject})"
@@ -89,7 +77,8 @@ def _harm(ward: Ward, patient: Patient, reason: Observation) -> Observation:
         kind="restarts" if is_up else "not-running",
         subject=row.service if patient.health else row.object or row.service,
         title=title,
-        evidence=[each for each in reason.evidence if each.file == row.file][-1:] or reason.evidence,
+        evidence=[each for each in reason.evidence if each.file == row.file][-1:]
+        or reason.evidence,
         service=row.service,
         strength=reason.priority,  # one that is explained begins the story
         blames=reason.service if reason.service != row.service else reason.blames,
@@ -144,8 +133,9 @@ def _with_words(
 
 def _unreachable(ward: Ward, said: Observation, words: Words) -> Observation:
     """What it calls is to blame, if that is unwell. If it is well, the address may be wrong."""
-    address = next((each.spelt for each in addresses_in(said.quote)), "")
-    callee = ward.case.incident.directory.named_in(said.quote, said.service)
+    text = re.sub(r"(?<=\d): ", " ", said.quote)  # Go puts a colon right after a port
+    address = next((each.spelt for each in addresses_in(text)), "")
+    callee = ward.case.incident.directory.named_in(text, said.service)
     if _LOCAL.match(address) or not callee:
         callee = address or "what it depends on"
     states = set(ward.containers.loc[ward.containers["service"] == callee, "health"])

@@ -2,8 +2,10 @@
 
 import json
 import re
+import tomllib
 from collections.abc import Sequence
 from contextlib import suppress
+from importlib.resources import files
 from typing import NamedTuple
 
 from postmortem import wording
@@ -19,32 +21,11 @@ _TRAPPINGS = re.compile(
     r"^(?:\[pod/\S+\] |[IWEF]\d{4} [\d:.]+ +\d+ \S+\] |\w{3} \w{3} +\d+ [\d:]{8} \w+ \d{4}"
     r"|\[?\d[\d/:.,TZ+-]{7,}(?: [+-]\d{4}| UTC)?\]?|\[\d+\]|\d+#\d+:|std(?:out|err) F|[\s:|-])+"
 )
-_FRAME = re.compile(
-    r"\s{2}|\t|goroutine \d+ |created by |[\w./*()\[\]-]+\(.*\)$|Traceback \(|#\d+ |[\W_]*$"
-    r"|During handling of|The above exception|Stack trace:|stack backtrace:"
+_SORTS = tomllib.loads(files("postmortem.knowledge").joinpath("last_words.toml").read_text("utf-8"))
+_EPILOGUE, _FRAME, _GRAVE, _ROUTINE, _LACKING, _PROGRESS = (
+    re.compile("|".join(_SORTS[name]))
+    for name in ("epilogue", "frame", "grave", "routine", "lacking", "progress")
 )
-# What a runtime or a launcher adds after the reason.
-_EPILOGUE = re.compile(
-    r"(?i)^\W*(?:\w+\W+)?(?:exiting|shutting down|aborting|terminating|exit (?:status|code) \d+)\W*$"
-    r"|npm (?:ERR!|error|notice)|^Node\.js v|Worker (?:failed to boot|exiting|\(pid)|Shutting down: "
-    r"|Application (?:startup|run) failed\W*(?:Exiting\.)?$|Command failed with exit|^note: run with"
-    r"|^\[signal |^make: \*\*\*|^\(Background on this|^Defaulted container|exited with (?:code|status)"
-)
-_GRAVE = re.compile(
-    r"\b(?:ERROR|FATAL|CRITICAL|SEVERE|PANIC|FAILED)\b|^[EF]\d{4} |\[(?:emerg|crit|error|fatal)\]"
-    r"|(?i:\b(?:panic|fatal|error):|panicked at|(?:level|severity)\W{1,4}(?:error|fatal|panic))"
-    r"|\w(?:Error|Exception)\b[:( ]|\w(?:Error|Exception)$"
-)
-_ROUTINE = re.compile(
-    r"\b(?:INFO|DEBUG|TRACE|NOTICE|WARN|WARNING)\b|^[IW]\d{4} |(?i:\[(?:info|debug|notice|warn\w*)\]"
-    r"|(?:level|severity)\W{1,4}(?:info|debug|warn))"
-)
-_LACKING = re.compile(
-    r"(?i)undefined|not (?:set|found|defined|exist|allowed|permitted|supported|valid|provided)|unset"
-    r"|missing|required|no such|must (?:be|specify|set|provide)|unknown|unrecogni[sz]ed|unbound"
-    r"|is empty|couldn't|\bbad\b|already in use|read-only|forbidden|unauthorized|fault|waiting for"
-)
-_PROGRESS = re.compile(r"(?i)start|listening|ready|loading|connecting|running|initiali[sz]|serving")
 _SAYING = ("msg", "message", "error", "err", "exception")
 
 
@@ -85,7 +66,7 @@ def _last_statements(lines: Sequence[str]) -> list[int]:
 
 
 def _is_frame(line: str) -> bool:
-    """`kubectl logs --timestamps` puts a time before frames too. A progress bar may end in words."""
+    """`--timestamps` puts a time before frames too. A progress bar may end in words."""
     text = re.sub(r"^(?:\[pod/\S+\] )?(?:\d{4}-\S+Z )?", "", line)
     return bool(_FRAME.match(text)) and not re.search(r"\d[a-z]+: ", text)
 
@@ -93,7 +74,7 @@ def _is_frame(line: str) -> bool:
 def _is_failing(line: str) -> bool:
     if _GRAVE.search(line) and not _ROUTINE.search(line[:60]):
         return True
-    is_worded = FAILURE.search(line) or _LACKING.search(line.replace("efault", ""))
+    is_worded = FAILURE.search(line) or _LACKING.search(line)
     return bool(is_worded) and not re.search(r"\b(?:DEBUG|TRACE)\b", line)
 
 
@@ -112,7 +93,7 @@ def _known(at: int, lines: Sequence[str], signatures: Sequence[Signature]) -> Wo
 
 def _said(lines: Sequence[str], at: int) -> str:
     """A line that ends in a colon announces the next."""
-    below = next(filter(str.strip, lines[at + 1 : at + 3]), "")
+    below = next(filter(str.strip, lines[at + 1 : at + 4]), "")
     text = _bare(lines[at])
     return f"{text} {_bare(below)}".strip() if text.endswith(":") else text
 

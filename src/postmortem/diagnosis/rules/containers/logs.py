@@ -35,7 +35,9 @@ def tail_of(case: Case, row: Any, ward: pd.DataFrame) -> Tail | None:
         file = replace(reading.file, notes=[])
         count = sum(block.count(b"\n") for block in file.blocks()) + 1
         first = max(1, count - TAIL)
-        lines = [text[:WIDEST] for text in case.incident.quote(file.name, first, TAIL + 1).split("\n")]
+        lines = [
+            text[:WIDEST] for text in case.incident.quote(file.name, first, TAIL + 1).split("\n")
+        ]
         if reading.digest and len(reading.digest.emitters) > 1:
             lines = [text if row.instance in text else "" for text in lines]
         if any(lines) and not any(map(_NO_LOG.match, lines[:2])):

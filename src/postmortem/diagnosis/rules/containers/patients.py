@@ -9,14 +9,14 @@ from typing import Any
 
 import pandas as pd
 
-from postmortem import wording
 from postmortem.analysis import containers
 from postmortem.analysis.containers import BACKS_OFF, RECENT_S
 from postmortem.diagnosis.case import Case
+from postmortem.diagnosis.rules.containers import facts
 from postmortem.diagnosis.rules.containers.ailments import Sign
 
 MOST_ALIKE = 5  # containers of one service in one state that are looked at
-LATELY_S = 900
+UNSTARTED_S = 60  # after which one warning is enough to show why a pod has not started
 LONGEST_SIGN = 1500  # characters
 _OF_A_NODE = re.compile(r"Node|Kubelet")
 _STOPPED = re.compile(r"Killing: Stopping container")
@@ -49,7 +49,9 @@ class Ward:
         """By object. A pod that was made again under its old name begins anew."""
         incident = self.case.incident
         found: dict[str, list[Any]] = {}
-        for event in containers.with_ages(incident.cluster_events, incident.containers).itertuples():
+        for event in containers.with_ages(
+            incident.cluster_events, incident.containers
+        ).itertuples():
             own = found.setdefault(event.object, [])
             if event.reason == "Scheduled":
                 own[:] = [each for each in own if each.ago_s <= event.ago_s]
@@ -70,7 +72,9 @@ class Ward:
         alike = rows.groupby(["service", "container", "health", "reason"], dropna=False)
         for row in alike.head(MOST_ALIKE).itertuples():
             signs = [*self._around(row), *self._own_events(row), *self._of_its_state(row)]
-            yield Patient(row, signs, self._facts(row), _stage(row), row.health)
+            yield Patient(
+                row, signs, facts.of(row, self.case.incident.config), _stage(row), row.health
+            )
 
     def of_events(self) -> Iterator[Patient]:
         """What is known by its events alone. A pod that a list of its service lacks is gone."""
@@ -79,6 +83,8 @@ class Ward:
         deleted = {e.message.rpartition(" ")[2] for e in self._with_reason("SuccessfulDelete")}
         for whole_name, events in self.events.items():
             (kind, _, name), last = whole_name.partition("/"), events[-1]
+            if kind != "node" and all(each.level == "Normal" for each in events):
+                continue
             if kind == "job":  # a CronJob's next run may have gone well
                 later = (e for e in of_jobs if e.service == last.service and e.level == "Normal")
                 events = sorted({*events, *later}, key=lambda e: (-e.ago_s, e.Index))
@@ -89,8 +95,8 @@ class Ward:
             if is_pod and _is_in_trouble(signs):
                 signs = [each._replace(times=math.inf) for each in signs]
             who = f"The {_KINDS.get(kind, kind)} {name}" if name else f"A pod of {last.service}"
-            facts = {"who": who, "name": name, "service": last.service, "previous": "--previous"}
-            yield Patient(last, signs, facts | {"pod" if is_pod else kind: name or "POD"})
+            known = {"who": who, "name": name, "service": last.service, "previous": "--previous"}
+            yield Patient(last, signs, known | {"pod" if is_pod else kind: name or "POD"})
 
     def _with_reason(self, reason: str) -> Iterator[Any]:
         return (each for own in self.events.values() for each in own if each.reason == reason)
@@ -100,15 +106,19 @@ class Ward:
         others = self.containers[self.containers["pod"] == row.pod].drop(row.Index)
         names = [rf"[Cc]ontainer:? {re.escape(n)}(?![\w-])" for n in others["container"].dropna()]
         names += [re.escape(f'"{image}"') for image in set(others["image"].dropna()) - {row.image}]
-        is_sure = row.health == "down" or (row.health == "restarted" and self.case.harm.felt)
-        for event in self.events.get(f"pod/{row.pod}", ()):
-            if event.reason == "Restarted":
-                yield _sign(event)._replace(times=self._restarts(row))
-            elif not any(re.search(name, event.message) for name in names):
-                yield _sign(event)._replace(times=math.inf, ago_s=0) if is_sure else _sign(event)
+        events = self.events.get(f"pod/{row.pod}", ())
+        signs = [_sign(e) for e in events if not any(re.search(n, e.message) for n in names)]
+        is_stuck = _stage(row) != "running" and row.age_s > UNSTARTED_S
+        is_felt = row.health == "restarted" and self.case.harm.felt
+        is_sure = row.health == "down" or is_stuck or is_felt or _was_just_killed(signs)
+        for sign in signs:
+            if sign.row.reason == "Restarted":
+                yield sign._replace(times=self._restarts(row))
+            else:
+                yield sign._replace(times=math.inf, ago_s=0) if is_sure else sign
 
     def _around(self, row: Any) -> Iterator[Sign]:
-        """What ails its node, or the claim that it waits for. A pod that exits has other trouble."""
+        """What ails its node, or the claim that it waits for. One that exits has other trouble."""
         if row.health == "restarted" or (pd.notna(row.exit_code) and row.reason == BACKS_OFF):
             return
         on_its_node = self.events.get(f"node/{row.node}", ())
@@ -128,7 +138,9 @@ class Ward:
         if pd.notna(row.exit_code) and not (is_running and self._ended_long_ago(row)):
             reason = row.reason if has_ended else row.last_reason
             text = _on_one_line(f"{reason}: exit code {row.exit_code}: {row.message}")
-            yield Sign(text, self._restarts(row) if is_running else math.inf, 0, row)
+            is_past = is_running and pd.notna(row.restarted_s) and not self.case.harm.felt
+            times = self._restarts(row) if is_running else math.inf
+            yield Sign(text, times, row.restarted_s if is_past else 0, row)
         if row.reason:
             yield Sign(_on_one_line(f"{row.reason}: {row.message}"), math.inf, 0, row)
 
@@ -139,27 +151,10 @@ class Ward:
 
     def _restarts(self, row: Any) -> float:
         """One is enough where users were harmed. Those of a long life are no loop."""
-        if self.case.harm.felt and not row.restarted_s > RECENT_S:
+        is_felt = self.case.harm.felt and not row.restarted_s > RECENT_S
+        if is_felt or (row.restarts > 1 and row.restarted_s <= UNSTARTED_S):
             return math.inf
         return 1 if row.age_s > containers.BYGONE_S * row.restarts else int(row.restarts)
-
-    def _facts(self, row: Any) -> dict[str, str]:
-        config = self.case.incident.config
-        own = config[config["instance"] == row.pod]
-        stated = {k.removeprefix(f"{row.container}."): v for k, v in own[["key", "value"]].values}
-        requests = [k for k in stated if k.startswith("requests.")]
-        probes = {name: stated.get(f"{name}Probe") for name in ("liveness", "readiness", "startup")}
-        facts = {
-            "who": _who(row),
-            "previous": "--previous" if row.restarts and row.state != "terminated" else "",
-            "limit": stated.get("limits.memory"),
-            "requests": wording.listing(f"{stated[k]} {k.partition('.')[2]}" for k in requests),
-            "selector": stated.get("nodeSelector"),
-            "command": wording.clip(f"{stated.get('command', '')} {stated.get('args', '')}", 70),
-            **{name: f"({_asks(probe)})" for name, probe in probes.items() if probe},
-            **{key: getattr(row, key) for key in ("service", "pod", "container", "image", "node")},
-        }
-        return {name: text.strip() for name, text in facts.items() if isinstance(text, str)}
 
 
 def _sign(event: Any) -> Sign:
@@ -179,8 +174,11 @@ def _is_in_trouble(signs: Sequence[Sign]) -> bool:
     """`get events` gives no counts, but shows a pod that never started or that a probe kills."""
     reasons = {each.row.reason: each.ago_s for each in signs}
     waited_s = max(reasons.get("Scheduled", 0), reasons.get("FailedScheduling", 0))
-    is_killed = any(_KILLED.match(each.text) and each.ago_s <= LATELY_S for each in signs)
-    return is_killed or (waited_s > containers.STARTING_S and "Started" not in reasons)
+    return _was_just_killed(signs) or (waited_s > UNSTARTED_S and "Started" not in reasons)
+
+
+def _was_just_killed(signs: Sequence[Sign]) -> bool:
+    return any(_KILLED.match(each.text) and each.ago_s <= containers.STARTING_S for each in signs)
 
 
 def _stage(row: Any) -> str:
@@ -188,17 +186,3 @@ def _stage(row: Any) -> str:
         return "scheduling"
     is_unstarted = row.state in ("pending", "waiting") and row.reason != BACKS_OFF
     return "creating" if is_unstarted else "running"
-
-
-def _who(row: Any) -> str:
-    if row.state == "pending" or row.reason in ("Evicted", "DeadlineExceeded"):
-        return f"The pod {row.pod}"
-    what = "init container" if row.is_init else "container"
-    if pd.isna(row.container):
-        return f"An init container of {row.pod}" if row.is_init else f"The pod {row.pod}"
-    is_plain = row.container == row.service
-    return f"The {what} {row.container}" + ("" if is_plain else f" of {row.service}")
-
-
-def _asks(probe: str) -> str:
-    return wording.clip(probe.partition(" delay=")[0], 60)

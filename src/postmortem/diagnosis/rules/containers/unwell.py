@@ -8,7 +8,7 @@ import pandas as pd
 from postmortem import wording
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, rule
-from postmortem.diagnosis.rules.containers import bearing, findings
+from postmortem.diagnosis.rules.containers import bearing, facts, findings
 from postmortem.diagnosis.rules.containers.findings import Found
 from postmortem.diagnosis.rules.containers.patients import Patient, Ward
 
@@ -81,7 +81,7 @@ def _once_killed(ward: Ward) -> list[Observation]:
             subject="OOMKilled",
             title=f"{row.pod} is ready, and was last killed for lack of memory (OOMKilled)"
             + (f" at {wording.moment(row.finished)}" if pd.notna(row.finished) else ""),
-            evidence=[ward.case.cite(row, "the container's state", findings.state_of(row))],
+            evidence=[ward.case.cite(row, "the container's state", facts.state_of(row))],
             service=row.service,
             where={"instance": row.pod},
         )
