@@ -379,9 +379,10 @@ def test_postgres_levels_among_statements_and_behind_any_prefix(session, write):
     failure = ["ERROR:  no such row", "DETAIL:  id 4", "HINT:  look again", "STATEMENT:  select 1"]
     lines = ["LOG:  ready"] * 5000 + [session + line for line in failure]
     for part in (lines, lines[-5:], lines[-4:] * 9):
-        table = pm.read_logs(write("".join(f"{head}{line}\n" for line in part))).tail(4)
-        assert values(table["level"]) == ["ERROR", None, None, None]
-        assert list(table["message"]) == ["no such row", *failure[1:]]
+        table = pm.read_logs(write("".join(f"{head}{line}\n" for line in part))).tail(1)
+        assert values(table["level"]) == ["ERROR"]
+        assert list(table["message"]) == ["no such row"]
+        assert list(table["detail"]) == ["\n".join(failure[1:])]
         assert set(values(table["context"])) == {session.strip() or None}
 
 

@@ -9,12 +9,13 @@ from postmortem.analysis.logs.patterns import shapes_of
 from postmortem.analysis.logs.signatures import searched_text, signatures_of
 from postmortem.knowledge import Signature
 from postmortem.readers.files import File, Options
-from postmortem.readers.logs import collectors, secrets
+from postmortem.readers.logs import collectors, secrets, uptimes
 from postmortem.readers.logs.collectors import CONTINUATION
 from postmortem.readers.texts import split_lines
 
 KIND = "untimed output"
 MOST_KINDS = 500  # of failure in one file
+_RECENT_S = 86_400  # a kernel keeps its messages for months
 _JUDGED_TOGETHER = 2000  # lines, as a listing or not
 _CRASH = r"^(?:panic: |Traceback \(|Exception in thread |Uncaught |Unhandled |FATAL ERROR: )"
 _SAYS, _IS_GRAVE = r'"(?i:message|msg)": ?"', r'"(?i:(?:log)?level": ?"(?:error|fatal))"'
@@ -35,13 +36,14 @@ _KEYS = ["pattern", "error", "frame", "signature"]
 
 def in_file(file: File, signatures: Sequence[Signature]) -> pl.DataFrame:
     found: list[pl.DataFrame] = []
-    before = 0
+    before, since = 0, _recent_uptime(file)
     for block in file.blocks():
         lines = split_lines(block).with_columns(pl.col("line") + before)
         before += len(lines)
         if collectors.has_labels(lines):
             lines = collectors.labels(lines).drop("label")
-        if len(lines := _without_listings(lines)):
+        lines = _without_listings(lines) if since is None else _logged_since(since, lines, file)
+        if len(lines):
             found = [merge([*found, in_lines(lines, file.options, signatures)])]
     table = found[0] if found else pl.DataFrame()
     note_if_full(table, file)
@@ -56,6 +58,21 @@ def is_a_log(table: pl.DataFrame) -> bool:
 def note_if_full(table: pl.DataFrame, file: File) -> None:
     if len(table) >= MOST_KINDS:
         file.note(f"only {MOST_KINDS} kinds of untimed failure were kept, the known ones first")
+
+
+def _recent_uptime(file: File) -> float | None:
+    """In a kernel's messages, the seconds since boot from which they may bear on an incident."""
+    if not uptimes.are_all_it_has(file):
+        return None
+    counted = (uptimes.seconds(split_lines(block)["text"]).drop_nulls() for block in file.blocks())
+    return float(pl.concat(each.tail(1) for each in counted)[-1]) - _RECENT_S
+
+
+def _logged_since(since: float, lines: pl.DataFrame, file: File) -> pl.DataFrame:
+    is_old = (uptimes.seconds(lines["text"]).forward_fill() < since).fill_null(False)
+    if is_old.any():
+        file.note("messages more than a day older than its last were not searched for failures")
+    return lines.filter(~is_old)
 
 
 def _without_listings(lines: pl.DataFrame) -> pl.DataFrame:

@@ -11,7 +11,16 @@ import polars as pl
 
 from postmortem.masking.lines import may_need_those_above
 from postmortem.readers.files import HEAD_BYTES, File
-from postmortem.readers.logs import collectors, declared, inference, payloads, structured, wrappers
+from postmortem.readers.logs import (
+    annexes,
+    collectors,
+    declared,
+    inference,
+    payloads,
+    structured,
+    uptimes,
+    wrappers,
+)
 from postmortem.readers.logs.collectors import CONTINUATION
 from postmortem.readers.logs.dialect import Dialect
 from postmortem.readers.texts import split_lines
@@ -75,11 +84,15 @@ class Layout:
         if not opens.any() and self.outer_clock:
             opens = ~lines["text"].str.contains(CONTINUATION)
         opens &= ~lines["line"].is_in(payloads.announced(lines).implode())
+        owners = annexes.owners(lines)
+        opens &= ~lines["line"].is_in(owners["line"].implode())
+        owner = line.replace_strict(owners["line"], owners["owner"].fill_null(0), default=None)
         writer = [name for name in ("label", "stream") if name in lines.columns] or pl.lit(0)
         continued = pl.when(~pl.col("opens")).then(line.shift(fill_value=0).over(writer))
         # The first may be the tail of one that began before the block.
         lines = lines.with_columns(opens=opens, is_tied=may_need_those_above(lines["text"]))
-        lines = lines.with_columns(reach=continued.cum_min(reverse=True).backward_fill())
+        reach = pl.min_horizontal(continued, owner).cum_min(reverse=True).backward_fill()
+        lines = lines.with_columns(reach=reach)
         openers = lines.slice(1).filter("opens")
         clean = openers.filter((pl.col("reach") >= line).fill_null(True))
         choices = (clean.filter(~pl.col("is_tied")), clean, openers)
@@ -105,6 +118,8 @@ def _containers(lines: pl.DataFrame, file: File) -> list[tuple[str, pl.DataFrame
 
 def infer(file: File) -> Layout | None:
     """None if the file does not look like a log."""
+    if not file.options.layout and uptimes.are_all_it_has(file):
+        return None
     found = _infer(file, file.head_text, is_late=False)
     if not found:
         layouts = (_infer(file, head, is_late=True) for head in _after_banners(file))

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from postmortem.readers.files import File
-from postmortem.readers.logs import collectors, inference, payloads, structured
+from postmortem.readers.logs import annexes, collectors, inference, payloads, structured
 from postmortem.readers.logs.collectors import CONTINUATION
 from postmortem.readers.logs.dialect import HEADS, Dialect, heads
 from postmortem.readers.logs.layout import Layout
@@ -62,6 +62,7 @@ def parse(
         skipped.append(rest["line"][-1])
         rest = rest.head(-1)
     events, orphans = _attach(events, rest)
+    events = annexes.joined(events)
     if label:
         context = pl.concat_str("label", "context", separator=" ", ignore_nulls=True)
         events = events.with_columns(context=context, **collectors.emitter())
