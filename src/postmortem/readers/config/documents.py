@@ -14,6 +14,7 @@ _DOUBLE, _SINGLE = r'"(?:[^"\\\n]|\\.)*+"', r"'(?:[^'\\\n]|\\.)*+'"
 # What JSON for people, and a JavaScript shell, add to JSON.
 _BEYOND_JSON = re.compile(
     rf"(?P<kept>{_DOUBLE})|(?P<single>{_SINGLE})|//.*|/\*(?:[^*]|\*(?!/))*+(?:\*/|\Z)|\t"
+    rf"|\+\n *{_SINGLE}"  # the further lines of a long string
     rf"|\b(?:new )?[A-Z][\w.]{{1,30}}\((?P<argument>(?:{_DOUBLE}|{_SINGLE}|[^()\"'\n]){{0,200}}+)\)"
 )
 
@@ -30,7 +31,9 @@ class _Open:
 
 
 def read_json(text: str, root: Node, file: File) -> None:
-    read_yaml(_BEYOND_JSON.sub(_as_yaml, text), root, file)
+    """A cut may have taken the last digits of a number, so what follows the last comma goes."""
+    plain = _BEYOND_JSON.sub(_as_yaml, text).rstrip()
+    read_yaml(plain if plain.endswith(("}", "]")) else plain[: plain.rfind(",") + 1], root, file)
 
 
 def read_yaml(text: str, root: Node, file: File) -> None:
@@ -80,12 +83,18 @@ class _Builder:
         inner.key = inner.key if inner.is_list else None
         return inner.parent, name, self.line if inner.is_list else line
 
+    def _add(self, parent: Node, node: Node) -> Node:
+        if (inner := self.open[-1]).is_list:
+            node.position = len(parent.children) - inner.start
+        parent.children.append(node)
+        return node
+
     def _begin(self, is_list: bool, anchor: str | None) -> None:
         if len(self.open) > DEEPEST:
             raise UnreadableError(self.line, f"it is nested more than {DEEPEST} deep")
         parent, name, line = self._place()
         if self.open and not is_list:
-            parent = parent.add(name, line)
+            parent = self._add(parent, Node(name, line))
         key = (name, line) if is_list else None
         self.open.append(_Open(parent, is_list, anchor, len(parent.children), key))
 
@@ -96,7 +105,7 @@ class _Builder:
             return
         parent, name, line = self._place()
         last_line = event.end_mark.line + bool(event.end_mark.column)
-        node = parent.add(name, line, event.value.rstrip("\n"), last_line)
+        node = self._add(parent, Node(name, line, event.value.rstrip("\n"), last_line))
         if event.anchor:
             self.anchors[event.anchor] = [node]
 

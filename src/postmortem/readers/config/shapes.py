@@ -42,6 +42,7 @@ _OF_STATE = re.compile(r"(?<![a-z])(?:status|stats|health|dump|export|report|res
 # A shell's prompt, `date`, `watch`, and what `nginx -T` says first.
 _AROUND = re.compile(
     r"(?:\[?[\w.-]+@[\w.-]+[^$#\n]{0,80}[$#]|\$)(?: .*)?|Every [\d.]+s: .*"
+    r"|(?:[\w-]+ \[[\w: ]+\] |[\w-]+:)?[\w-]+>(?: db\..*)?|> db\..*"
     r"|nginx: (?:the )?configuration file .*|nginx: \[warn\] .*"
     r"|\w{3},? [\w ]{5,12} \d\d:\d\d:\d\d[\w +]*|[\d-]{10}[T ][\d:.]{8,}[\w:+ -]{0,7}"
 )

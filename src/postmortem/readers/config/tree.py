@@ -17,6 +17,7 @@ class Node:
     line: int
     value: str | None = None
     last_line: int = 0  # of a value that runs over several
+    position: int | None = None  # among the members of a list
     children: list["Node"] = field(default_factory=list)
 
     def add(self, name: str, line: int, value: str | None = None, last_line: int = 0) -> "Node":
@@ -26,9 +27,6 @@ class Node:
     def child(self, *names: str) -> "Node | None":
         """The one that has the first of these names."""
         return next((each for name in names for each in self.children if each.name == name), None)
-
-    def get(self, name: str) -> str | None:
-        return child.value if (child := self.child(name)) else None
 
 
 class Leaf(NamedTuple):

@@ -1,9 +1,34 @@
 """The formats of databases that are no plain table."""
 
-from postmortem.readers.databases import logged_statements, mysql_slow_log, redis_slowlog
+from postmortem.readers.databases import (
+    innodb,
+    logged_statements,
+    mongodb,
+    mysql_slow_log,
+    redis_slowlog,
+)
 from postmortem.readers.format import Format
 
 FORMATS = (
+    Format(
+        "InnoDB status",
+        innodb.TABLES,
+        innodb.parse,
+        innodb.recognises,
+        marker=innodb.MARKER,
+        hint=innodb.HINT,
+        product="mysql",
+    ),
+    Format(
+        "MongoDB operations",
+        ("sessions",),
+        mongodb.parse_operations,
+        mongodb.is_operations,
+        product="mongodb",
+    ),
+    Format(
+        "MongoDB status", ("metrics",), mongodb.parse_status, mongodb.is_status, product="mongodb"
+    ),
     Format(
         "Redis slow log",
         ("queries",),

@@ -23,7 +23,7 @@ _TIMED = r"duration: (?P<ms>[0-9]+(?:\.[0-9]+)?) ms  (?:statement|execute [^:]*)
 _STATEMENT = rf"{_TIMED}(?P<query>.*(?:\n[\t ].*)*)"
 _QUOTED_STATEMENT = rf',"{_TIMED}(?P<query>(?:[^"]|"")*)'
 # What a driver adds to every command.
-_OF_THE_DRIVER = ("lsid", "txnNumber", "autocommit", "$db", "$clusterTime", "$readPreference")
+OF_THE_DRIVER = ("lsid", "txnNumber", "autocommit", "$db", "$clusterTime", "$readPreference")
 
 
 def parse_postgres(file: File) -> Tables:
@@ -61,15 +61,15 @@ def parse_mongodb(file: File) -> Tables:
     return {"queries": rows}
 
 
-def command_text(command: dict[str, Any]) -> str:
-    own = {key: value for key, value in command.items() if key not in _OF_THE_DRIVER}
+def _command_text(command: dict[str, Any]) -> str:
+    own = {key: value for key, value in command.items() if key not in OF_THE_DRIVER}
     return json.dumps(own, ensure_ascii=False)
 
 
 def _operation(record: dict[str, Any]) -> Row:
     stated = record["attr"]
     return {
-        "query": f"{stated.get('ns', '')} {command_text(stated.get('command', {}))}".strip(),
+        "query": f"{stated.get('ns', '')} {_command_text(stated.get('command', {}))}".strip(),
         "calls": 1,
         "total_s": stated["durationMillis"] / 1000,
         "rows": stated.get("nreturned"),
