@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from tests import kubectl, writing
+from tests import kubectl, state, writing
 from tests.writing import (
     access,
     chatter,
@@ -360,6 +360,42 @@ BY_RULE = {
         "change:shop:rollout-of-shop-7d9c5b6f4",
         {"pod.txt": kubectl.OUT_OF_MEMORY, "events.txt": kubectl.got(kubectl.ROLLED_OUT)},
         {"pod.txt": kubectl.described(), "events.txt": kubectl.got(kubectl.ROLLED_OUT)},
+    ),
+    "Sessions blocked by a lock": Pair(
+        "cause",
+        "blocked-sessions:postgres:stock",
+        shop(TIMED_OUT) | state.activity(state.IMPORT, *state.waiters(6, 25)),
+        shop(CALM) | state.activity(state.IMPORT, *state.waiters(2, 0.2)),
+    ),
+    "Transactions left open": Pair(
+        "cause",
+        "resource-leak:api:connections-of-api",
+        shop(TIMED_OUT) | state.activity(*state.left_open(8, 30)),
+        shop(CALM) | state.activity(*state.left_open(8, 0.1)),
+    ),
+    "An expensive statement": Pair(
+        "cause",
+        "expensive-statement:postgres:a-statement-on-orders",
+        shop(SLOW) | state.totals(history_ms=900),
+        shop(CALM) | state.totals(history_ms=1.2),
+    ),
+    "A command that blocks, empties or alters": Pair(
+        "cause",
+        "blocking-command:redis:SORT",
+        shop(SLOW) | state.slowlog((55, 24, "SORT ranking")),
+        shop(CALM) | state.slowlog((55, 0.04, "SORT ranking")),
+    ),
+    "A resource at its limit": Pair(
+        "cause",
+        "resource-leak:api:file-descriptors",
+        shop(FAILING) | state.descriptors(250, "TCP 10.0.0.2:{}->10.0.0.9:9000 (CLOSE_WAIT)"),
+        shop(CALM) | state.descriptors(60, "TCP 10.0.0.2:{}->10.0.0.9:9000 (CLOSE_WAIT)"),
+    ),
+    "Different settings": Pair(
+        "cause",
+        "change:api:TAX_TABLE",
+        shop(FAILING, *errors("No such rates: eu_2031")) | state.environments(TAX_TABLE="eu_2031"),
+        shop(CALM) | state.environments(),
     ),
     "CPU regression or hot path": Pair(
         "cause",

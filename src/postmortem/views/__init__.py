@@ -6,6 +6,7 @@ from typing import Any
 from postmortem.diagnosis.model import Diagnosis, Finding
 from postmortem.evidence.model import Evidence
 from postmortem.views.blocks import Answer, Note, Section, Table, View
+from postmortem.views.containers import containers
 from postmortem.views.findings import Card, cards, contributing, not_checked, ruled_out
 from postmortem.views.logs import patterns
 from postmortem.views.machine import host, sockets
@@ -52,6 +53,7 @@ __all__ = [
     "chain",
     "commits",
     "config_diff",
+    "containers",
     "contributing",
     "fix",
     "flamegraph",

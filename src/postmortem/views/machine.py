@@ -18,7 +18,8 @@ def host(evidence: Evidence) -> View:
     busiest = host_analysis.busiest(incident.processes, incident.threads).head(6)
     cores = busiest.set_index(busiest["name"].map(_without_folders))[["cpu"]]
     chart = charts.ranked("the busiest threads", cores * 100, "% of one core")
-    return Section(chart, outcomes(evidence, Check.HOST, Check.PEGGED_THREAD))
+    shown = chart if cores["cpu"].any() else None
+    return Section(shown, outcomes(evidence, Check.HOST, Check.PEGGED_THREAD))
 
 
 def _without_folders(command: str) -> str:

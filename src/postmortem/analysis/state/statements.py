@@ -19,8 +19,8 @@ def totals(queries: pd.DataFrame, baseline: pd.DataFrame) -> pd.DataFrame:
     """A row a statement in the servers' running totals, the most expensive first.
 
     `calls_before` and `mean_before_s` are from the baseline, or else from the first of several
-    snapshots. Where the totals ran on from there, only what they gained since is counted, and
-    `is_compared` says whether the service had anything to compare with.
+    snapshots. Where the totals ran on from there, only what they gained since is counted, as
+    `is_gain` says. `is_compared` says whether the service had anything to compare with.
 
     >>> totals(case.incident.queries, case.baseline.queries).head()
     """
@@ -31,11 +31,17 @@ def totals(queries: pd.DataFrame, baseline: pd.DataFrame) -> pd.DataFrame:
     table = _summed(last, _KEY)
     earlier = table[_KEY].join(_summed(before, _KEY).set_index(_KEY)[_SUMS], on=_KEY)
     fell = (table["calls"] < earlier["calls"]) | (table["total_s"] < earlier["total_s"])
-    ran_on = ~fell.groupby(table["service"]).transform("any")
+    # After a restart, no total is to the microsecond what it was.
+    is_same = (table["calls"] == earlier["calls"]) & (table["total_s"] == earlier["total_s"])
+    any_fell, any_same = (
+        each.groupby(table["service"]).transform("any") for each in (fell, is_same)
+    )
+    ran_on = any_same & ~any_fell
     table[_SUMS] = table[_SUMS] - earlier[_SUMS].fillna(0).mul(ran_on, axis="index")
     table = table.assign(
         calls_before=earlier["calls"],
         mean_before_s=earlier["total_s"] / earlier["calls"],
+        is_gain=ran_on,
         is_compared=table["service"].isin(before["service"]),
     )
     return _ranked(table[table["calls"] > 0])

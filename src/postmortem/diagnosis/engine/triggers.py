@@ -37,7 +37,8 @@ class _Tie(NamedTuple):
 
 def with_trigger(case: Case, story: Story, observations: Observations) -> Story:
     """A tied change sets off a mechanism. Where none is known, the change is what to undo."""
-    signs, reach = _signs(story), (*story.trail.blames, *story.trail.doubted)
+    signs = [each for each in _signs(story) if each.table != "config"]  # none is tied to itself
+    reach = (*story.trail.blames, *story.trail.doubted)
     changes = [e for e in observations if e.standing is Standing.CHANGE and e.service in reach]
     changes.sort(key=lambda each: (not each.tentative, bool(each.onset), each.onset), reverse=True)
     tied = [

@@ -90,9 +90,12 @@ def top_statements(evidence: Evidence, most: int = MOST_ROWS) -> View:
     }
     if top["mean_before_s"].notna().any():
         columns["Before"] = ("mean_before_s", wording.duration)
-    is_logged = top["time"].notna().any()
+    notes = {
+        "Running totals are counted from the earlier snapshot.": totals["is_gain"].any(),
+        "A slow log counts only the calls that were slow.": top["time"].notna().any(),
+    }
     return Section(
         Table(top, columns),
-        Note("A slow log counts only the calls that were slow.") if is_logged else None,
+        *(Note(note) for note, applies in notes.items() if applies),
         outcomes(evidence, Check.STATEMENTS, Check.COMMANDS),
     )

@@ -76,14 +76,14 @@ def _queue(case: Case, waiters: pd.DataFrame) -> Observation:
         tentative=case.is_unfelt,
         strength=len(waiters),
         objects=frozenset(filter(None, [table])),
-        onset=_began(case, first),
         figures={"waiting": len(waiters), "longest_wait_s": longest},
     )
 
 
-def _began(case: Case, waiter: Any) -> pd.Timestamp | None:
+def _began(case: Case, waiters: pd.DataFrame) -> pd.Timestamp | None:
     """Outside the logs' span, the two may be on different clocks."""
-    began, span = waiter.time - pd.to_timedelta(waiter.age_s, unit="s"), case.incident.span
+    began = (waiters["time"] - pd.to_timedelta(waiters["age_s"], unit="s")).min()
+    span = case.incident.span
     return began if span and span[0] <= began <= span[1] else None
 
 
@@ -112,6 +112,7 @@ def _blocked(
     return replace(
         found,
         kind="blocked-sessions",
+        onset=_began(case, waiters),
         title=title + _behind_a_change(waiters),
         next_step=(
             f"End session {holder.session}, then bound how long a transaction may hold its locks."

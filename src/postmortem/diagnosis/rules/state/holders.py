@@ -89,13 +89,13 @@ def _of_descriptors(case: Case, usage: Usage) -> Holder | None:
 def _of_space(case: Case, usage: Usage) -> Holder | None:
     """The deepest path that holds much of it, or of what it gained."""
     mount = dict(usage.labels).get("mount", "").rstrip("/")
-    paths = case.incident.paths.drop_duplicates("path", keep="last").set_index("path", drop=False)
+    paths = case.incident.paths.drop_duplicates("path", keep="last")
     mounts = {dict(each.labels).get("mount", "") for each in case.incident.resources}
     inner = tuple(f"{each}/" for each in mounts if each.startswith(f"{mount}/") and each != "/")
     within = paths[paths["path"].str.startswith(f"{mount}/")]
     within = within[~(within["path"] + "/").str.startswith(inner)]
-    before = case.baseline.paths.groupby("path")["bytes"].max().reindex(within.index).fillna(0)
-    gained = within["bytes"] - before
+    before = case.baseline.paths.groupby("path")["bytes"].max()
+    gained = within["bytes"] - within["path"].map(before).astype(float).fillna(0)
     large = within[(gained >= MOST * gained.max()) & (within["bytes"] >= MUCH * usage.used.value)]
     for row in large.sort_values("path", key=lambda each: -each.str.count("/")).itertuples():
         return Holder(f"{row.path} takes {wording.size(row.bytes)}", row)

@@ -8,7 +8,7 @@ import pandas as pd
 from postmortem import wording
 from postmortem.analysis.state import sessions, sql, statements
 from postmortem.diagnosis.case import Case
-from postmortem.diagnosis.observations import Cleared, Observation, Outcome, rule
+from postmortem.diagnosis.observations import Cleared, Observation, Outcome, Unchecked, rule
 
 MOST = 0.5  # of a server's time
 GROWTH = 5
@@ -20,15 +20,18 @@ SCANNED = 10_000  # rows a call
 
 @rule("An expensive statement", needs="statements")
 def expensive_statement(case: Case) -> Outcome:
-    found = [*_grown(case), *_filling_the_slow_log(case), *_running(case)]
+    totals = statements.totals(case.incident.queries, case.baseline.queries)
+    compared, is_logged = totals[totals["is_compared"]], case.incident.queries["time"].count()
+    found = [*_grown(case, compared), *_filling_the_slow_log(case), *_running(case)]
+    if not (found or is_logged or len(compared)):
+        return Unchecked("the slow query log, or the statements' totals twice, a minute apart")
     return found or Cleared(
         f"no statement both takes most of the time and has grown {wording.times(GROWTH)}"
     )
 
 
-def _grown(case: Case) -> Iterator[Observation]:
-    table = statements.totals(case.incident.queries, case.baseline.queries)
-    for service, rows in table[table["is_compared"]].groupby("service"):
+def _grown(case: Case, totals: pd.DataFrame) -> Iterator[Observation]:
+    for service, rows in totals.groupby("service"):
         top, others = next(rows.itertuples()), rows.iloc[1:]
         others = others[others["calls"] >= FEWEST_CALLS]
         if top.share < MOST or top.calls < FEWEST_CALLS or _is_serial(case, service):

@@ -83,6 +83,6 @@ def _failing(case: Case, service: str, harmed: Harmed, replica: Any) -> Observat
         next_step=f"Take {name} out of rotation, and compare it with its peers.",
         service=owner or service,
         instance=name,
-        symbols=frozenset([name]),
+        symbols=frozenset([name, *filter(str.islower, name.split(":")[:1])]),  # as a host's name
         where={"service": service, replica.column: name},
     )
