@@ -165,3 +165,8 @@ shop\t1.2        \tdeployed
         ("", "total", "used", "free"),
         ("NAME", "APP VERSION", "STATUS"),
     ]
+
+
+def test_a_number_that_lost_its_last_digits_is_no_row():
+    (grid,) = read(" name | calls\n------+-------\n a    |  1200\n b    |  34")
+    assert ([row.cells for row in grid.rows], grid.unread) == ([("a", "1200")], [4])

@@ -138,3 +138,27 @@ def test_a_line_of_stars_parts_a_pool_from_its_workers(read):
     found = read(f"{pool}\n{'*' * 24}\n{worker}")
     assert found.metrics['request duration{pid="311",request URI="/pay"}'] == 912
     assert not found.file.notes
+
+
+@pytest.mark.parametrize("names", ["cl_waiting,sv_active", "used_memory,keyspace_hits"])
+def test_a_series_with_a_products_columns_stays_an_export(names, read):
+    rows = "".join(f"2026-03-04 09:15:0{n},{n},20\n" for n in range(5))
+    assert read(f"time,{names}\n{rows}").kind == "metrics CSV"
+
+
+def test_a_log_of_pairs_with_a_products_keys_stays_a_log(read):
+    assert read("ts=2026-03-04T09:15:07Z pid=7 state=active query=shoes\n" * 3).kind is None
+
+
+def test_numbers_take_their_time_from_a_column_that_states_it(read):
+    text = " now                    | numbackends\n------------------------+------------\n"
+    found = read(text + " 2026-03-04 09:15:00+00 |          41\n")
+    assert found.rows("metrics", "time", "value") == [(pd.Timestamp("2026-03-04 09:15Z"), 41)]
+
+
+def test_a_spreadsheets_headings_and_blank_rows_change_nothing(read):
+    found = read("Pid, State, Query\n,,\n7, active, SELECT 1\n").rows(
+        "sessions", "session", "state"
+    )
+    assert found == read("Pid,State,Xact Start\n7,active,\n").rows("sessions", "session", "state")
+    assert found == [("7", "active")]

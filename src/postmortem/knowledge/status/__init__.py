@@ -45,6 +45,7 @@ class Output:
     example: str
     rows: Sequence[Meaning] = ()
     telling: Sequence[str] = ()
+    shape: str = "ruled|expanded|separated|tabbed|aligned"  # or one of those of pairs
     pattern: str = ""
     holds: Mapping[str, str] = field(default_factory=dict)
     noise: str = ""  # the lines around it that say nothing

@@ -34,6 +34,11 @@ def fits(pattern: str, text: str) -> re.Match[str] | None:
     return _compiled(pattern).fullmatch(text)
 
 
+def heads(pattern: str, name: str) -> bool:
+    """A spreadsheet or a graphical client may spell `wait_event` as two words."""
+    return bool(fits(pattern, name) or fits(pattern, name.replace(" ", "_")))
+
+
 @cache
 def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.IGNORECASE | re.DOTALL)
@@ -71,7 +76,7 @@ def _places(grid: Grid, meaning: Meaning) -> dict[str, int]:
                 places[name] = at
     for name, columns in meaning.columns.items():
         choices = [columns] if isinstance(columns, str) else columns
-        found = (at for each in choices for at, head in enumerate(grid.names) if fits(each, head))
+        found = (at for each in choices for at, head in enumerate(grid.names) if heads(each, head))
         if (place := next(found, None)) is not None:
             places[name] = place
     return places
@@ -80,7 +85,7 @@ def _places(grid: Grid, meaning: Meaning) -> dict[str, int]:
 def _unit(name: str, column: str, meaning: Meaning) -> float:
     if name.endswith("_s") and (stated := _NAMED_UNIT.search(column)):
         return SECONDS[(stated[1] or "s").lower()]
-    return next((unit for columns, unit in meaning.units.items() if fits(columns, column)), 1)
+    return next((unit for columns, unit in meaning.units.items() if heads(columns, column)), 1)
 
 
 def _by_case(name: str, cases: Sequence[Mapping[str, str]], texts: Mapping[str, str]) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from postmortem.knowledge.status import Output, Status
-from postmortem.readers.status.fields import fits
+from postmortem.readers.status.fields import fits, heads
 from postmortem.readers.status.grids import Grid, Record, grids_and_rest
 from postmortem.readers.status.grids.model import DATE, Line, interrupts
 from postmortem.readers.status.grids.ruled import is_rule
@@ -50,28 +50,31 @@ def outputs(lines: Sequence[Line], known: Sequence[Status]) -> tuple[list[Printe
     found += [_known(part, entries) for part in rest if isinstance(part, Grid)]
     others = [part for part in rest if not isinstance(part, Grid)]
     dates = {number: date[1] for number, text in others if (date := DATE.match(text))}
+    dated = list(dates)
     printed = [
         Printed(part, status, output, date)
         for grid, status, output in found
-        for part, date in _by_date(grid, list(dates), dates)
+        for part, date in _by_date(grid, dated, dates)
     ]
     printed.sort(key=lambda each: each.grid.line)
     return printed, [line for line in others if not _says_nothing(line[1])]
 
 
 def _known(grid: Grid, entries: Sequence[tuple[Status, Output]]) -> _Found:
-    telling = ((grid, *entry) for entry in entries if entry[1].telling and _is(entry[1], grid))
-    return next(telling, (grid, None, None))
+    for status, output in entries:
+        if output.telling and fits(output.shape, grid.shape) and _is(output, grid):
+            return grid, status, output
+    return grid, None, None
 
 
 def _is(output: Output, grid: Grid) -> bool:
-    telling = [{name for name in grid.names if fits(column, name)} for column in output.telling]
+    telling = [{name for name in grid.names if heads(column, name)} for column in output.telling]
     has_columns = all(telling) and len(set().union(*telling)) >= min(len(telling), 2)
     return has_columns and all(
         any(
             fits(cell, row.cells[at])
             for at, name in enumerate(grid.names)
-            if fits(column, name)
+            if heads(column, name)
             for row in grid.rows
         )
         for column, cell in output.holds.items()

@@ -46,7 +46,10 @@ def is_of_other_software(file: File) -> bool:
 
 def own_outputs(status: Status, file: File) -> list[Printed]:
     """Those that its entries know or that are plain numbers. The rest of the file is noted."""
-    printed, others = outputs(list(file.lines()), KNOWN)
+    text = file.read_text()
+    if text[-1:].isdigit():
+        file.note("ends in a number with no line break after it, so that may be cut short")
+    printed, others = outputs(list(enumerate(text.split("\n"), 1)), KNOWN)
     own, foreign = [], []
     for each in map(as_numbers, printed):
         if each.output and each.status in (status, None):
@@ -63,6 +66,8 @@ def _by_first_lines(lines: tuple[str, ...]) -> Status | None:
     printed, others = outputs(list(enumerate(lines, 1)), KNOWN)
     if sum(bool(_EVENT.search(text)) for _, text in others) > _EVENTS:
         return None
+    if any(map(_is_an_export, printed)):
+        return None
     if known := [(each.status, each.size) for each in printed if each.status]:
         is_mostly_known = len(others) <= max(_REMARKS, sum(size for _, size in known))
         first = min((status for status, _ in known), key=lambda status: not status.product)
@@ -70,6 +75,13 @@ def _by_first_lines(lines: tuple[str, ...]) -> Status | None:
     numbers = sum(each.size + 1 for each in map(as_numbers, printed) if each.output)
     whole = sum(each.size + 1 + len(each.grid.unread) for each in printed) + len(others)
     return OTHER if numbers > _UNKNOWN_SHARE * whole else None
+
+
+def _is_an_export(printed: Printed) -> bool:
+    """A series or a log in CSV may name its columns as a product's status does."""
+    meanings = printed.output.rows if printed.output and printed.status is not OTHER else ()
+    is_state = any(meaning.table != "metrics" for meaning in meanings)
+    return printed.grid.shape in ("separated", "tabbed") and printed.grid.is_timed and not is_state
 
 
 def _holds_printed_formats(file: File) -> bool:

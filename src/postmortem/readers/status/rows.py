@@ -12,7 +12,7 @@ from postmortem.readers.quantities import number, seconds
 from postmortem.readers.status import sessions
 from postmortem.readers.status.fields import Fields, Picked, pick
 from postmortem.readers.status.outputs import Printed
-from postmortem.readers.status.samples import samples
+from postmortem.readers.status.samples import samples, stamps
 from postmortem.readers.tables import Row
 from postmortem.readers.times.clocks import read_times
 from postmortem.tables import TABLES
@@ -26,14 +26,8 @@ def tables(printed: Sequence[Printed], file: File) -> dict[str, list[Row]]:
         for snapshot, each in _numbered(printed)
         for meaning in (each.output.rows if each.output else ())
     ]
-    stamps = (
-        row.texts.get(name)
-        for _, _, meaning, picked in picks
-        if meaning.table == "sessions"
-        for row in picked.rows
-        for name in sessions.TIMES
-    )
-    times = times_of([*(each.date for each in printed), *stamps], file)
+    stated = (text for *_, meaning, picked in picks for text in _stamps(picked, meaning))
+    times = times_of([*(each.date for each in printed), *stated], file)
     found: dict[str, list[Row]] = defaultdict(list)
     for each, snapshot, meaning, picked in picks:
         # Statements' figures are totals since a reset, and so belong to no one time.
@@ -55,6 +49,12 @@ def times_of(texts: Iterable[str | None], file: File) -> dict[str, datetime]:
     return {text: time for text, time in zip(distinct, times, strict=True) if time}
 
 
+def _stamps(picked: Picked, meaning: Meaning) -> Iterable[str | None]:
+    if meaning.table == "sessions":
+        return (row.texts.get(name) for row in picked.rows for name in sessions.TIMES)
+    return (text for row in picked.rows for text in stamps(row))
+
+
 def _numbered(printed: Iterable[Printed]) -> Iterator[tuple[int, Printed]]:
     """A command that is run again starts the next snapshot."""
     snapshot, seen = 1, set[tuple[str, ...]]()
@@ -69,7 +69,7 @@ def _rows(
     picked: Picked, meaning: Meaning, shared: Row, times: Mapping[str, datetime]
 ) -> Iterable[tuple[str, Row]]:
     if meaning.table == "metrics":
-        return ((table, shared | row) for table, row in samples(picked, meaning))
+        return ((table, shared | row) for table, row in samples(picked, meaning, times))
     schema = TABLES[meaning.table].schema
     rows = [shared | _typed(fields, schema, picked.units) for fields in picked.rows]
     if meaning.table == "sessions":

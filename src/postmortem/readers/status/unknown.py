@@ -1,19 +1,16 @@
 """Tables of software that nothing is known of. Their numbers are still metrics."""
 
-import re
 from dataclasses import replace
 
 from postmortem.knowledge.status import Meaning, Output
 from postmortem.readers.quantities import number
 from postmortem.readers.status.grids import Grid
 from postmortem.readers.status.outputs import Printed
-from postmortem.readers.status.samples import CLOCK
 
 _LIST = Output("a list of numbers", "", [Meaning("metrics", labels="")])
 _TABLE = Output("a table of numbers", "", [Meaning("metrics")])
 
 _FEWEST_PAIRS, _NUMBERS_AMONG_PAIRS = 5, 0.6
-_NAMES_A_TIME = re.compile(r"(?i)time(stamp)?|ts|date|epoch")
 
 
 def as_numbers(printed: Printed) -> Printed:
@@ -40,10 +37,9 @@ def _is_a_list(grid: Grid) -> bool:
 def _is_a_table(grid: Grid) -> bool:
     """Commas and `=` part all manner of data, and rows that start with a time are a log."""
     columns = list(zip(*(row.cells for row in grid.rows), strict=True))
-    is_timed = _NAMES_A_TIME.fullmatch(grid.names[0]) or any(map(CLOCK.search, columns[0]))
     is_drawn = grid.shape in ("ruled", "expanded")
     is_spaced = grid.shape in ("aligned", "tabbed") and len(columns) > 2 and len(grid.rows) > 1
-    return (is_drawn or is_spaced) and not is_timed and any(map(_holds_numbers, columns))
+    return (is_drawn or is_spaced) and not grid.is_timed and any(map(_holds_numbers, columns))
 
 
 def _holds_numbers(cells: tuple[str, ...]) -> bool:

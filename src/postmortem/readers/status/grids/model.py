@@ -20,6 +20,8 @@ DATE = re.compile(
     r"\d\d:\d\d:\d\d[\d.,]*(?: [AP]M)?(?: ?[A-Z]{1,5}| ?[+-][\d:]{2,5})?(?: \d{4})?)"
     r"(?: \(every [\d.]+s\))?\W{0,20}$"
 )
+WHEN = re.compile(r"(?i)now|@?time(?:stamp)?|ts|date(?:time)?")
+_MOMENT = re.compile(r"\d\d?:\d\d:\d\d|\d{4}-\d\d-\d\d|^\d\d?[/.]\d\d?[/.]\d{4}|^1\d{9}(?:\d{3})?$")
 _TITLE = re.compile(r"\s*(?:[-=*#]{3,}(?: |$)|==> |```)")
 _NUMBER = re.compile(r"-?\d[\d.,]*")
 _NAME = re.compile(r"(?:[^\W\d]|[%#?@]|\d+\w?-[^\W\d])[\w .%/()?*:#@+-]{0,62}")
@@ -40,6 +42,12 @@ class Grid:
     names: tuple[str, ...]
     rows: list[Record] = field(default_factory=list)
     unread: list[int] = field(default_factory=list)  # lines in it that are cut or do not fit
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether each row says when it is from, as those of a log or a series do."""
+        columns = (at for at, name in enumerate(self.names) if not at or WHEN.fullmatch(name))
+        return any(_MOMENT.search(row.cells[at]) for at in columns for row in self.rows[:1])
 
     def named(self) -> Iterator[tuple[int, dict[str, str]]]:
         """Each row's line, and its cells by name."""

@@ -62,13 +62,20 @@ def _add_rows(grid: Grid, lines: Lines, at: int, ruling: _Ruling) -> int:
         if is_header or is_rule(text) or (not is_barred and interrupts(text)):
             break
         cells, after = _row(lines, at, ruling)
-        is_cut = after == len(lines) and len(text) < ruling.spans[-1][0] and not ruling.has_bars
-        if cells and not is_cut:
+        if cells and not (after == len(lines) and _is_cut(text, cells[-1], ruling)):
             grid.rows.append(Record(number, _bare(cells)))
         else:
             grid.unread.append(number)
         at = after
     return at
+
+
+def _is_cut(text: str, last: str, ruling: _Ruling) -> bool:
+    """A number is flush with the right of its column, so one that stops short has lost digits."""
+    start, stop = ruling.spans[-1]
+    if not ruling.has_bars:
+        return len(text) < start
+    return last.startswith("  ") and last.strip().isdecimal() and len(text) < stop - 1
 
 
 def _row(lines: Lines, at: int, ruling: _Ruling) -> tuple[list[str], int]:

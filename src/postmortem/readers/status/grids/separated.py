@@ -30,7 +30,7 @@ def read(lines: Lines, at: int) -> Found:
     while at < len(lines) and not _ends(grid, lines, at, separator):
         cells, after = _row(grid, lines, at, separator, indent)
         if cells:
-            grid.rows.append(Record(lines[at][0], cells))
+            grid.rows += [Record(lines[at][0], cells)] if any(cells) else []
         elif not grid.rows:
             return None
         elif separator in lines[at][1] or at + 1 == len(lines):
@@ -45,9 +45,9 @@ def _header(text: str) -> tuple[str, tuple[str, ...]]:
     """HAProxy starts its header as a comment, and ends every line with a comma."""
     text = text.strip().removeprefix("# ")
     separator = max(_SEPARATORS, key=text.count)
-    if separator not in text or f"{separator} " in text.replace("\t ", ""):
-        return separator, ()
     names = _split(text, separator)
+    if separator != "\t" and f"{separator} " in text and any(" " in name for name in names):
+        return separator, ()  # a sentence
     return separator, names if are_names([name for name in names if name not in ("", "-")]) else ()
 
 
