@@ -11,7 +11,6 @@ from postmortem.readers.quantities import DECIMAL, binary_size, decimal
 from postmortem.readers.tables import Row, Tables
 
 _BANNER = r"top - \d\d:\d\d|Mem: \d+K used, |Processes: +\d+ total, "
-BANNER = re.compile(_BANNER.encode())
 MARKER = re.compile(rf"{_BANNER}|Load Avg: \d|PID[ \t]+\S+[ \t].{{0,200}}%CPU".encode())
 HINT = ("load average: ", "Load Avg: ", "%CPU")
 OF_ALL_CORES = "BusyBox gives a process's share of all cores, so it may use more of one"

@@ -25,7 +25,7 @@ _WRITTEN = re.compile(r"(?i)\.(?:ya?ml|toml|ini|conf|cfg|cnf|env|properties|md|r
 # Formats that share a file with others, which they could not if one claimed the whole of it.
 _PRINTED = (
     *(each.marker for each in threads.FORMATS if each.marker),
-    *(top.BANNER, sockets.MARKER, cprofile.MARKER, gc.MARKER, histogram.MARKER),
+    *(top.MARKER, sockets.MARKER, cprofile.MARKER, gc.MARKER, histogram.MARKER),
 )
 
 
@@ -39,7 +39,7 @@ def is_a_hosts(file: File) -> bool:
 
 
 def is_of_other_software(file: File) -> bool:
-    if whose(file) is not OTHER or _WRITTEN.search(file.path.name) or top.MARKER.search(file.head):
+    if whose(file) is not OTHER or _WRITTEN.search(file.path.name):
         return False
     return not _holds_printed_formats(file) and not metrics.recognises(file)
 
