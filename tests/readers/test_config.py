@@ -193,9 +193,10 @@ def test_an_inserted_block_changes_no_other_key(write):
             + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)),
         ),
         ("app.yml", "a: 1\nb: 2\nc: " + "[" * 100_000),
+        ("app.yml", "a: {b: 1}\nc: &c {d: 1}\n" + "e: &c {<<: *c}\n" * 999),
         ("nginx.conf", "a b;\n" + "http {\n" * 10_000),
     ],
-    ids=["entities", "aliases", "lists", "blocks"],
+    ids=["entities", "aliases", "lists", "merges", "blocks"],
 )
 def test_what_would_expand_without_bound_is_not_expanded(name, text, write):
     evidence = pm.load(write(text, name))

@@ -13,7 +13,7 @@ _MOST_ALIASED = 100_000  # values, as a few lines of aliases can stand for billi
 _DOUBLE, _SINGLE = r'"(?:[^"\\\n]|\\.)*+"', r"'(?:[^'\\\n]|\\.)*+'"
 # What JSON for people, and a JavaScript shell, add to JSON.
 _BEYOND_JSON = re.compile(
-    rf"(?P<kept>{_DOUBLE})|(?P<single>{_SINGLE})|//.*|/\*(?:[^*]|\*(?!/))*+(?:\*/|\Z)|\t"
+    rf"(?P<kept>{_DOUBLE}?)|(?P<single>{_SINGLE})|//.*|/\*(?:[^*]|\*(?!/))*+(?:\*/|\Z)|\t"
     rf"|\+\n *{_SINGLE}"  # the further lines of a long string
     rf"|\b(?:new )?[A-Z][\w.]{{1,30}}\((?P<argument>(?:{_DOUBLE}|{_SINGLE}|[^()\"'\n]){{0,200}}+)\)"
 )
@@ -110,11 +110,11 @@ class _Builder:
             self.anchors[event.anchor] = [node]
 
     def _repeat(self, nodes: list[Node]) -> None:
-        pending = list(nodes)
-        while pending:
-            pending += pending.pop().children
-            self.aliased += 1
-            if self.aliased > _MOST_ALIASED:
+        level, depth = nodes, len(self.open)
+        while level:
+            self.aliased += len(level)
+            level, depth = [child for node in level for child in node.children], depth + 1
+            if self.aliased > _MOST_ALIASED or depth > DEEPEST:
                 raise UnreadableError(self.line, "its aliases stand for too many values")
         parent, name, _ = self._place()
         parent.children += [replace(node, name=name) for node in nodes]

@@ -6,7 +6,9 @@ from xml.parsers import expat
 from postmortem.readers.config.tree import Node, UnreadableError, descend
 from postmortem.readers.files import File
 
-_ROOT = re.compile(r"\s*(?:(?:<\?[^>]*>|<!--.*?-->|<![^>]*>|\]>)\s*)*+<([\w:.-]+)[\s>]", re.DOTALL)
+_ROOT = re.compile(
+    r"\s*(?:(?:<\?[^>]*>|<!--.*?-->|<!(?!--)[^>]*>|\]>)\s*)*+<([\w:.-]+)[\s>]", re.DOTALL
+)
 _ATTRIBUTE = re.compile(rb"""\s+([^\s=>/]+)\s*=\s*(?:"[^"]*"|'[^']*')""")
 _TAG = re.compile(rb"<[^\s>/]+")
 

@@ -39,10 +39,10 @@ _SOMETHING_ELSE = re.compile(
     r"\.(?:log|out|err|md|rst|html?|[cm]?js|ts|java|go|rb|php|rs|c|h|cpp|cs|sql|diff|patch)(?![a-z])"
 )
 _OF_STATE = re.compile(r"(?<![a-z])(?:status|stats|health|dump|export|report|results?)(?![a-z])")
-# A shell's prompt, `date`, `watch`, and what `nginx -T` says first.
+# A shell's prompt, `date`, `watch`, a chat's fences, and what `nginx -T` says first.
 _AROUND = re.compile(
     r"(?:\[?[\w.-]+@[\w.-]+[^$#\n]{0,80}[$#]|\$)(?: .*)?|Every [\d.]+s: .*"
-    r"|(?:[\w-]+ \[[\w: ]+\] |[\w-]+:)?[\w-]+>(?: db\..*)?|> db\..*"
+    r"|(?:[\w-]+ \[[\w: ]+\] |[\w-]+:)?[\w-]+>(?: db\..*)?|> db\..*|```\w*"
     r"|nginx: (?:the )?configuration file .*|nginx: \[warn\] .*"
     r"|\w{3},? [\w ]{5,12} \d\d:\d\d:\d\d[\w +]*|[\d-]{10}[T ][\d:.]{8,}[\w:+ -]{0,7}"
 )

@@ -3,10 +3,8 @@
 import re
 import tomllib
 from collections.abc import Collection
-from pathlib import Path
+from importlib.resources import files
 from typing import NamedTuple
-
-from postmortem import knowledge
 
 
 class Directives(NamedTuple):
@@ -15,7 +13,7 @@ class Directives(NamedTuple):
     keyed: frozenset[str] = frozenset()
 
 
-_STATED = tomllib.loads(Path(knowledge.__file__).with_name("settings.toml").read_text("utf-8"))
+_STATED = tomllib.loads(files("postmortem.knowledge").joinpath("settings.toml").read_text("utf-8"))
 _DIRECTIVES = [
     Directives(*(frozenset(entry.get(part, "").split()) for part in Directives._fields))
     for entry in _STATED["directives"]

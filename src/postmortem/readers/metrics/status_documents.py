@@ -16,7 +16,7 @@ _FEWEST_NUMBERS = 3
 _MOST_MEMBERS = 256  # of a list of workers, pools or nodes; a longer one is data
 _MOST_CAPTURES = 200
 _NEXT_DOCUMENT = re.compile(r"(?<=[}\]]\n)(?=\n*+[{\[])")
-_OPENING = re.compile(r'\s*\{\s*(?:"[^"\n]{1,80}"|\w+) ?:')
+_OPENING = re.compile(r'(?:\s|#.*)*+\{\s*(?:"[^"\n]{1,80}"|\w+) ?:')
 _NUMBER = re.compile(r"-?\d{1,20}(?:\.\d+)?(?:[eE][-+]?\d{1,2})?")
 _NAMED = re.compile(r"(?<![a-z])(?:status|stats|health|metrics|varz|vars)(?![a-z])|serverstatus")
 # What a server says of itself, and neither its settings nor a record would.
