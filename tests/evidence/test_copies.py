@@ -123,3 +123,10 @@ def test_a_link_to_a_log_is_a_copy_whatever_its_name(folder):
 @pytest.mark.parametrize("names", [("a.log", "a-2.log"), ("incident-a/a.log", "incident-b/a.log")])
 def test_a_log_that_was_saved_twice_under_a_runs_or_a_replicas_name_counts_once(names, folder):
     assert counted(folder(dict.fromkeys(names, LOG))) == (len(LINES), [names[1]])
+
+
+def test_a_copy_is_quoted_without_the_secrets_that_only_its_original_knew(folder):
+    text = "global\n  maxconn 10\nlisten stats\n  bind :9000\n  stats auth admin:hunter\n"
+    case = pm.load(folder({"haproxy.cfg": text, "haproxy (1).cfg": text}))
+    assert "copy" in case.files["kind"].tolist()
+    assert not any("hunter" in case.quote(name, 1, 9) for name in case.files["file"])

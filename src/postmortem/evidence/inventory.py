@@ -30,6 +30,7 @@ def files(readings: Sequence[Reading]) -> pd.DataFrame:
 def _row(reading: Reading) -> dict[str, object]:
     size, sha256 = _measured(reading.file.path)
     events = reading.digest.events if reading.digest else 0
+    events = events or (0 if reading.untimed is None else len(reading.untimed))
     notes = (text for about, text in _remarks(reading) if about not in ("clock", "utc"))
     return {
         "file": reading.file.name,

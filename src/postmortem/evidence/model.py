@@ -223,8 +223,9 @@ class Evidence:
 
     def quote(self, name: str, first: int, count: int = 1) -> str:
         """Lines of a text file, masked."""
-        file = next(reading.file for reading in self.readings if reading.file.name == name)
-        return quoting.quote(file, first, count)
+        reading = next(each for each in self.readings if each.file.name == name)
+        secrets = reading.original.file.secrets | reading.file.secrets  # a copy's are not kept
+        return quoting.quote(replace(reading.file, secrets=secrets), first, count)
 
     def _narrowed(self, table: pd.DataFrame) -> pd.DataFrame:
         return table[table["service"] == self.service] if self.service else table

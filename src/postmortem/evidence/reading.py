@@ -21,7 +21,7 @@ from postmortem.plugins import Plugin
 from postmortem.readers import archives, formats, logs, paths
 from postmortem.readers.files import File
 from postmortem.readers.format import Format
-from postmortem.readers.logs import requests
+from postmortem.readers.logs import requests, uptimes
 from postmortem.readers.logs.layout import Layout
 from postmortem.readers.stacks import svg
 from postmortem.readers.tables import OWNER
@@ -209,7 +209,8 @@ def _open(reading: Reading, plugin: Plugin) -> None:
 def _seek_failures(reading: Reading, plugin: Plugin) -> None:
     if not prose.is_source_code(reading.file):
         reading.untimed = untimed.in_file(reading.file, plugin.signatures)
-        reading.kinds = reading.kinds or [untimed.KIND] * bool(len(reading.untimed))
+        is_output = len(reading.untimed) or uptimes.are_all_it_has(reading.file)
+        reading.kinds = reading.kinds or [untimed.KIND] * bool(is_output)
 
 
 def _complete_dates(texts: Sequence[Reading], everything: Sequence[Reading]) -> None:
