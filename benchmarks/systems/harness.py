@@ -88,6 +88,11 @@ class Site:
         if port:
             self.await_port(name, port)
 
+    def launch(self, shell):
+        """Start a job, such as cron would, whose output nobody keeps. It ends with the site."""
+        quiet = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
+        subprocess.Popen(shell, shell=True, **quiet, **self._bare())
+
     def await_port(self, name, port):
         for _ in range(300):
             if subprocess.check_output(["ss", "-Hltn", "src", f"{address(name)}:{port}"]):
