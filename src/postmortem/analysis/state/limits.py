@@ -134,7 +134,8 @@ def _stated(state: State, peaks: Peaks, name: str, labels: Labels) -> Figure | N
         if set(own) <= set(labels):
             return figure
     row = setting(state.config, name)
-    return Figure(float(row.value), row) if row and re.fullmatch(r"\d+", str(row.value)) else None
+    last = str(row.value).rpartition(", ")[2] if row else ""  # of one that is set several times
+    return Figure(float(last), row) if last.isdecimal() else None
 
 
 def setting(config: pd.DataFrame, name: str) -> Any:

@@ -123,10 +123,12 @@ def _flat_shape(lines: Sequence[str], extension: str, is_named: bool) -> Shape |
     if _is_an_environment(lines, is_named) and extension in ("", "env"):
         return assignments.read_environment
     has_blocks = any(map(_OPENS_A_BLOCK.search, lines))
-    if _is_ini(lines, is_named) and not (has_blocks and "}" in lines):
-        return assignments.read_ini
     words = directives.first_words(re.split("[\n{;]", "\n".join(lines)))
     is_told = len(vocabulary.directives_of(words).telling & words) > 1
+    # An address or a `user:password` among directives passes for INI's `key: value`.
+    are_directives = (has_blocks and "}" in lines) or (is_told and "=" not in "".join(lines))
+    if _is_ini(lines, is_named) and not are_directives:
+        return assignments.read_ini
     if not (is_told or (is_named and extension in ("conf", "cnf", "cfg", "config"))):
         return None
     if _share(_DIRECTIVE.fullmatch, lines) < (_MOST if is_told and is_named else _NEARLY_ALL):
