@@ -6,7 +6,7 @@ import pandas as pd
 def busiest(processes: pd.DataFrame, threads: pd.DataFrame) -> pd.DataFrame:
     """Each row of `top` at its median CPU, busiest first, named as a thread dump names it."""
     table = (
-        _measured(processes)
+        _measured(processes.dropna(subset="cpu"))
         .assign(running=lambda rows: rows["state"] == "R")
         .groupby(["source", "pid"], as_index=False)
         .agg(

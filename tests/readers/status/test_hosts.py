@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 import postmortem as pm
+from postmortem.analysis import host
 from tests import writing
 
 GIB = 2**30
@@ -114,3 +115,21 @@ def test_top_and_ss_are_still_read_from_a_file_that_starts_with_df(folder):
     evidence = pm.load(folder({"host.txt": f"{DF}\n{writing.TOP}\n{writing.SS}"}))
     assert len(evidence.metrics) == 3 and len(evidence.sockets)
     assert evidence.processes["cpu"].notna().any()
+
+
+PS = """\
+USER   PID %CPU %MEM    VSZ   RSS TTY STAT START   TIME COMMAND
+root     1 99.0  0.2 169360  2048 ?   Ssl  07:21   9:00  \\_ init --now
+"""
+
+
+def test_ps_gives_no_cpu_since_its_figure_is_a_lifetimes(read):
+    rows = read(PS).rows("processes", "command", "state", "cpu", "resident_bytes")
+    assert rows == [("init --now", "S", None, 2 * 2**20)]
+
+
+def test_ps_changes_nothing_in_what_is_busiest(folder):
+    path = folder({"top.txt": writing.TOP, "ps.txt": PS})
+    both, top, ps = (pm.load(path / name) for name in ("", "top.txt", "ps.txt"))
+    busiest = [list(host.busiest(each.processes, each.threads)["pid"]) for each in (both, top, ps)]
+    assert busiest[0] == busiest[1] and not busiest[2]

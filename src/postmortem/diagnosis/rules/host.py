@@ -56,12 +56,13 @@ def _shortages(snapshots: pd.DataFrame) -> Iterator[str]:
 
 def _short_of(case: Case, what: str, snapshots: pd.DataFrame) -> Observation:
     last = snapshots.iloc[-1]
-    processes = case.incident.only(source=last["source"]).processes
-    hog = processes.groupby("command")["cpu"].sum().idxmax() if len(processes) else "the host"
+    processes = case.incident.only(source=last["source"]).processes.dropna(subset="cpu")
+    hog = processes.groupby("command")["cpu"].sum().idxmax() if len(processes) else ""
+    blame = f"; {hog} uses the most CPU" if hog else ""
     return Observation(
         kind="host",
-        subject=hog,
-        title=f"The host's {what}{in_source(last['source'])}; {hog} uses the most CPU",
+        subject=hog or "the host",
+        title=f"The host's {what}{in_source(last['source'])}{blame}",
         evidence=[case.cite(last, "top's summary", lines=10)],
         next_step="Find what uses it up before adding more of it.",
     )
@@ -71,7 +72,10 @@ def _short_of(case: Case, what: str, snapshots: pd.DataFrame) -> Observation:
 def pegged_thread(case: Case) -> Outcome:
     """One thread at its limit hides in the low average of a host with many cores."""
     dumps = case.incident.threads
-    row = host.busiest(case.incident.processes, dumps).iloc[0]
+    busiest = host.busiest(case.incident.processes, dumps)
+    if busiest.empty:
+        return Unchecked(TABLES["processes"].capture())
+    row = busiest.iloc[0]
     name, cpu = row["name"], row["cpu"]
     if cpu < PEGGED:
         return Cleared(f"the busiest uses {wording.percent(cpu)} of a core")

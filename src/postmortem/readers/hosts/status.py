@@ -15,7 +15,9 @@ from postmortem.readers.status.recognising import HOST, is_a_hosts, own_outputs
 from postmortem.readers.tables import Tables
 
 TABLES = ("metrics", "hosts", "processes", "open_files", "paths", "config")
-MARKER = re.compile(rb"% +Mounted on|total +used +free +shared|swpd +free|SIZE/OFF +NODE|avg-cpu: ")
+MARKER = re.compile(
+    rb"% +Mounted on|total +used +free +shared|swpd +free|SIZE/OFF +NODE|avg-cpu: |USER +PID +%CPU"
+)
 HINT = ("Mounted on", "buff/cache", " swpd ", "SIZE/OFF", "avg-cpu: ")
 SINCE_BOOT = "its only report is an average since boot; give the command an interval, such as 1 5"
 

@@ -153,7 +153,7 @@ def spinning_thread(case: Case) -> Outcome:
     stuck, usual = (
         threads.stuck_threads(e.threads, case.code) for e in (case.incident, case.baseline)
     )
-    top = case.incident.processes.groupby(["source", "pid"])["cpu"].median().to_dict()
+    top = case.incident.processes.groupby(["source", "pid"])["cpu"].median().dropna().to_dict()
     in_top = [
         top.get(key, 0) for key in zip(stuck["source"], stuck["native_id"].fillna(0), strict=True)
     ]
