@@ -299,10 +299,17 @@ def test_last_words_are_the_reason_and_not_what_a_launcher_adds(expected):
     assert (words and words.text) == expected
 
 
-def test_a_pod_that_cannot_reach_its_database_blames_it(causes):
-    database = described(container(crashing(137, "OOMKilled"), "db"), name="db-0")
+@pytest.mark.parametrize(
+    ("state", "cause"),
+    [
+        (crashing(137, "OOMKilled"), "out-of-memory:db:memory-limit"),
+        (crashing(1), "unreachable:db:db"),
+    ],
+)
+def test_a_pod_that_cannot_reach_its_database_blames_it(state, cause, causes):
+    database = described(container(state, "db"), name="db-0")
     files = {"pods.txt": described(container(crashing(1))) + database, f"{POD}.log": NO_DATABASE}
-    assert causes(files) == ["out-of-memory:db:memory-limit"]
+    assert causes(files) == [cause]
 
 
 def test_two_broken_services_are_two_causes(causes):

@@ -94,6 +94,8 @@ def _json_tokens(text: str, start: int) -> Iterator[_Token]:
 def _json_value(token: str) -> str | None:
     if not token.startswith('"'):
         return None if token == "null" else token
+    if "\\" not in token and token.count('"') == 2:
+        return token[1:-1]
     try:
         return str(json.loads(token, strict=False)).encode(errors="replace").decode()
     except ValueError:  # the file ends within it

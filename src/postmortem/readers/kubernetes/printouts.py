@@ -17,7 +17,7 @@ FIRST_LINES = 12  # among which it must begin, after a prompt, a title or a date
 
 _HEADER = re.compile(r"\s*(?:NAMESPACE\s+)?(?:NAME|POD|LAST SEEN)\s+[A-Z][A-Z(%) \t/a-z-]*$")
 _OF_ANOTHER_KIND = re.compile(r"\sCLUSTER-IP\s|\sSCHEDULE\s+(?:TIMEZONE|SUSPEND)\s")
-_DESCRIBED = re.compile(r"\s*Name:\s+[a-z0-9]\S*\s*\n\s*(?:Namespace|Roles|Labels):\s")
+_DESCRIBED = re.compile(r"\s*Name:\s+[a-z0-9]\S*\s*\n\s*(?:Namespace|Roles|Labels|Node):\s")
 _EVENTS_ALONE = re.compile(r"\s*Events:\s*\n\s*Type\s+Reason\s+Age\s")
 _COMMAND = re.compile(r"\s*(?:\S{0,80}[$#>%❯] +)?kubectl \w|```")
 

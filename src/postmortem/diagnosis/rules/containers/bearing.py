@@ -16,7 +16,7 @@ def observations(ward: Ward, found: Sequence[Found]) -> Iterator[Observation]:
     case = ward.case
     callers = _callers(case, found) if case.harm.felt else {}
     for each in found:
-        service = each.reason.service
+        service = each.service
         is_aside = case.harm.felt and (service not in callers or _has_a_stand_in(ward, each))
         if is_aside or _is_chronic(case, each):
             yield replace(each.reason, kind="note", blames="")
@@ -33,7 +33,7 @@ def _callers(case: Case, found: Sequence[Found]) -> dict[str, str]:
     edges = [
         *zip(calls["caller"], calls["callee"], strict=True),
         *((each.service, each.blames) for each in case.troubles),
-        *((each.reason.service, each.reason.blames) for each in found),
+        *((each.service, each.harm.blames) for each in found if each.harm),
         *_to_the_only_backend(case),
     ]
     callers = {case.harm.entry: ""}
@@ -61,7 +61,7 @@ def _is_chronic(case: Case, found: Found) -> bool:
 
 def _has_a_stand_in(ward: Ward, found: Found) -> bool:
     """A pod that never started took no requests, while those that it was to replace go on."""
-    own = ward.containers[ward.containers["service"] == found.reason.service]
+    own = ward.containers[ward.containers["service"] == found.service]
     serving = (own["health"].isin(["well", "ended"])).groupby(own["pod"]).all()
     is_served = serving[own.loc[own["health"] == "well", "pod"]].any()
     return bool(found.patient.stage in ("scheduling", "creating") and is_served)

@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -19,7 +20,7 @@ from postmortem.diagnosis.rules.containers.last_words import Words
 from postmortem.diagnosis.rules.containers.patients import Patient, Ward
 from postmortem.evidence.services.directory import addresses_in
 
-SIGNALLED = 128  # and above: the exit code of a process that did not choose to end
+SIGNALLED = range(129, 160)  # the exit codes of a process that did not choose to end
 _CANNOT_REACH = re.compile(
     r"(?i)connection refused|ECONNREFUSED|no route to host|(?:not|n't|unable to|failed to) connect"
     r"|connect(?:ion)?:? timed? ?out|i/o timeout|waiting for"
@@ -30,7 +31,11 @@ _LOCAL = re.compile(r"localhost|127\.|\[::1\]|0\.0\.0\.0")
 class Found(NamedTuple):
     patient: Patient
     harm: Observation | None
-    reason: Observation
+    reason: Observation  # which may be in a service that it calls
+
+    @property
+    def service(self) -> str:
+        return str(self.patient.row.service)
 
 
 def examine(ward: Ward, patient: Patient) -> Found | None:
@@ -110,12 +115,13 @@ def _with_words(
     if signature and KINDS[signature.kind].names_a_mechanism:
         subject, title = signature.spell(citation.quote, plain.service)
         said = replace(said, kind=signature.kind, next_step=signature.next_step)
-        outcome = fails[0].lower() + fails[1:]
+        outcome = _in_a_sentence(fails)
         return replace(said, subject=subject, title=f"{title}, so {outcome}: “{words.text}”")
     if signature or _CANNOT_REACH.search(citation.quote):
         return _unreachable(ward, replace(said, title=fails), words)
     code = getattr(patient.row, "exit_code", pd.NA)
-    has_quit = pd.notna(code) and 0 < code < SIGNALLED and patient.row.state != "running"
+    is_signalled = pd.notna(code) and code in SIGNALLED
+    has_quit = pd.notna(code) and code and not is_signalled and patient.row.state != "running"
     if not words.tell_of_failing and not has_quit:
         return plain
     said = replace(said, title=f"{plain.title}, after it said “{words.text}”")
@@ -127,7 +133,7 @@ def _with_words(
         kind="crash" if has_exited else "own-words",
         subject=wording.clip(words.text, 60),
         next_step="Read the code or the script that prints this, and see what changed for it.",
-        tentative=not words.tell_of_failing or (pd.notna(code) and code > SIGNALLED),
+        tentative=not words.tell_of_failing or is_signalled,
     )
 
 
@@ -139,6 +145,18 @@ def _unreachable(ward: Ward, said: Observation, words: Words) -> Observation:
     if _LOCAL.match(address) or not callee:
         callee = address or "what it depends on"
     states = set(ward.containers.loc[ward.containers["service"] == callee, "health"])
+    if "down" in states:
+        return replace(
+            said,
+            kind="unreachable",
+            subject=callee,
+            title=f"{callee} is down, so {_in_a_sentence(said.title)}: “{words.text}”",
+            next_step=f"Run kubectl describe and kubectl logs --previous on the pods of {callee}.",
+            service=callee,
+            instance="",
+            strength=sys.float_info.max,  # only its own state would say more
+            where={},
+        )
     is_well = states and states <= {"well", "ended"}
     although = ", though that runs" if is_well else ""
     return replace(
@@ -149,3 +167,7 @@ def _unreachable(ward: Ward, said: Observation, words: Words) -> Observation:
         next_step=f"Check that {callee} is up, and the address that {said.service} has for it.",
         blames="" if is_well else callee,
     )
+
+
+def _in_a_sentence(title: str) -> str:
+    return title[0].lower() + title[1:]

@@ -17,15 +17,12 @@ QUOTED = 150  # characters
 MOST_PLAIN = 4  # lines may follow a failure that is still the last thing to have happened
 MOST_STATEMENTS = 15
 
-_TRAPPINGS = re.compile(
-    r"^(?:\[pod/\S+\] |[IWEF]\d{4} [\d:.]+ +\d+ \S+\] |\w{3} \w{3} +\d+ [\d:]{8} \w+ \d{4}"
-    r"|\[?\d[\d/:.,TZ+-]{7,}(?: [+-]\d{4}| UTC)?\]?|\[\d+\]|\d+#\d+:|std(?:out|err) F|[\s:|-])+"
-)
 _SORTS = tomllib.loads(files("postmortem.knowledge").joinpath("last_words.toml").read_text("utf-8"))
 _EPILOGUE, _FRAME, _GRAVE, _ROUTINE, _LACKING, _PROGRESS = (
     re.compile("|".join(_SORTS[name]))
     for name in ("epilogue", "frame", "grave", "routine", "lacking", "progress")
 )
+_TRAPPINGS = re.compile(f"^(?:{'|'.join(_SORTS['trappings'])})+")
 _SAYING = ("msg", "message", "error", "err", "exception")
 
 
@@ -86,7 +83,7 @@ def _known(at: int, lines: Sequence[str], signatures: Sequence[Signature]) -> Wo
     if not hits:
         return None
     signature, start = max(hits, key=lambda hit: KINDS[hit[0].kind].priority)
-    if QUOTED // 2 < start < len(said):
+    if len(said) > QUOTED and QUOTED // 2 < start < len(said):
         said = "…" + said[said.rfind(" ", 0, start - QUOTED // 8) + 1 :]
     return Words(at, wording.clip(said, QUOTED), True, signature)
 

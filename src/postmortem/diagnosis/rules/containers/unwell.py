@@ -38,8 +38,8 @@ def warnings(case: Case) -> Outcome:
 def _examined(ward: Ward, patients: Iterable[Patient]) -> list[Found]:
     """Where one replica shows why, that another is down too is no lead."""
     found = list(filter(None, (findings.examine(ward, each) for each in patients)))
-    explained = {each.reason.service for each in found if _is_explained(each)}
-    return [each for each in found if _is_explained(each) or each.reason.service not in explained]
+    explained = {each.service for each in found if _is_explained(each)}
+    return [each for each in found if _is_explained(each) or each.service not in explained]
 
 
 def _is_explained(found: Found) -> bool:
@@ -55,9 +55,9 @@ def _adds_nothing(ward: Ward, one: Found, everything: Iterable[Found]) -> bool:
         return True
     if one.reason.is_mechanism or not one.harm:
         return False
-    service, rows = one.reason.service, ward.containers
+    service, rows = one.service, ward.containers
     is_starting = (rows.loc[rows["health"] == "starting", "service"] == service).any()
-    return bool(is_starting) or any(each.reason.service == service for each in of_pods)
+    return bool(is_starting) or any(each.service == service for each in of_pods)
 
 
 def _with_its_set(ward: Ward, found: Found) -> Found:
@@ -65,7 +65,7 @@ def _with_its_set(ward: Ward, found: Found) -> Found:
     pods = ward.containers.drop_duplicates("pod")
     made = found.patient.row.pod.rpartition("-")[0]
     is_any_well = (pods["pod"].str.startswith(f"{made}-") & (pods["health"] == "well")).any()
-    if is_any_well or not made.startswith(f"{found.reason.service}-"):
+    if is_any_well or not made.startswith(f"{found.service}-"):
         return found
     symbols = frozenset([made] if found.reason.is_mechanism else ())
     return found._replace(reason=replace(found.reason, symbols=symbols))
