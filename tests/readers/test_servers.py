@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import postmortem as pm
+from tests import state
 from tests.readers.examples.servers import HELD, INNODB, OPERATIONS, SERVER_STATUS, WORKERS
 
 AT = pd.Timestamp("2026-03-04T09:15:07Z")
@@ -105,3 +106,16 @@ def test_the_members_of_a_list_are_told_apart_by_a_label(write):
 def test_settings_records_and_logs_are_no_status_page(name, text, write):
     with pytest.raises(pm.InputError, match="not a metrics export"):
         pm.read_metrics(write(text, name))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_process_list_saved_with_innodbs_status_is_read_too(order, folder):
+    listed = "Id\tUser\tCommand\tTime\tState\tInfo\n991\tshop\tSleep\t4\t\tNULL\n\n"
+    sessions = pm.load(folder({"mysql.txt": "".join([listed, INNODB][::order])})).sessions
+    assert "991" in set(sessions["session"]) and sessions["snapshot"].nunique() > 1
+
+
+def test_a_kernels_last_lines_below_a_hosts_tables_are_searched(folder):
+    kill = "[8574.388403] Out of memory: Killed process 79 (java) total-vm:24kB, anon-rss:5kB\n"
+    text = state.disks(("/dev/sda", 40, "/")) + "\n" + kill
+    assert pm.diagnose(pm.load(folder({"host.txt": text}))).cause.kind == "out-of-memory"

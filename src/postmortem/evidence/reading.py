@@ -194,6 +194,8 @@ def _open(reading: Reading, plugin: Plugin) -> None:
         reading.kinds = [OWN_OUTPUT]
     elif whole := formats.whole_file_format(file, plugin.formats):
         reading.add([whole])
+        if whole.marker and file.skipped:  # other tools' output, such as the end of dmesg
+            _seek_failures(reading, plugin)
     elif not file.head:
         reading.problem = EMPTY
     elif prose.is_talk(file) and not formats.embedded_formats(file, plugin.formats):

@@ -36,7 +36,7 @@ def completed(sessions: pd.DataFrame) -> pd.DataFrame:
     """A list that says nothing of transactions takes them from one beside it that does."""
     place = [name for name in ("run", "source") if name in sessions]
     live = sessions["transaction_s"].mask(sessions["state"] == DEADLOCKED)
-    is_silent = live.groupby(sessions["file"]).transform("count") == 0
+    is_silent = live.groupby([sessions["file"], sessions["snapshot"]]).transform("count") == 0
     stated = live.groupby([sessions[name] for name in (*place, "session")]).transform("max")
     lasted = live.fillna(stated.where(is_silent))
     is_open = (sessions["state"] == IDLE) & lasted.notna()

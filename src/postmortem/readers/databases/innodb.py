@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
+from postmortem.knowledge.status import built_in
 from postmortem.readers.databases.innodb_transactions import (
     Transaction,
     blockers,
@@ -12,10 +13,12 @@ from postmortem.readers.databases.innodb_transactions import (
 )
 from postmortem.readers.files import CUT_SHORT, File
 from postmortem.readers.printed import Line, printed_lines
+from postmortem.readers.status import rows
+from postmortem.readers.status.outputs import outputs
 from postmortem.readers.tables import Row, Tables
 from postmortem.readers.times.clocks import read_times
 
-TABLES = ("sessions", "locks", "metrics")
+TABLES = ("sessions", "locks", "metrics", "config", "queries")
 HINT = ("INNODB MONITOR OUTPUT",)
 MARKER = re.compile(rb"\w INNODB MONITOR OUTPUT")
 
@@ -24,6 +27,7 @@ _TITLE = re.compile(r"(.{0,60}) INNODB MONITOR OUTPUT")
 _END, _DEADLOCK, _TRANSACTIONS = "END OF", "LATEST DETECTED DEADLOCK", "TRANSACTIONS"
 _HEADING = re.compile(r"[A-Z][A-Z /]+")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d [\d:]{8}|\d{6} +[\d:]{7,8}")
+_LOGGED = re.compile(r"\[(?:Note|System|Warning|ERROR)\]")
 _ESCAPES = {"n": "\n", "t": "\t", "\\": "\\"}
 _NUMBERS = re.compile(
     r"History list length (?P<history_list_length>\d+)$"
@@ -43,9 +47,7 @@ def recognises(file: File) -> bool:
     opening = enumerate(file.head_text.split("\n", 4 * _OPENING_LINES)[: 4 * _OPENING_LINES], 1)
     texts = [text for _, text in _lines(opening)][:_OPENING_LINES]
     start = next((at for at, text in enumerate(texts) if _opens(text)), None)
-    return start is not None and not any(
-        re.search(r"\[(?:Note|Warning|ERROR)\]", t) for t in texts[:start]
-    )
+    return start is not None and not any(_LOGGED.search(t) for t in texts[:start])
 
 
 def parse(file: File) -> Tables:
@@ -58,14 +60,26 @@ def parse(file: File) -> Tables:
         file.note("the server left out some of the transactions")
     stamps = [_stamp(each.get(name, ())) for each in statuses for name in (_DEADLOCK, "")]
     times = read_times(stamps, file).to_list()
-    tables: dict[str, list[Row]] = {name: [] for name in TABLES}
-    snapshots = list(_snapshots(statuses, times))
-    for number, (time, found, sessions) in enumerate(snapshots, 1):
+    tables = _beside_it(file)
+    earlier = max((row["snapshot"] for row in tables["sessions"]), default=0)
+    for number, (time, found, sessions) in enumerate(_snapshots(statuses, times), earlier + 1):
         tables["sessions"] += [row | {"snapshot": number, "time": time} for row in sessions]
         tables["locks"] += [row | {"snapshot": number} for row in lock_rows(found)]
     for status, time in zip(statuses, times[1::2], strict=True):
         tables["metrics"] += [row | {"time": time} for row in _numbers(status)]
     return tables
+
+
+def _beside_it(file: File) -> dict[str, list[Row]]:
+    """What else one call of the client printed, such as the process list."""
+    around, is_inside = [], False
+    for number, text in () if _LOGGED.search(file.head_text) else file.lines():
+        if HINT[0] in text:
+            is_inside = f"{_END} {HINT[0]}" not in text
+        elif not is_inside:
+            around.append((number, text))
+    printed, _ = outputs(around, [built_in()["mysql"]])
+    return rows.tables([each for each in printed if each.status], file)
 
 
 def _lines(numbered: Iterable[Line]) -> Iterator[Line]:
