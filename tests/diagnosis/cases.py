@@ -222,6 +222,15 @@ class Pair(NamedTuple):
     healthy: dict
 
 
+GOROUTINES = """goroutine 7 [running]:
+main.price()
+\t/srv/shop/main.go:5 +0x1c
+
+goroutine 1 [select]:
+main.main()
+\t/srv/shop/main.go:9 +0x1c
+"""
+
 BY_RULE = {
     "Failed, slow or missing requests": Pair(
         "symptom",
@@ -427,6 +436,12 @@ BY_RULE = {
         "regression:app:job.one",
         {"baseline/run.prof": dearer_loop(1), "run.prof": dearer_loop(9)},
         {"baseline/run.prof": dearer_loop(1), "run.prof": dearer_loop(1.2)},
+    ),
+    "Crash": Pair(
+        "cause",
+        "crash:app:main.price",
+        {"out.txt": f"panic: no rate\n\n{GOROUTINES}"},
+        {"out.txt": f"SIGQUIT: quit\n\n{GOROUTINES}"},
     ),
     "Deadlock": Pair(
         "cause",

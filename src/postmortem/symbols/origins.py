@@ -7,12 +7,12 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
-from postmortem.symbols.names import canonical, is_java, python_parts
+from postmortem.symbols.names import canonical, go_package, is_java, python_parts, script_path
 
 Origin = Literal["application", "library", "runtime", "native"]
 
 _KNOWN = tomllib.loads(Path(__file__).with_name("known.toml").read_text("utf-8"))
-_JVM, _PYTHON = _KNOWN["jvm"], _KNOWN["python"]
+_JVM, _PYTHON, _GO = _KNOWN["jvm"], _KNOWN["python"], _KNOWN["go"]
 
 
 def _any_of(*lists: str) -> re.Pattern[str]:
@@ -30,7 +30,12 @@ PYTHON_LIBRARIES = frozenset(
     name.partition(".")[0] for name in f"{_PYTHON['libraries']} {_PYTHON['launchers']}".split()
 )
 
-_GO_RUNTIME = re.compile(r"(?:net|io)\.(?:\(|[A-Za-z]\w*$)|[a-z0-9]+/[a-z0-9/]+\.")
+_GO_STANDARD = frozenset(_GO["runtime"].split())
+_GO_LIBRARIES = tuple(f"{name}/" for name in _GO["libraries"].split())
+_GO_RUNTIME = re.compile(r"(?:net|io|log)\.[A-Za-z]\w*(?:\.func\d+)?$|panic$")
+_GO_DOWNLOADED = re.compile(r"@v\d|[(/]vendor/|/usr/share/gocode/")
+_SCRIPT_LIBRARY = re.compile(r"(?:^|/)(?:node_modules|vendor|gems|wp-includes|usr/share/php)/")
+_SCRIPT_RUNTIME = re.compile(r"^(?:node:|internal/|<internal:)|/lib/ruby/\d")
 _SHARED_OBJECT = re.compile(r"lib[\w+-]+\.(?:so|dylib)\b")  # as JFR qualifies a C function
 _INSTALLED = re.compile(r".*(?:site|dist)-packages/(?:[^/]+\.egg/)?(.+)")
 _STANDARD = re.compile(r"(?i).*?/(?:lib(?:64)?/python[\d.]+t?|python[\d.]*/lib)/(.+)")
@@ -71,6 +76,10 @@ def origin(frame: str, packages: tuple[str, ...] = ()) -> Origin:
         return "library" if package else unknown
     if any(re.match(rf"{re.escape(package)}\b", name) for package in packages):
         return "application"
+    if script := script_path(name):
+        return _script_origin(script, packages) or unknown
+    if imported := go_package(name) or (".go:" in frame and name.partition(".")[0]):
+        return _go_origin(imported, frame) or unknown
     if (_RUNTIME.match(name) and "." in name) or _GO_RUNTIME.match(name) or "$$Lambda" in name:
         return "runtime"
     if _JVM_LIBRARY.match(name) and "." in name:
@@ -79,6 +88,22 @@ def origin(frame: str, packages: tuple[str, ...] = ()) -> Origin:
         is_java(name) and "." in name and not _SHARED_OBJECT.match(name)
     )
     return unknown if managed and "node_modules" not in name else "native"
+
+
+def _script_origin(path: str, packages: tuple[str, ...]) -> Origin | None:
+    """A package is a folder, which does not make ours the libraries that are installed in it."""
+    *above, beneath = _SCRIPT_LIBRARY.split(path)
+    if any(f"/{package}/" in f"/{beneath}" for package in packages):
+        return "application"
+    return "library" if above else "runtime" if _SCRIPT_RUNTIME.search(path) else None
+
+
+def _go_origin(package: str, frame: str) -> Origin | None:
+    """A dump also gives the file, which shows a module that was downloaded."""
+    if package.partition("/")[0] in _GO_STANDARD:
+        return "runtime"
+    is_library = f"{package}/".startswith(_GO_LIBRARIES) or _GO_DOWNLOADED.search(frame)
+    return "library" if is_library and package != "main" else None
 
 
 @lru_cache(maxsize=1 << 18)

@@ -2,19 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from itertools import compress
 
 import pandas as pd
 
 from postmortem.analysis import waits
+from postmortem.analysis.processes import holders
 from postmortem.analysis.processes.ownership import own_code
-from postmortem.symbols import Codebase, enclosing_class
+from postmortem.knowledge import runtimes
+from postmortem.knowledge.runtimes import Activity, shows
+from postmortem.symbols import Codebase, enclosing_class, short
 
-_WAITING_FOR_WORK = re.compile(
-    r"ThreadPoolExecutor\.getTask|ForkJoinPool\.awaitWork|TimerThread\.mainLoop"
-    r"|SelectorImpl\.select|ServerSocket\w*\.accept|ReferenceQueue\.remove|idleJobPoll|epollWait"
-)
+MASTER = "master"  # the family of a process that only forks workers
 
 
 def dump_keys(threads: pd.DataFrame) -> list[str]:
@@ -25,6 +25,33 @@ def dump_keys(threads: pd.DataFrame) -> list[str]:
 def family(thread: str) -> str:
     """`pool-3-thread-12` and its siblings are `pool-N-thread-N`."""
     return re.sub(r"[0-9a-f]{8}(?:-?[0-9a-f]{4,})*|\d+(?:\.\d+)*", "N", thread)
+
+
+def families(threads: pd.DataFrame) -> pd.Series:
+    """By name, or else by the function that a thread began in. A family may span processes."""
+    rows = zip(threads["runtime"], threads["thread"], threads["stack"], strict=True)
+    return pd.Series([_family(*row) for row in rows], threads.index, "str")
+
+
+def _family(runtime: str, name: str, stack: tuple[str, ...]) -> str:
+    known = runtimes.named(runtime)
+    if shows(known.supervisors, stack) and not shows(known.workers, stack):
+        return MASTER
+    if known.unnamed and re.search(known.unnamed, name):
+        return next((short(f) for f in stack if not shows(known.starters, [f])), known.noun)
+    return family(name)
+
+
+def rounds(threads: pd.DataFrame) -> pd.Series:
+    """Which of its process's dumps a row is from. Workers are often dumped to a file each."""
+    process = threads.groupby([*dump_keys(threads)[:-1], "process"], dropna=False)
+    return process["snapshot"].rank(method="dense")
+
+
+def has_a_series(threads: pd.DataFrame) -> bool:
+    """Whether some process was dumped whole more than once."""
+    partial = [name for name, each in runtimes.built_in().items() if each.lists_only_slow]
+    return bool((rounds(threads[~threads["runtime"].isin(partial)]) > 1).any())
 
 
 def blockers(threads: pd.DataFrame) -> pd.Series:
@@ -42,9 +69,26 @@ def blockers(threads: pd.DataFrame) -> pd.Series:
     return pd.Series(edges, dtype=object)
 
 
+def inferred_locks(threads: pd.DataFrame) -> list[holders.Lock]:
+    """The locks that are waited for in Go, Python and Ruby, which name no owners."""
+    return list(holders.inferred(threads, dump_keys(threads)))
+
+
+def lock_edges(threads: pd.DataFrame) -> pd.Series:
+    """As `blockers`, with the holders that are inferred where a runtime names none."""
+    return pd.concat([blockers(threads), holders.edges(inferred_locks(threads))])
+
+
+def are_blocked(threads: pd.DataFrame) -> pd.Series:
+    """Whether each thread waits for a lock, be its holder known or not."""
+    is_unnamed = threads["runtime"].map(lambda name: bool(runtimes.named(name).locking))
+    at_a_lock = is_unnamed.astype(bool) & (threads["activity"] == Activity.LOCK)
+    return at_a_lock | threads.index.isin(lock_edges(threads).index)
+
+
 def deadlocks(threads: pd.DataFrame) -> pd.DataFrame:
     """The threads in a cycle of waits, numbered by `cycle`. Bystanders are left out."""
-    cycle_of = waits.cycles(blockers(threads.reset_index(drop=True))).sort_index()
+    cycle_of = waits.cycles(lock_edges(threads.reset_index(drop=True))).sort_index()
     return threads.iloc[list(cycle_of.index)].assign(cycle=cycle_of.array)
 
 
@@ -52,8 +96,9 @@ def likely_blockers(threads: pd.DataFrame, code: Codebase = Codebase()) -> pd.Se
     """As `blockers`, for locks whose holder a dump leaves out: read locks, and any without -l.
 
     The holder is taken to be a thread that is in the waiters' class, and is not itself waiting.
+    Where a runtime never names owners, `holders` tells it by more than the class.
     """
-    edges: dict[Hashable, Hashable] = {}
+    edges: dict[Hashable, Hashable] = holders.edges(inferred_locks(threads)).to_dict()
     code = own_code(threads, code=code)
     on_a_lock = threads["lock_class"].str.contains(r"Lock\$\w*Sync", na=False)
     unexplained = on_a_lock & ~threads.index.isin(blockers(threads).index)
@@ -76,30 +121,18 @@ def root_blockers(edges: pd.Series) -> pd.Series:
     return waits.heads(edges)
 
 
-def _awaits_work(stack: Sequence[str]) -> bool:
-    """`scan` also runs the task that it finds, so it is idle only as the innermost frame."""
-    is_scanning = "ForkJoinPool.scan" in stack[-1]
-    return is_scanning or any(_WAITING_FOR_WORK.search(frame) for frame in stack[-12:])
-
-
 def with_activity(threads: pd.DataFrame, code: Codebase = Codebase()) -> pd.DataFrame:
     """Add each thread's `family`, whether it is `busy`, and our frame that it is `at`."""
     code = own_code(threads, code=code)
-    at = [code.nearest(stack) for stack in threads["stack"]]
-    busy = [
-        frame is not None and not _awaits_work(stack)
-        for frame, stack in zip(at, threads["stack"], strict=True)
-    ]
-    return threads.assign(
-        family=threads["thread"].map(family),
-        at=pd.array(at, dtype="str"),
-        busy=pd.array(busy, dtype=bool),
-    )
+    nearest = {stack: code.nearest(stack) for stack in set(threads["stack"])}
+    at = pd.Series([nearest[stack] for stack in threads["stack"]], threads.index, "str")
+    busy = at.notna() & (threads["activity"] != Activity.IDLE)
+    return threads.assign(family=families(threads), at=at, busy=busy)
 
 
 def pools(threads: pd.DataFrame, code: Codebase = Codebase()) -> pd.DataFrame:
     """The size of each family of threads in each dump, and how many of them are busy or blocked."""
-    table = with_activity(threads, code).assign(blocked=threads.index.isin(blockers(threads).index))
+    table = with_activity(threads, code).assign(blocked=are_blocked(threads))
     groups = table.groupby([*dump_keys(threads), "family"], as_index=False)
     return groups.agg(threads=("thread", "size"), busy=("busy", "sum"), blocked=("blocked", "sum"))
 

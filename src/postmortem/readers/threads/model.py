@@ -4,10 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from postmortem.knowledge import runtimes
 from postmortem.readers.files import File
 from postmortem.readers.tables import Row, Tables
 from postmortem.readers.times.clocks import read_times
 
+_TITLE_LINES = 6  # a prompt, a date or a title that was saved above a dump
 _LOCK = re.compile(
     r"<(?P<id>(?:0x)?[0-9a-f]+)>(?: \(a (?P<type>[^)]*)\))?"
     r"|(?<![\w.$/\[;])(?P<class>[\w.$/\[;]+)@(?P<hash>0x[0-9A-Fa-f]+|[0-9a-f]+)"
@@ -59,7 +61,36 @@ class Thread:
         }
 
 
-def table(threads: Sequence[Thread], file: File) -> Tables:
+@dataclass
+class Rounds:
+    """Threads by snapshot, where only a thread's coming again shows that the next one began."""
+
+    threads: list[Thread] = field(default_factory=list)
+    snapshot: int = 1
+    seen: set[tuple[str | None, str | None]] = field(default_factory=set)
+
+    def add(self, row: Row) -> Thread:
+        if (key := (row.get("process"), row.get("thread_id"))) in self.seen:
+            self.next_round()
+        self.seen.add(key)
+        self.threads.append(Thread(row | {"snapshot": self.snapshot}))
+        return self.threads[-1]
+
+    def next_round(self) -> None:
+        self.snapshot, self.seen = self.snapshot + bool(self.seen), set()
+
+
+def opens_with(file: File, heading: re.Pattern[str]) -> bool:
+    """Whether a dump begins at the top, under no more than one line that tells a time."""
+    above = 0
+    for line in file.head_text[:4000].lstrip().split("\n")[:_TITLE_LINES]:
+        if heading.match(line.strip()):
+            return above < 2
+        above += bool(re.search(r"\d\d:\d\d:\d\d", line))
+    return False
+
+
+def table(threads: Sequence[Thread], file: File, runtime: str = "jvm") -> Tables:
     by_id = {(each.row["snapshot"], each.row.get("thread_id")): each for each in threads}
     for thread in threads:
         if thread.owner_id and (owner := by_id.get((thread.row["snapshot"], thread.owner_id))):
@@ -67,6 +98,8 @@ def table(threads: Sequence[Thread], file: File) -> Tables:
     rows = [thread.finished() for thread in threads]
     holders = {(row["snapshot"], lock): row["thread"] for row in rows for lock in row["holds"]}
     for row in rows:
+        row["runtime"] = runtime
+        row["activity"] = runtimes.activity(runtime, row.get("state") or "", row["stack"])
         if row.get("wait") in ("monitor", "park") and not row.get("lock_owner"):
             row["lock_owner"] = holders.get((row["snapshot"], row["waiting_on"]))
     times = read_times((row.get("time") for row in rows), file)

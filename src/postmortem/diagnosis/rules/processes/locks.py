@@ -1,11 +1,11 @@
-"""Rules on who waits for whom: deadlocks and lock convoys."""
+"""The rule on queues of threads at one lock, and what its holder is doing."""
 
 from typing import NamedTuple
 
 import pandas as pd
 
 from postmortem import wording
-from postmortem.analysis.processes import threads
+from postmortem.analysis.processes import holders, threads
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.observations import (
     Cleared,
@@ -14,56 +14,28 @@ from postmortem.diagnosis.observations import (
     in_source,
     rule,
 )
-from postmortem.diagnosis.rules.processes.pools import is_borrowing
 from postmortem.diagnosis.rules.processes.thread_lines import (
-    ON_NETWORK,
+    PILE_UP,
     QUEUE,
-    WORKS,
     activity_of,
+    awaited,
     cite_thread,
+    has_lasted,
     our_path,
     place,
+    plural,
+    surroundings,
+    unseen,
 )
-from postmortem.symbols import enclosing_class
+from postmortem.knowledge import runtimes
+from postmortem.knowledge.runtimes import Activity, shows
+from postmortem.symbols import home
 
-LONE_DUMP_CONVOY = 6  # waiters; one dump may have caught a brief pile-up
+_AT_REST = (Activity.IDLE, Activity.QUEUE, Activity.LOCK)
 
 
 def _dumps_in(table: pd.DataFrame) -> int:
     return int(table.groupby(threads.dump_keys(table)).ngroups)
-
-
-@rule("Deadlock", needs="threads")
-def deadlock(case: Case) -> Outcome:
-    dumps = case.incident.threads
-    found = [_deadlocked(case, cycle) for _, cycle in threads.deadlocks(dumps).groupby("cycle")]
-    latest = {each.symbols: each for each in found}  # every later dump shows it again
-    return list(latest.values()) or Cleared(
-        f"no cycle of waits in {wording.count(_dumps_in(dumps), 'dump')}"
-    )
-
-
-def _deadlocked(case: Case, cycle: pd.DataFrame) -> Observation:
-    members = list(cycle.itertuples())
-    taken = [place(case, list(filter(None, row.held_in)) or row.stack) for row in members]
-    waiting = [place(case, row.stack) for row in members]
-    behind = threads.blockers(case.incident.threads).isin(cycle.index).sum() - len(cycle)
-    title = f"{len(cycle)} threads are deadlocked{in_source(members[0].source)}, having taken locks"
-    title += f" in opposite orders in {wording.listing(dict.fromkeys(taken), 3)}"
-    if set(waiting) != set(taken):
-        title += f"; they wait in {wording.listing(dict.fromkeys(waiting), 2)}"
-    return Observation(
-        kind="deadlock",
-        subject=taken[0],
-        title=f"{title}, with {behind} more stuck behind them" if behind > 0 else title,
-        evidence=[
-            cite_thread(case, row, "holds one lock, and waits for another") for row in members[:4]
-        ],
-        next_step="Restart the process, then make these paths take their locks in one order.",
-        strength=len(cycle) + behind,
-        symbols=case.names(frame for row in members for frame in row.stack[-4:]) | set(taken),
-        threads=frozenset(cycle["thread"].map(threads.family)),
-    )
 
 
 class _Convoy(NamedTuple):
@@ -80,14 +52,14 @@ def _convoys(case: Case, dumps: pd.DataFrame) -> list[_Convoy]:
     edges = pd.concat([stated, threads.likely_blockers(dumps, case.code)])
     roots, found = threads.root_blockers(edges), []
     for root, waiters in roots.groupby(roots):
-        owner, first = dumps.loc[root], dumps.loc[edges[edges == root].index[0]]
-        depth = _depth_of_lock(case, owner, first)
+        owner, behind = dumps.loc[root], dumps.loc[edges[edges == root].index]
+        first, depth = behind.iloc[0], _depth_of_lock(case, owner, behind)
         holder = place(case, owner["stack"][: depth + 1])
         found.append(
             _Convoy(
                 owner,
                 dumps.loc[waiters.index],
-                str(first["lock_class"]),
+                str(first["lock_class"] if pd.notna(first["lock_class"]) else holder),
                 depth,
                 holder,
                 first.name in stated,
@@ -96,16 +68,19 @@ def _convoys(case: Case, dumps: pd.DataFrame) -> list[_Convoy]:
     return found
 
 
-def _depth_of_lock(case: Case, owner: pd.Series, waiter: pd.Series) -> int:
+def _depth_of_lock(case: Case, owner: pd.Series, waiters: pd.DataFrame) -> int:
     """A ReentrantLock has no frame, but is usually taken in the class that waits for it."""
-    stack = owner["stack"]
+    stack, waiter = owner["stack"], waiters.iloc[0]
     if frame := dict(zip(owner["holds"], owner["held_in"], strict=True)).get(waiter["waiting_on"]):
         return int(stack.index(frame))
-    home = enclosing_class(case.code.nearest(waiter["stack"]) or "")
+    is_inferred = not runtimes.named(owner["runtime"]).names_owners
+    if is_inferred and (depth := holders.depth_of_lock(stack, waiters)) is not None:
+        return depth
+    wanted = home(case.code.nearest(waiter["stack"]) or "")
     at_home = (
         depth
         for depth, frame in enumerate(stack)
-        if enclosing_class(frame) == home and "lambda$" not in frame.lower()
+        if home(frame) == wanted and "lambda$" not in frame.lower()
     )
     return next(at_home, len(stack))
 
@@ -120,56 +95,120 @@ def convoy(case: Case) -> Outcome:
         same = [each for each in queues if (each.owner["source"], each.lock) == (source, lock)]
         holders = [each.holder for each in same]
         worst = max(same, key=lambda each: (holders.count(each.holder), len(each.waiters)))
-        total = _dumps_in(dumps[dumps["source"] == source])
-        lasts = len(same) >= 2 or (total == 1 and len(worst.waiters) >= LONE_DUMP_CONVOY)
+        rounds = threads.rounds(dumps[dumps["source"] == source])
+        total = _dumps_in(dumps.loc[rounds.index].assign(snapshot=rounds))
+        is_long = len(worst.waiters) >= PILE_UP or has_lasted(worst.waiters)
+        lasts = min(len(same), total) >= 2 or (total == 1 and is_long)
         is_usual = any(
             e.holder == worst.holder and 2 * len(e.waiters) >= len(worst.waiters) for e in usual
         )
         seen = f" ({min(len(same), total)} of {total} dumps)" if total > 1 else ""
-        is_fault = lasts and not is_usual and not _is_held_up(case, worst.owner)
+        is_fault = lasts and not (is_usual or _may_be_busy(same) or _is_held_up(case, worst.owner))
         found.append(_contended(case, worst, seen, is_fault))
-    most = max((len(each.waiters) for each in convoys), default=0)
+    locks = threads.inferred_locks(dumps)
+    found += _unclaimed(case, locks)
+    sure = [each for each in locks if each.waiters[0].activity == Activity.LOCK]
+    most = max([len(e.waiters) for e in convoys] + [len(e.waiters) for e in sure], default=0)
     waited = f"at most {wording.count(most, 'thread')}" if most else "no thread"
-    return found or Cleared(f"{waited} waited for any one lock, deadlocks aside")
+    return found or unseen(dumps) or Cleared(f"{waited} waited for any one lock, deadlocks aside")
+
+
+def _may_be_busy(same: list[_Convoy]) -> bool:
+    """A much used lock always has a queue, behind one that works or some that read."""
+    owners = {each.owner["thread_id"] for each in same}
+    is_kept = len(same) > 1 and len(owners) == 1 and pd.notna(owners.pop())
+    if is_kept or runtimes.named(same[0].owner["runtime"]).names_owners:
+        return False
+    return not any(has_lasted(each.waiters) or _is_slow(each) for each in same)
+
+
+def _is_slow(convoy: _Convoy) -> bool:
+    """It is plainly a lock, and its one holder is waiting for something else."""
+    waiters = list(convoy.waiters.itertuples())
+    is_plain = all(row.activity == Activity.LOCK and not holders.writes(row) for row in waiters)
+    return is_plain and convoy.owner["activity"] not in (*_AT_REST, Activity.RUNNING)
 
 
 def _is_held_up(case: Case, owner: pd.Series) -> bool:
-    """It waits for a pool; or for a database, to which harmed requests will lead the blame."""
-    directory, stack = case.incident.directory, owner["stack"]
-    awaited = directory.product(directory.named_in("", owner["service"], " ".join(stack)))
-    is_querying = activity_of(stack) == ON_NETWORK and bool(awaited and awaited.role == "store")
-    active = threads.with_activity(case.incident.threads.loc[[owner.name]], case.code)
-    return (is_querying and bool(case.harm.felt)) or is_borrowing(active.iloc[0])
+    """It waits for a pool; or for another service, to which harmed requests will lead the blame."""
+    if owner["activity"] != Activity.SOCKET:
+        return bool(owner["activity"] == Activity.POOL)
+    calls = surroundings(case).calls
+    callees = calls.loc[calls["caller"] == owner["service"], "callee"]
+    has_a_suspect = awaited(case, owner) or any(map(case.harm.harmed.get, callees))
+    return bool(pd.notna(owner["waited_s"]) or (case.harm.felt and has_a_suspect))
 
 
 def _contended(case: Case, convoy: _Convoy, seen: str, is_fault: bool) -> Observation:
     owner, dumps = convoy.owner, case.incident.threads
-    families = convoy.waiters["thread"].map(threads.family)
+    families = threads.families(convoy.waiters)
     family = families.mode()[0]
     waiters = convoy.waiters[families == family]
     same_dump = dumps[(dumps["file"] == owner["file"]) & (dumps["snapshot"] == owner["snapshot"])]
-    size = (same_dump["thread"].map(threads.family) == family).sum()
+    same_dump = same_dump[same_dump["process"].isna() | (same_dump["process"] == owner["process"])]
+    size = (threads.families(same_dump) == family).sum()
 
     title = f"{convoy.holder} {'holds' if convoy.is_stated else 'appears to hold'} a lock"
-    title += f" that {len(waiters)} of {size} {family} threads wait for"
+    title += f" that {len(waiters)} of {size} {family} {plural(owner)} wait for"
     title += f" in {place(case, waiters['stack'].iloc[0])}{seen}"
-    activity, inside = (
-        activity_of(owner["stack"]),
-        our_path(case, owner["stack"][convoy.depth + 1 :]),
-    )
-    if inside or activity != WORKS:
-        title += f", while it {activity}" + (f" in {' → '.join(inside[:3])}" if inside else "")
+    inside = our_path(case, owner["stack"][convoy.depth + 1 :])
+    if inside or owner["activity"] != Activity.RUNNING:
+        title += f", while it {activity_of(owner)}"
+        title += f" in {' → '.join(inside[:3])}" if inside else ""
     return Observation(
         kind="lock-convoy",
         tentative=not is_fault,
+        blames=awaited(case, owner) if owner["activity"] == Activity.SOCKET else "",
         subject=convoy.holder,
         title=title,
         evidence=[
-            cite_thread(case, owner, "owns the lock" if convoy.is_stated else "is in its class"),
+            cite_thread(case, owner, "owns the lock" if convoy.is_stated else "seems to own it"),
             cite_thread(case, waiters.iloc[0], "waits for it"),
         ],
         next_step=f"Move the slow part of {convoy.holder} outside the lock, or make it cheap.",
         strength=len(convoy.waiters),
         symbols=case.names(owner["stack"][convoy.depth :]) | {convoy.holder},
-        threads=frozenset([*families, threads.family(owner["thread"])]),
+        threads=frozenset([*families, *threads.families(dumps.loc[[owner.name]])]),
+    )
+
+
+def _unclaimed(case: Case, locks: list[holders.Lock]) -> list[Observation]:
+    """For each place, the longest queue at a lock that no thread is seen to hold."""
+    queues = [each.waiters for each in locks if each.is_unclaimed and len(each.waiters) >= QUEUE]
+    longest = {place(case, rows[0].stack): rows for rows in sorted(queues, key=len)}
+    dumps = case.incident.threads
+    return [_abandoned(case, dumps.loc[[row.Index for row in rows]]) for rows in longest.values()]
+
+
+def _abandoned(case: Case, waiters: pd.DataFrame) -> Observation:
+    places = waiters["stack"].map(lambda stack: place(case, stack)).value_counts().index
+    first = waiters.iloc[0]
+    is_sure = has_lasted(waiters) or (len(waiters) >= PILE_UP and pd.notna(first["state"]))
+    return Observation(
+        kind="lock-convoy",
+        tentative=not is_sure or _may_be_held(case, waiters),
+        subject=places[0],
+        title=(
+            f"{len(waiters)} {plural(first)}{in_source(first['source'])} wait in"
+            f" {wording.listing(places, 3)} for a lock that none is seen to hold"
+        ),
+        evidence=[cite_thread(case, first, "waits for it")],
+        next_step="Look for a path that returns without unlocking, or that takes the lock twice.",
+        strength=len(waiters),
+        symbols=frozenset(places),
+        threads=frozenset(threads.families(waiters)),
+    )
+
+
+def _may_be_held(case: Case, waiters: pd.DataFrame) -> bool:
+    """By a thread at work elsewhere. A passing request cannot have held it for minutes."""
+    first, dumps = waiters.iloc[0], case.incident.threads
+    others = dumps[(dumps["file"] == first["file"]) & (dumps["snapshot"] == first["snapshot"])]
+    workers, wanted = runtimes.named(first["runtime"]).workers, home(place(case, first["stack"]))
+    is_old = has_lasted(waiters)
+    return any(
+        (row.activity != Activity.SLEEP or wanted in map(home, row.stack))
+        and not (is_old and shows(workers, row.stack) and pd.isna(row.waited_s))
+        for row in others[~others["activity"].isin(_AT_REST)].itertuples()
+        if our_path(case, row.stack)
     )

@@ -7,6 +7,7 @@ from dataclasses import replace
 import pandas as pd
 
 from postmortem import wording
+from postmortem.analysis.processes import holders as lock_holders
 from postmortem.analysis.processes import threads
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.observations import (
@@ -17,40 +18,28 @@ from postmortem.diagnosis.observations import (
     rule,
 )
 from postmortem.diagnosis.rules.processes.thread_lines import (
-    ON_NETWORK,
     QUEUE,
-    WORKS,
     activity_of,
+    awaited,
     cite_thread,
+    has_lasted,
     our_path,
+    package_of,
+    plural,
 )
-from postmortem.symbols import canonical, enclosing_class, short
+from postmortem.knowledge import runtimes
+from postmortem.knowledge.runtimes import Activity, shows
+from postmortem.symbols import home, short
 
 _SIZE = r"(?i)pool.{0,120}?\b(?:active|busy|size)[=: ]+([0-9]{1,4})\b"
-_BORROWING = re.compile(
-    r"Semaphore\.(?:acquire|tryAcquire)|Pool\w*\.(?:take|get|poll)\w*$"
-    r"|\.(?:borrow|lease|check[oO]ut|acquire|obtain|get(?:Pooled)?Connection|getResource)\w*$"
-)
-_CONNECTING = re.compile(
-    r"Driver\w*\.connect$|\.(?:newConnection|createPoolEntry|createPhysicalConnection|makeObject)$"
-)
-_USING = re.compile(r"(?:Statement|ResultSet|Connection)\w*\.(?:execute|next|commit|rollback)")
-
-
-def is_borrowing(thread: pd.Series) -> bool:
-    """Whether a row of `threads.with_activity` is waiting for an item of a pool."""
-    if thread["state"] not in ("WAITING", "TIMED_WAITING") or not thread["busy"]:
-        return False
-    frames = list(map(canonical, thread["stack"]))
-    calls = [frame for frame in frames[frames.index(thread["at"]) :] if "locks." not in frame]
-    return any(map(_BORROWING.search, calls)) and activity_of(frames) == WORKS
+_MAINS = (".main", ".<module>")
+_RESTING = (Activity.SLEEP, Activity.QUEUE, Activity.TASK, Activity.NATIVE)
 
 
 def _with_borrowing(case: Case, dumps: pd.DataFrame) -> pd.DataFrame:
     table = threads.with_activity(dumps, case.code).drop(threads.blockers(dumps).index)
-    return table.assign(
-        borrowing=pd.array([is_borrowing(row) for _, row in table.iterrows()], bool)
-    )
+    borrowing = table["busy"] & (table["activity"] == Activity.POOL)
+    return table.assign(borrowing=borrowing, round=threads.rounds(table)).fillna({"process": ""})
 
 
 @rule("Exhausted resource pool", needs="threads")
@@ -58,10 +47,10 @@ def resource_pool(case: Case) -> Outcome:
     usual = _with_borrowing(case, case.baseline.threads)["borrowing"].sum()
     found = []
     for _, own in _with_borrowing(case, case.incident.threads).groupby("source"):
-        waiting = own.groupby(["run", "snapshot"])["borrowing"].transform("sum")
+        waiting = own.groupby(["run", "snapshot", "process"])["borrowing"].transform("sum")
         during = own[waiting >= QUEUE]
         if len(during) and own["borrowing"].sum() > 2 * usual:
-            lasts = during["snapshot"].nunique() >= min(2, own["snapshot"].nunique())
+            lasts = during["round"].nunique() >= min(2, own["round"].nunique())
             found.append(_exhausted(case, during, int(waiting.max()), lasts))
     return found or Cleared("no group of threads waits to borrow from a pool")
 
@@ -69,7 +58,9 @@ def resource_pool(case: Case) -> Outcome:
 def _exhausted(case: Case, during: pd.DataFrame, waiting: int, lasts: bool) -> Observation:
     waiters = during[during["borrowing"]]
     waiter, pool = waiters.iloc[0], short(waiters["at"].mode()[0])
-    title = f"{waiting} threads wait for an exhausted pool in {pool}{in_source(waiter['source'])}"
+    runtime = runtimes.named(waiter["runtime"])
+    title = f"{waiting} {plural(waiter)} wait for an exhausted pool in {pool}"
+    title += in_source(waiter["source"])
     callers = [name for name in our_path(case, waiter["stack"]) if name != pool]
     leaked = Observation(
         kind="pool-leak",
@@ -77,7 +68,7 @@ def _exhausted(case: Case, during: pd.DataFrame, waiting: int, lasts: bool) -> O
         subject=pool,
         title=(
             f"A pool leaks: {title}, called from {wording.listing(callers[:-3:-1]) or 'a library'},"
-            " and no thread is using most of what was borrowed"
+            f" and no {runtime.noun} is using most of what was borrowed"
         ),
         evidence=[cite_thread(case, waiter, "waits to borrow")],
         next_step="Look for a path, often one that throws, which borrows and never returns.",
@@ -85,21 +76,29 @@ def _exhausted(case: Case, during: pd.DataFrame, waiting: int, lasts: bool) -> O
         symbols=case.names(waiter["stack"][-12:]) | {pool},
         threads=frozenset(waiters["family"]),
     )
-    dumps = during.groupby(["run", "snapshot"]).ngroups
-    connecting = during[_calls(during, _CONNECTING)]
+    dumps = during.groupby(["run", "snapshot", "process"]).ngroups
+    connecting = during[_calls(during, runtime.connecting)]
     holders = _holders(case, during.drop(connecting.index), pool, dumps)
-    if len(holders) < dumps * max(_stated_size(case) / 2, 1):
-        return _unfilled(case, leaked, title, connecting.iloc[0]) if len(connecting) else leaked
+    size = max(_stated_size(case), _calls(during, runtime.borrowed).sum() / dumps)
+    if len(holders) < dumps * max(size / 2, 1):
+        if len(connecting):
+            return _unfilled(case, leaked, title, connecting.iloc[0])
+        return _nested(case, leaked, title, waiters) or leaked
     holder = holders[holders["at"] == holders["at"].mode()[0]].iloc[0]
     path = our_path(case, holder["stack"]) or [short(holder["at"])]
     subject = _answerable(path, callers, pool)
+    # A short queue for connections that are all in use is how a pool shields its database.
+    is_querying = shows(runtime.using, _in_libraries_of(waiter["stack"], holder["stack"]))
+    is_brief = during["round"].nunique() == 1 and not has_lasted(waiters)
     return replace(
         leaked,
         kind="exhausted-pool",
+        tentative=not lasts or (is_querying and (is_brief or bool(case.harm.felt))),
+        blames=awaited(case, holder) if is_querying else "",
         subject=subject,
         title=(
             f"{title}, while its holders are in {' → '.join(path[-4:])}, which"
-            f" {activity_of(holder['stack'])}"
+            f" {activity_of(holder)}"
         ),
         evidence=[cite_thread(case, holder, "is busy while the others wait"), *leaked.evidence],
         next_step=f"Have {subject} give back what it borrowed before the slow call.",
@@ -107,9 +106,33 @@ def _exhausted(case: Case, during: pd.DataFrame, waiting: int, lasts: bool) -> O
     )
 
 
-def _calls(table: pd.DataFrame, function: re.Pattern[str]) -> pd.Series:
-    found = (any(function.search(canonical(frame)) for frame in stack) for stack in table["stack"])
-    return pd.Series(found, table.index, bool)
+def _in_libraries_of(waiting: Sequence[str], stack: Sequence[str]) -> list[str]:
+    """A Python process has pools of several kinds, and a pool's package is named for its own."""
+    packages = " ".join(filter(None, map(package_of, waiting)))
+    return [frame for frame in stack if (package_of(frame) or "") in packages]
+
+
+def _calls(table: pd.DataFrame, function: str) -> pd.Series:
+    return pd.Series((shows(function, stack) for stack in table["stack"]), table.index, bool)
+
+
+def _nested(
+    case: Case, leaked: Observation, title: str, waiters: pd.DataFrame
+) -> Observation | None:
+    """Those that wait further on in a function than others do have borrowed there already."""
+    sites = {next(filter(case.code.owns, reversed(stack)), "") for stack in waiters["stack"]}
+    for row in waiters.drop_duplicates("stack").itertuples():
+        if first := next((s for s in sorted(sites) if lock_holders.has_passed(row.stack, s)), None):
+            return replace(
+                leaked,
+                kind="exhausted-pool",
+                subject=short(first),
+                title=f"{title}, as {short(first)} appears to hold one item and ask for more",
+                evidence=[cite_thread(case, row, "waits for a second item"), *leaked.evidence],
+                next_step=f"Have {short(first)} use the item that it has, or first give it back.",
+                symbols=leaked.symbols | {short(first)},
+            )
+    return None
 
 
 def _unfilled(case: Case, leaked: Observation, title: str, opener: pd.Series) -> Observation:
@@ -136,8 +159,8 @@ def _holders(case: Case, during: pd.DataFrame, pool: str, dumps: int) -> pd.Data
     # The outermost class is in every thread, and so relates none of them.
     users = {name.partition(".")[0] for s in waiters["stack"] for name in our_path(case, s)[1:]}
     # With a library's pool, `pool` is our function that borrows, and its class names no item.
-    owner = enclosing_class(pool)
-    is_ours = "Pool" in owner or _BORROWING.search(pool)
+    owner, runtime = home(waiters["at"].mode()[0]), runtimes.named(waiters["runtime"].iloc[0])
+    is_ours = "Pool" in owner or shows(runtime.lending, [pool])
     item = (re.sub(r"Pool.*|Manager", "", owner) if is_ours else "") or pool
 
     def is_in(is_wanted: Callable[[str], bool]) -> pd.Series:
@@ -145,7 +168,9 @@ def _holders(case: Case, during: pd.DataFrame, pool: str, dumps: int) -> pd.Data
         found = (any(is_wanted(name.partition(".")[0]) for name in path) for path in paths)
         return pd.Series(found, others.index, bool)
 
-    is_using = _calls(others, _USING) | is_in(lambda c: item in c or c.endswith("Connection"))
+    is_using = _calls(others, runtime.using) | is_in(
+        lambda c: item in c or c.endswith("Connection")
+    )
     is_kin = others["family"].isin(waiters["family"])
     is_near = is_in(users.__contains__) & ~_is_background(others, dumps)
     holders = others[is_using | is_kin | is_near]
@@ -156,10 +181,10 @@ def _holders(case: Case, during: pd.DataFrame, pool: str, dumps: int) -> pd.Data
 
 def _is_background(busy: pd.DataFrame, dumps: int) -> pd.Series:
     """The main thread while it keeps the process up, or a lone thread that rests between rounds."""
-    is_main = busy["stack"].map(lambda stack: canonical(stack[0]).endswith(".main")).astype(bool)
+    is_main = busy["stack"].map(lambda stack: short(stack[0]).endswith(_MAINS)).astype(bool)
     is_lone = busy.groupby("at")["at"].transform("size") <= dumps
-    rests = busy["state"].isin(["WAITING", "TIMED_WAITING"])
-    is_calling = busy["stack"].map(activity_of) == ON_NETWORK
+    rests = busy["state"].isin(["WAITING", "TIMED_WAITING"]) | busy["activity"].isin(_RESTING)
+    is_calling = busy["activity"] == Activity.SOCKET
     return (is_main | (is_lone & rests)) & ~is_calling
 
 

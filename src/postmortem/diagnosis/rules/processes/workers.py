@@ -1,6 +1,4 @@
-"""Rules on families of threads: all of them busy, ever more of them, or one that spins."""
-
-import re
+"""Rules on families of threads: all of them busy, or one that spins."""
 
 import pandas as pd
 
@@ -15,60 +13,102 @@ from postmortem.diagnosis.observations import (
     in_source,
     rule,
 )
-from postmortem.diagnosis.rules.processes.pools import is_borrowing
 from postmortem.diagnosis.rules.processes.thread_lines import (
-    ON_NETWORK,
-    ON_TASK,
     QUEUE,
     activity_of,
+    awaited,
     cite_thread,
-    innermost,
+    downstream,
     our_path,
     place,
+    plural,
 )
+from postmortem.knowledge import runtimes
+from postmortem.knowledge.runtimes import Activity, shows
 from postmortem.symbols import short
 
 FULL = 0.9  # of a family's threads are busy
 MOST_DUMPS = 0.6
-GROWN_THREADS, GROWTH = 15, 1.25  # a pool that follows its load varies by less
-KEPT_PACE = 0.3  # of its fastest interval; a pool that has reached its size slows to less
+CROWD = 10  # requests under way, where each gets a thread of its own
 SPINNING = 0.6  # of a core; on a busy host a spinning thread does not get a whole one
 
-_AWAITS_WORK = re.compile(r"Queue\.(?:take|poll)|Object\.wait|Condition\w*\.await")
+_CALLING = (Activity.SOCKET, Activity.NATIVE)
+_DUMP = ["run", "round"]
 
 
 def _saturated(case: Case, dumps: pd.DataFrame) -> list[pd.DataFrame]:
-    """For each family that is fully busy in most dumps, the threads at its commonest place."""
-    found = []
-    for _, members in threads.with_activity(dumps, case.code).groupby(["source", "family"]):
-        each = members.groupby(["run", "snapshot"])["busy"].agg(["size", "mean"])
-        if ((each["size"] >= QUEUE) & (each["mean"] >= FULL)).mean() >= MOST_DUMPS:
-            there = members[members["at"] == members["at"].mode()[0]]
-            found += [there] if 2 * len(there) >= len(members) else []
-    return found
+    """For each family that is fully busy in most dumps, the threads that most have in common."""
+    table = threads.with_activity(dumps, case.code).assign(round=threads.rounds(dumps))
+    taken = (_taken(case, members) for _, members in table.groupby(["source", "family"]))
+    return [there for members in taken if len(members) and len(there := _most(case, members))]
 
 
-def _awaits_work(thread: pd.Series) -> bool:
-    """Consumers and long polls wait inside our code, and so look busy."""
-    frames = innermost(thread["stack"])
-    return bool(_AWAITS_WORK.search(frames)) and "Queue.put" not in frames
+def _taken(case: Case, members: pd.DataFrame) -> pd.DataFrame:
+    """The family's workers, or none if it has some to spare."""
+    runtime = runtimes.named(members["runtime"].iloc[0])
+    each = members.groupby(_DUMP)["busy"].agg(["size", "mean"])
+    if runtime.lists_only_slow:
+        return _newly_slow(case, members)
+    if runtime.is_elastic:
+        members = members[members["busy"] & _are_in(members, runtime.workers)]
+        is_full = members.groupby(_DUMP).size().reindex(each.index, fill_value=0) >= CROWD
+    else:  # an event loop is a whole pool by itself
+        least = 1 if _are_in(members, runtime.event_loops).all() else QUEUE
+        is_full = (each["size"] >= least) & (each["mean"] >= FULL)
+    return members if is_full.mean() >= MOST_DUMPS else members.head(0)
+
+
+def _are_in(members: pd.DataFrame, frames: str) -> pd.Series:
+    return pd.Series((shows(frames, stack) for stack in members["stack"]), members.index, bool)
+
+
+def _newly_slow(case: Case, requests: pd.DataFrame) -> pd.DataFrame:
+    """Those logged during the harm, in places that were not as slow for as long before it."""
+    if case.harm.felt:
+        start, end = case.harm.start - case.harm.lag, case.harm.end + case.harm.lag
+        before = requests.loc[requests["time"].between(start - (end - start), start), "at"]
+        requests = requests[requests["time"].between(start, end)]
+        usual = requests["at"].map(before.value_counts()).fillna(0)
+        requests = requests[requests["at"].map(requests["at"].value_counts()) > 2 * usual]
+    return requests.assign(round=1) if len(requests) >= QUEUE else requests.head(0)
+
+
+def _most(case: Case, members: pd.DataFrame) -> pd.DataFrame:
+    """Half of them or more: in one function, or else waiting for one service."""
+    there = members[members["at"] == members["at"].mode()[0]]
+    if 2 * len(there) < len(members):
+        calling = members[members["activity"] == Activity.SOCKET]
+        called = {
+            row.stack: awaited(case, row) for row in calling.drop_duplicates("stack").itertuples()
+        }
+        services = pd.Series([called[stack] or None for stack in calling["stack"]], calling.index)
+        there = calling[services.isin(services.mode()[:1])]
+    return there if 2 * len(there) >= len(members) else members.head(0)
+
+
+def _typical(rows: pd.DataFrame) -> pd.Series:
+    for column in ("at", "activity"):
+        rows = rows[rows[column].isin(rows[column].mode()[:1])] if rows[column].count() else rows
+    return rows.iloc[-1]
 
 
 @rule("Slow work filling a worker pool", needs="threads")
 def worker_pool(case: Case) -> Outcome:
-    usual = [
-        tuple(rows.iloc[0][["family", "at"]]) for rows in _saturated(case, case.baseline.threads)
-    ]
-    blocked = threads.blockers(case.incident.threads).index
+    before = _saturated(case, case.baseline.threads)
+    usual = [tuple(_typical(rows)[["family", "at"]]) for rows in before]
+    blocked = threads.are_blocked(case.incident.threads)
     found, explained = [], []
     for rows in _saturated(case, case.incident.threads):
-        thread = rows.iloc[-1]
-        if (thread["family"], thread["at"]) in usual or _awaits_work(thread):
+        thread = _typical(rows)
+        # Consumers and long polls wait inside our code, and so look busy.
+        if (thread["family"], thread["at"]) in usual or thread["activity"] == Activity.QUEUE:
             continue
-        if rows.index.isin(blocked).mean() > 0.5 or is_borrowing(thread):
+        if blocked[rows.index].mean() > 0.5 or thread["activity"] == Activity.POOL:
             explained.append(thread["family"])
-        else:
-            found.append(_busy(case, thread, rows.groupby(["run", "snapshot"]).size().max()))
+        elif pd.isna(thread["failure"]) and (
+            thread["activity"] != Activity.NATIVE or _serves(thread)
+        ):
+            found.append(_busy(case, thread, rows))
     if explained and not found:
         names = wording.listing(explained, 3)
         return Cleared(f"the {names} threads are all taken, but by waits for a lock or a resource")
@@ -76,80 +116,65 @@ def worker_pool(case: Case) -> Outcome:
     return found or Cleared(f"every pool has threads that wait for work{or_usual}")
 
 
-def _busy(case: Case, thread: pd.Series, count: int) -> Observation:
-    at, activity = short(thread["at"]), activity_of(thread["stack"])
+def _serves(thread: pd.Series) -> bool:
+    runtime = runtimes.named(thread["runtime"])
+    return any(shows(frames, thread["stack"]) for frames in (runtime.workers, runtime.event_loops))
+
+
+def _busy(case: Case, thread: pd.Series, rows: pd.DataFrame) -> Observation:
+    at, count = short(thread["at"]), rows.groupby(_DUMP).size().max()
     path = our_path(case, thread["stack"])[-3:] or [at]
-    is_executor = re.search("ThreadPool|ForkJoin", " ".join(thread["stack"]))
-    # Workers that wait on the network may only be the victims of the service that they call.
-    is_waiting = activity == ON_NETWORK
+    blames = awaited(case, thread) or _occupied(case, thread, count)
+    where = f"in {' → '.join(path)}, which {activity_of(thread)}"
+    if rows["at"].nunique() > 1:
+        where = f"waiting for {blames}, most often in {' → '.join(path)}"
+    # One look at an event loop finds it at work as often as not.
+    is_glimpse = count < QUEUE and thread["activity"] == Activity.RUNNING
     return Observation(
-        kind="waiting-workers" if is_waiting else "busy-pool",
-        tentative=not is_executor,
-        blames=case.incident.directory.named_in("", thread["service"], " ".join(thread["stack"])),
+        # Workers that wait on the network may only be the victims of the service that they call.
+        kind="waiting-workers" if thread["activity"] in _CALLING else "busy-pool",
+        tentative=not _serves(thread) or is_glimpse,
+        blames=blames,
         subject=at,
-        title=(
-            f"The {thread['family']} threads{in_source(thread['source'])} are all busy; {count} are"
-            f" in {' → '.join(path)}, which {activity}"
-        ),
+        title=f"{_who(thread, rows, count)} {where}",
         evidence=[cite_thread(case, thread, "one of them")],
         next_step=f"Give {at} a timeout, or a pool of its own.",
         # Pools that wait for tasks feed a smaller one, or one that does the work itself.
-        strength=1 / count if activity == ON_TASK else count,
+        strength=1 / count if thread["activity"] == Activity.TASK else count,
         symbols=frozenset(path),
         threads=frozenset([thread["family"]]),
     )
 
 
-def _has_a_series(case: Case) -> bool:
-    return bool(case.incident.threads.groupby(["run", "source"])["snapshot"].nunique().max() > 1)
+def _occupied(case: Case, thread: pd.Series, count: int) -> str:
+    """The one service that had about as many requests under way as there are threads waiting."""
+    if thread["activity"] != Activity.SOCKET or not case.harm.felt:
+        return ""
+    seconds = (case.harm.end - case.harm.start).total_seconds()
+    serving = (name for name in downstream(case, thread) if name in case.harm.requests)
+    busy = [n for n in serving if 2 * case.harm.during(n)["duration_s"].sum() > count * seconds]
+    return busy[0] if len(busy) == 1 else ""
 
 
-@rule("Growing number of threads", needs="threads")
-def thread_growth(case: Case) -> Outcome:
-    if not _has_a_series(case):
-        return Unchecked("two more thread dumps of the same process")
-    usual = threads.pools(case.baseline.threads).groupby("family")["threads"].max()
-    found = []
-    for _, own in threads.with_activity(case.incident.threads, case.code).groupby(
-        ["run", "source"]
-    ):
-        sizes = own.groupby(["family", "snapshot"]).size().unstack(fill_value=0)
-        latest = own[own["snapshot"] == sizes.columns[-1]]
-        for family, counts in sizes.iterrows():
-            first = counts.iloc[0]
-            if counts.iloc[-1] >= max(
-                first + GROWN_THREADS, GROWTH * first, 1.5 * usual.get(family, 0)
-            ):
-                found.append(_grown(case, latest[latest["family"] == family], counts))
-    return found or Cleared(f"no family of threads grew by {GROWN_THREADS} or more")
-
-
-def _grown(case: Case, members: pd.DataFrame, counts: pd.Series) -> Observation:
-    thread, steps = members.iloc[-1], counts.diff().dropna()
-    path = our_path(case, thread["stack"])[-2:]
-    keeps_growing = (steps > 0).all() and steps.iloc[-1] >= KEPT_PACE * steps.max()
-    # Workers that are all occupied were added to meet demand; idle ones were just never stopped.
-    on_demand = members["busy"].mean() > 0.5 and activity_of(thread["stack"]) == ON_NETWORK
-    is_leak = keeps_growing and not on_demand and (len(steps) > 1 or not members["busy"].any())
-    grew = f"grew from {counts.iloc[0]} to {counts.iloc[-1]}{in_source(thread['source'])}"
-    where = f"are in {' → '.join(path)}" if path else "sit idle"
-    return Observation(
-        kind="thread-growth",
-        tentative=not is_leak,
-        subject=next(map(short, members["at"].mode()), thread["family"]),
-        title=f"The {thread['family']} threads {grew}, and {where}",
-        evidence=[cite_thread(case, thread, "the newest of them")],
-        next_step="Find where these threads are made, and share one executor or shut each down.",
-        strength=1 + len(members),
-        symbols=case.names(thread["stack"]),
-        threads=frozenset([thread["family"]]),
-    )
+def _who(thread: pd.Series, rows: pd.DataFrame, count: int) -> str:
+    runtime, source = runtimes.named(thread["runtime"]), in_source(thread["source"])
+    if runtime.lists_only_slow:
+        return f"Most of the slow requests{source}, {count} of them, are"
+    if runtime.is_elastic:
+        return f"Most of the requests under way{source}, {count} of them, are"
+    if shows(runtime.event_loops, thread["stack"]):
+        return f"The event loop{source} is held up"
+    is_forked = count <= rows["process"].nunique()
+    workers = "worker processes" if is_forked else f"{thread['family']} {plural(thread)}"
+    return f"The {workers}{source} are all busy; {count} are"
 
 
 @rule("One thread using a whole core", needs="threads")
 def spinning_thread(case: Case) -> Outcome:
-    if not _has_a_series(case):
+    if not threads.has_a_series(case.incident.threads):
         return Unchecked("two more thread dumps of the same process")
+    if case.incident.threads["runtime"].map(lambda name: runtimes.named(name).is_elastic).all():
+        return Unchecked("a CPU profile, since these dumps state no CPU time")
     stuck, usual = (
         threads.stuck_threads(e.threads, case.code) for e in (case.incident, case.baseline)
     )
