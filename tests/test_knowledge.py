@@ -12,7 +12,7 @@ from postmortem.analysis.logs.signatures import signatures_of
 from postmortem.diagnosis.engine.kinds import KINDS
 from tests import recordings
 
-PRODUCTS, SIGNATURES = knowledge.built_in()
+PRODUCTS, SIGNATURES, LIMITS = knowledge.built_in()
 ROLES = "proxy application store broker supervisor runtime library system".split()
 
 
@@ -55,3 +55,10 @@ def test_no_signature_of_a_mechanism_matches_a_healthy_recording(name):
     mechanisms = [each for each in SIGNATURES if KINDS[each.kind].names_a_mechanism]
     events = pl.from_pandas(logs[["message", "detail"]].astype("str"))
     assert len(events) > 100 and set(signatures_of(events, mechanisms).drop_nulls()) == set()
+
+
+@pytest.mark.parametrize("limit", LIMITS, ids=lambda limit: f"{limit.product} {limit.used}")
+def test_a_limit_is_of_a_known_product_and_has_one_bound(limit):
+    assert limit.product in ("", *(each.name for each in PRODUCTS))
+    assert bool(limit.limit) != bool(limit.free)
+    assert limit.when_full in ("queues", "refuses", "fails", "evicts")

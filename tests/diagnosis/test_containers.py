@@ -354,3 +354,13 @@ def test_the_view_puts_the_unwell_first_and_answers_with_the_cause(judge):
     shown = containers(judge({"pods.txt": text}).evidence).text()
     assert "2 pods: 1 down and 1 well" in shown and shown.index(POD) < shown.index("cart-0")
     assert "Back-off restarting" in shown and "lack of memory" in shown
+
+
+def test_another_pods_errors_do_not_take_the_cause_from_one_that_crashes(diagnose):
+    noise = writing.log(writing.failures(0, 60, "plugin/errors: read udp: bad packet", rate=3))
+    files = pod(container(crashing(1)), log="Setting REGION is missing\n") | {
+        **pods("resolver-0|1/1|Running|0|9d"),
+        "resolver-0.log": noise,
+    }
+    found = diagnose(files)
+    assert "REGION" in found.cause.title and not found.unread

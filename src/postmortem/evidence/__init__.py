@@ -14,7 +14,15 @@ from postmortem.evidence.logs import activity, cluster
 from postmortem.evidence.model import Evidence
 from postmortem.evidence.places import Place, is_worded_run, places_of
 from postmortem.evidence.progress import progress
-from postmortem.evidence.reading import ARCHIVE, OWN_OUTPUT, SETTINGS, Means, Reading, read
+from postmortem.evidence.reading import (
+    ARCHIVE,
+    OWN_OUTPUT,
+    SETTINGS,
+    Means,
+    Reading,
+    read,
+    take_in_pods_output,
+)
 from postmortem.evidence.services import naming, software
 from postmortem.evidence.settings import Settings
 from postmortem.plugins import Plugin, Source, built_in, given, installed
@@ -93,6 +101,7 @@ def _reading(
 
 def _read_all(readings: list[Reading], means: Means) -> None:
     read(readings, readings, means)
+    take_in_pods_output(readings)
     copies.set_aside_files(readings)
     overlapping = copies.find_overlaps(readings)
     shifted = alignment.align(readings)

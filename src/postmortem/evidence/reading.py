@@ -1,5 +1,6 @@
 """Read every file of the evidence, each as whatever it turns out to be."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -33,6 +34,7 @@ Topic = Literal["clock", "copies", "window", "bound", "reading", "utc"]
 OWN_OUTPUT, SETTINGS, ARCHIVE, COPY = "our own output", "settings", "archive", "copy"
 EMPTY = "the file is empty"
 UNKNOWN = "not a known format; if it is a log, state its layout in incident.toml"
+_OUTPUT = re.compile(r"(?i)(?<![a-z])(?:log|prev|crash|std(?:out|err)|output)")
 _NO_LOSS = (
     EMPTY,
     UNKNOWN,
@@ -185,6 +187,15 @@ def read(readings: Sequence[Reading], everything: Sequence[Reading], means: Mean
     for reading in readings:
         if not reading.kinds and not reading.problem:
             reading.problem = UNKNOWN
+
+
+def take_in_pods_output(readings: Sequence[Reading]) -> None:
+    """Beside a pod's state, a log is read for its last words, though it has no time or level."""
+    runs = {each.place.run for each in readings if each.owners}
+    for each in readings:
+        is_plain = each.problem == UNKNOWN and each.untimed is not None
+        if is_plain and each.place.run in runs and _OUTPUT.search(each.file.name):
+            each.kinds, each.problem = [untimed.KIND], None
 
 
 def _open(reading: Reading, plugin: Plugin) -> None:

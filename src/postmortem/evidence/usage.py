@@ -16,9 +16,13 @@ _COLUMNS = ["service", "instance", "resource", "used", "limit", "share", "unit",
 
 def resources(evidence: "Evidence") -> Iterator[Usage]:
     tables = State(*(getattr(evidence, name) for name in State._fields))
-    groups = [dict(iter(table.groupby(["service", "instance"]))) for table in tables]
-    for service, instance in sorted(set().union(*groups)):
-        own = (g.get((service, instance), t.head(0)) for g, t in zip(groups, tables, strict=True))
+    groups = [table.groupby(["service", "instance"]).indices for table in tables]
+    metrics, _, sessions, open_files = groups
+    known = (*evidence.plugin.limits, *limits.paired_by_name(set(tables.metrics["name"])))
+    is_counted = tables.metrics["name"].isin([each.used for each in known]).to_numpy()
+    using = {*sessions, *open_files, *(key for key in metrics if is_counted[metrics[key]].any())}
+    for service, instance in sorted(using):
+        own = (t.iloc[g.get((service, instance), [])] for g, t in zip(groups, tables, strict=True))
         state = State(*own)
         if state.config.empty:  # settings are often saved once for all replicas
             state = state._replace(config=tables.config[tables.config["service"] == service])

@@ -1,7 +1,5 @@
 """Which containers are not running, and what the cluster says of them."""
 
-from typing import cast
-
 import pandas as pd
 
 from postmortem import wording
@@ -13,7 +11,7 @@ from postmortem.views.sections import needs
 
 MOST_CONTAINERS, MOST_WARNINGS = 15, 10
 
-_CHECKS = cast(list[Check], ["A container that is not running", "A cluster's warnings"])
+_CHECKS = (Check.CONTAINERS, Check.CLUSTER_WARNINGS)
 _OF_A_CONTAINER: dict[str, Column] = {
     "Pod": "pod",
     "Container": "container",

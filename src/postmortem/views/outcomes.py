@@ -16,8 +16,10 @@ class Check(StrEnum):
 
     ALLOCATION = "Allocation pressure"
     BLOCKED_SESSIONS = "Sessions blocked by a lock"
+    CLUSTER_WARNINGS = "A cluster's warnings"
     COMMANDS = "A command that blocks, empties or alters"
     COMMIT = "A commit in the hot path"
+    CONTAINERS = "A container that is not running"
     CPU = "CPU regression or hot path"
     DEADLOCK = "Deadlock"
     HOST = "Host CPU, disk or memory"

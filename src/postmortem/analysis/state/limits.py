@@ -70,7 +70,7 @@ def usage(
     known = [each for each in limits if each.product in ("", product)]
     told = {name for each in known for name in (each.used, each.free, *each.limit)}
     found: dict[tuple[str, str, str], Usage] = {}
-    for limit in (*known, *_paired_by_name(peaks.keys() - told)):
+    for limit in (*known, *paired_by_name(peaks.keys() - told)):
         for labels, used in _used(state, peaks, limit).items():
             bound = _bound(state, peaks, limit, labels, used)
             each = Usage(service, instance, limit, labels, used, bound)
@@ -145,7 +145,7 @@ def setting(config: pd.DataFrame, name: str) -> Any:
     return next(config[is_it].tail(1).itertuples(), None)
 
 
-def _paired_by_name(names: set[str]) -> Iterator[Limit]:
+def paired_by_name(names: set[str]) -> Iterator[Limit]:
     """Software with no entry: `pool_connections_active` against `pool_connections_max`."""
 
     def stem(name: str) -> frozenset[str]:

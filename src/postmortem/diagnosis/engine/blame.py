@@ -13,6 +13,7 @@ from postmortem.evidence.services.calls import BY_ROLE
 from postmortem.evidence.services.directory import BENEATH_ALL
 
 _SAY_NOTHING_OF_TROUBLE = (Standing.CONTEXT, Standing.CHANGE)
+_OF_A_CLUSTER = ("containers", "cluster_events")
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,9 @@ def follow(case: Case, harm: Observation, observations: Sequence[Observation]) -
     calls = case.incident.calls
     troubled |= {*stuck, *calls.loc[calls["callee"].isin(stuck), "caller"]}
     blames: dict[str, list[str]] = {}
-    pending = [harm.service, *_alongside(case, troubled)]
+    # In a cluster some pod always logs errors, and only a call ties it to one that is not running.
+    pods = set(case.incident.containers["service"]) if harm.table in _OF_A_CLUSTER else set()
+    pending = [harm.service, *_alongside(case, troubled - pods)]
     for service in pending:
         if service not in blames:
             named = [each.blames for each in signs if each.service == service]
@@ -82,7 +85,7 @@ def follow(case: Case, harm: Observation, observations: Sequence[Observation]) -
     by_role = case.incident.calls[case.incident.calls["basis"] == BY_ROLE]
     guessed = set(zip(by_role["caller"], by_role["callee"], strict=True))
     guessed -= {(each.service, each.blames) for each in signs}
-    return Trail(blames, _doubted(case, blames), frozenset(guessed))
+    return Trail(blames, [e for e in _doubted(case, blames) if e not in pods], frozenset(guessed))
 
 
 def _callees(case: Case, service: str) -> list[str]:

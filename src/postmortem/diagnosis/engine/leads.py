@@ -11,6 +11,7 @@ from postmortem.evidence.reading import UNKNOWN
 from postmortem.evidence.services.directory import BENEATH_ALL
 
 MOST_ENDS, MOST_SIGNS = 3, 2
+_BENEATH = ("runtime", "supervisor")
 
 
 def of(case: Case, story: Story) -> list[Observation]:
@@ -66,8 +67,8 @@ def deciding_capture(case: Case, service: str) -> str:
 
 
 def _command(case: Case, service: str, software: set[str]) -> str:
-    """Its product's own, or else its runtime's."""
+    """Its product's own, or else its runtime's, or else its supervisor's."""
     directory = case.incident.directory
     known = (directory.products[name] for name in sorted(software) if name in directory.products)
-    runtimes = (each for each in known if each.role == "runtime")
-    return next((p.capture for p in (directory.product(service), *runtimes) if p and p.capture), "")
+    beneath = sorted((each for each in known if each.role in _BENEATH), key=lambda e: e.role)
+    return next((p.capture for p in (directory.product(service), *beneath) if p and p.capture), "")

@@ -107,7 +107,8 @@ def _connected(
 
 def _configured(directory: Directory, config: pd.DataFrame) -> Iterator[Edge]:
     """A store's settings name its clients, and a host's anybody."""
-    callers = config[config["service"].map(directory.role).isin(["proxy", "application"])]
+    roles = config["service"].map(directory.services["role"])
+    callers = config[roles.isin(["proxy", "application"])]
     for row in callers[["service", "value"]].dropna().drop_duplicates().itertuples():
         callees = (directory.at(each.spelt) for each in addresses_in(row.value))
         inner = (name for name in callees if name and directory.role(name) != "proxy")

@@ -17,7 +17,7 @@ BENEATH_ALL = ("system", "supervisor")  # roles that speak for whatever runs on 
 _SERVERS = ("store", "broker")
 _ADDRESS = re.compile(
     r"(?<![\w.-])(?P<host>\d+(?:\.\d+){3}|\[[\da-f:]+\]|[a-z][a-z\d_.-]*)"
-    r"(?::|[\"']?(?: \([^)]*\))?,? port[= ])(?P<port>\d{2,5})(?![\d:]|\.\d)(?P<path>/[^\s\"'?\\]*)?"
+    r"(?::|[\"']?(?: \([^)]*\))?,? port[= ])(?P<port>\d{2,5})(?!\d|[:.]\d)(?P<path>/[^\s\"'?\\]*)?"
     r"|://(?:[^\s/@]*@)?(?P<site>[a-z][a-z\d_.-]*)(?![\w:.@-])"
 )
 _NO_HOST = re.compile(

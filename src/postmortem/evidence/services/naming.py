@@ -156,20 +156,26 @@ def _stem(reading: Reading) -> str:
 def _by_file(path: Sequence[str], files: Sequence[Reading]) -> list[Name]:
     """Logs go by their names. Other files join the log they are named after, or the only one."""
     logs = _logs_by_name([each for each in files if each.is_a_log and not each.continues])
-    if pod := _only_pod(files):  # `pod.log` says no more than `previous.log` does
+    pods = {Name(*owner) for each in files for owner in each.owners}
+    if only := _only_pod(pods):  # `pod.log` says no more than `previous.log` does
         logs = {log: name for log, name in logs.items() if not is_machine(name.service)}
-        return [logs.get(each) or _named_after(each, logs) or pod for each in files]
     applications = [
         name for log, name in logs.items() if not log.product or log.product.role == "application"
     ]
     service = _only(name.service for name in applications) or _machine_name(path)
-    unnamed = Name(service, _only(name.instance for name in applications) or service)
-    names = (logs.get(each) or _named_after(each, logs) or unnamed for each in files)
-    return [Name(n.service, "/".join(dict.fromkeys([*path, n.instance]))) for n in names]
+    unnamed = only or Name(service, _only(name.instance for name in applications) or service)
+    by_pod = {pod.instance: pod for pod in pods}
+    names = (
+        by_pod.get(_stem(each)) or logs.get(each) or _named_after(each, logs) or unnamed
+        for each in files
+    )
+    return [
+        n if n in pods else Name(n.service, "/".join(dict.fromkeys([*path, n.instance])))
+        for n in names
+    ]
 
 
-def _only_pod(files: Sequence[Reading]) -> Name | None:
-    pods = {Name(*owner) for each in files for owner in each.owners}
+def _only_pod(pods: set[Name]) -> Name | None:
     service = _only(pod.service for pod in pods)
     instances = {pod.instance for pod in pods} - {service}
     return Name(service, _only(instances) or service) if service else None

@@ -139,9 +139,8 @@ def _with_words(
 
 def _unreachable(ward: Ward, said: Observation, words: Words) -> Observation:
     """What it calls is to blame, if that is unwell. If it is well, the address may be wrong."""
-    text = re.sub(r"(?<=\d): ", " ", said.quote)  # Go puts a colon right after a port
-    address = next((each.spelt for each in addresses_in(text)), "")
-    callee = ward.case.incident.directory.named_in(text, said.service)
+    address = next((each.spelt for each in addresses_in(said.quote)), "")
+    callee = ward.case.incident.directory.named_in(said.quote, said.service)
     if _LOCAL.match(address) or not callee:
         callee = address or "what it depends on"
     states = set(ward.containers.loc[ward.containers["service"] == callee, "health"])

@@ -7,14 +7,12 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from postmortem.diagnosis.case import Case
-from postmortem.evidence import prose
 from postmortem.evidence.logs import untimed
-from postmortem.evidence.reading import UNKNOWN, Reading
+from postmortem.evidence.reading import Reading
 
 TAIL = 600  # lines; a panic may be followed by the stack of every goroutine
 WIDEST = 2000
 _PREVIOUS = re.compile(r"(?i)(?<![a-z])(?:prev|previous|crash)")
-_NAMED_AS_A_LOG = re.compile(r"(?i)(?<![a-z])(?:logs?|prev|previous|crash|std(?:out|err)|output)")
 _ANY_PODS = re.compile(
     r"(?i)(?:kubectl|pod|container|app|logs?|prev|previous|crash|std(?:out|err)|output|txt|[\W_])+"
 )
@@ -68,9 +66,6 @@ def _fit(reading: Reading, row: Any, ward: pd.DataFrame) -> tuple[bool, ...]:
 
 
 def _is_output(reading: Reading) -> bool:
-    if reading.problem == UNKNOWN:
-        is_text = reading.file.encoding and not prose.is_source_code(reading.file)
-        return bool(is_text and _NAMED_AS_A_LOG.search(reading.file.name.rpartition("/")[2]))
     is_printed = reading.tables and reading.tables.keys() <= _OF_A_DYING_PROCESS
     is_logged = not {"log", untimed.KIND}.isdisjoint(reading.kinds)
     return not reading.problem and bool(is_logged or is_printed)
