@@ -40,6 +40,13 @@ def test_each_sign_is_the_first_to_fit_its_examples(runtime, sign):
         assert runtimes.activity(runtime, next(iter(sign.states), ""), (frame,)) == sign.means
 
 
+@pytest.mark.parametrize(
+    "text", [examples.GOROUTINES, examples.PYSPY, examples.FAULTHANDLER, examples.HS_ERR]
+)
+def test_a_paste_that_doubles_line_breaks_loses_no_frames(text, read):
+    assert list(read(text.replace("\n", "\n\n"))["stack"]) == list(read(text)["stack"])
+
+
 def test_a_goroutine_states_its_wait_and_its_mutex(read):
     main, waiter = read(examples.GOROUTINES).itertuples()
     assert (main.runtime, main.activity, main.waited_s) == ("go", "queue", 420)
@@ -111,6 +118,11 @@ def test_a_php_function_is_in_the_file_that_the_line_above_names(read):
     )
 
 
+def test_a_ruby_method_in_c_is_not_ours_for_being_called_from_our_file(read):
+    (thread,) = read(examples.SIDEKIQ).itertuples()
+    assert (thread.stack[-1], thread.activity) == ("sleep", "sleep")
+
+
 def test_a_jvm_crash_has_its_native_frames_beneath_its_java_ones(read):
     (thread,) = read(examples.HS_ERR).itertuples()
     assert thread.stack == ("shop.Pages.photo", "shop.Images.scale", "scale (libthumb.so)")
@@ -121,7 +133,7 @@ def test_an_idle_event_loop_is_no_cpu_time(write):
     table = pm.read_stacks(write(examples.cpuprofile()))
     assert dict(zip(table["leaf"].map(symbols.short), table["weight"], strict=True)) == {
         "cart.pay": 40,
-        "cart.(anonymous)": 80,
+        "cart.pay.(anonymous)": 80,
     }
 
 

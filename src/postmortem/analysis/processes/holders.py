@@ -73,7 +73,8 @@ def edges(locks: Sequence[Lock]) -> pd.Series:
 def depth_of_lock(stack: tuple[str, ...], waiters: pd.DataFrame) -> int | None:
     """Of the frame in which a thread has passed the place where these wait."""
     sites = dict.fromkeys(map(_site, waiters.itertuples()))
-    return min((at for each in sites if (at := _passed(stack, each)) is not None), default=None)
+    depths = (stack.index(each) if each in stack else _passed(stack, each) for each in sites)
+    return min((depth for depth in depths if depth is not None), default=None)
 
 
 def has_passed(stack: tuple[str, ...], waited_at: str) -> bool:

@@ -22,9 +22,10 @@ def parse(file: File) -> Tables:
     document = file.read_json()
     profile = document.get("profile", document)  # as the inspector's answer wraps it
     nodes = {node["id"]: node for node in profile["nodes"]}
-    names = {number: _name(node["callFrame"]) for number, node in nodes.items()}
     parents = {number: node["parent"] for number, node in nodes.items() if "parent" in node}
     parents |= {kid: number for number, node in nodes.items() for kid in node.get("children", ())}
+    calls = {number: node["callFrame"] for number, node in nodes.items()}
+    names = {n: _name(call, calls.get(parents.get(n), {})) for n, call in calls.items()}
     hits = Counter(profile.get("samples") or {n: e.get("hitCount", 0) for n, e in nodes.items()})
     tally, expanded = Tally(file), 0
     for leaf, count in hits.items():
@@ -39,6 +40,9 @@ def parse(file: File) -> Tables:
     return tally.tables()
 
 
-def _name(call: dict[str, Any]) -> str:
-    function, path = call["functionName"] or "(anonymous)", call.get("url", "")
+def _name(call: dict[str, Any], caller: dict[str, Any]) -> str:
+    """A callback is named after the function beside it that runs it."""
+    path, outer = call.get("url", ""), caller.get("functionName")
+    is_beside = outer and caller.get("url") == path
+    function = call["functionName"] or (f"{outer}.(anonymous)" if is_beside else "(anonymous)")
     return f"{function} ({path.removeprefix('file://')})" if path else str(function)

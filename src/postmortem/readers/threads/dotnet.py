@@ -22,8 +22,6 @@ def parse(file: File) -> Tables:
         if heading := _THREAD.fullmatch(text := line.strip()):
             row = {"thread": f"Thread {heading[1]}", "thread_id": heading[1], "line": number}
             current = rounds.add(row | {"native_id": int(heading[1], 16)})
-        elif not text:
-            current = None
         elif current and (frame := _FRAME.match(text)):
             # A nested class is spelled as the JVM does, so that its methods are told alike.
             current.frames.append(_TYPE_ARGUMENTS.sub("", frame["method"]).replace("+", "$"))

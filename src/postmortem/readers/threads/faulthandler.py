@@ -31,8 +31,6 @@ def parse(file: File) -> Tables:
             current = rounds.add({"thread": name, "thread_id": heading["id"], "line": number})
             if failure and (heading["current"] or not heading["id"]):
                 current.row["failure"], failure = failure, None
-        elif not text:
-            current = None
         elif current and (frame := _FRAME.fullmatch(text)):
             place = f"{frame['path']}:{frame['line']}".rstrip(":?")
             current.frames.append(f"{frame['function']} ({place})")

@@ -44,7 +44,8 @@ def recognises(file: File) -> bool:
 def parse(file: File) -> Tables:
     dumps = _Dumps(file)
     for number, line in printed_lines(file, MARKER):
-        dumps.read(number, line.strip())
+        if text := line.strip():
+            dumps.read(number, text)
     dumps.end_dump()
     return table(dumps.finished, file, "go")
 
@@ -73,7 +74,7 @@ class _Dumps:
             self._begin_group(number, int(group[1]))
         elif _FAILURE.fullmatch(line) or line.startswith("SIGQUIT"):
             self._announce(number, line)
-        elif not line or line.startswith("created by "):
+        elif line.startswith("created by "):
             self.current = None
         elif self.current:
             self._read_frame(self.current, line, function)

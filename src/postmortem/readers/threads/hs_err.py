@@ -13,6 +13,7 @@ _START = re.compile(
 _PROCESS = re.compile(r"\bpid=(\d+)")
 _TIME = re.compile(r"(?m)^\s*[Tt]ime: (.*?\d{4}(?: \w+)?) +elapsed time")
 _THREAD = re.compile(r'Current thread \(\w+\): +\w+(?: "(.*?)")?')
+_LISTED = re.compile(r"[jJvVCA] ")
 _JAVA = re.compile(r"[jJ] +(?:\d+%? +)?(?:[cC][12] +|jvmci +)? *([\w$.<>/+]+)\(")
 _NATIVE = re.compile(r"[CV] +\[(?P<library>[^\]+]+)\+0x\w+\](?: +(?P<function>[^(+]+))?")
 
@@ -32,7 +33,7 @@ def parse(file: File) -> Tables:
         "thread": (thread and thread[1]) or "a native thread",
         "process": process and process[1],
         "time": time and time[1],
-        "failure": _failure([line.lstrip("# ") for line in lines[start : start + 5]]),
+        "failure": _failure([line.lstrip("# ") for line in lines[start : start + 10] if line]),
         "line": start + 1,
     }
     native = _frames(lines, "Native frames:") or _frames(lines, "# Problematic frame:")
@@ -51,7 +52,8 @@ def _failure(notice: list[str]) -> str:
 
 def _frames(lines: list[str], heading: str) -> list[str]:
     start = next((at for at, line in enumerate(lines) if line.startswith(heading)), len(lines))
-    listed = takewhile(bool, (line.lstrip("# ") for line in lines[start + 1 :]))
+    below = filter(None, (line.lstrip("# ") for line in lines[start + 1 :]))
+    listed = takewhile(_LISTED.match, below)
     return list(filter(None, map(_frame, listed)))
 
 

@@ -21,7 +21,7 @@ _THREAD = re.compile(
 _FRAME = re.compile(
     r"[^\s:]+(?:::\S+)* \([^\"']*\)"
 )  # a local variable's name has a colon after it
-_JSON = re.compile(r'\s*\[\s*\{\s*"pid"\s*:\s*\d+,\s*"thread_id"')
+_JSON = re.compile(r'(?:[^\n{]{0,200}\n){0,4}?\s*\[\s*\{\s*"pid"\s*:\s*\d+,\s*"thread_id"')
 _LIST = re.compile(r'\[\s*\{\s*"pid"')
 
 
@@ -41,9 +41,7 @@ def parse(file: File) -> Tables:
             row |= {"thread_id": heading["id"], "state": heading["state"], "process": process}
             native = int(heading["id"]) if heading["id"].isdigit() else None
             current = rounds.add(row | {"native_id": native})
-        elif not text:
-            current = None
-        elif current and _FRAME.fullmatch(text):
+        elif current and line[:1].isspace() and _FRAME.fullmatch(text):
             current.frames.append(text)
     return table(rounds.threads, file, "python")
 

@@ -6,6 +6,7 @@ from postmortem.readers.files import File
 from postmortem.readers.printed import printed_lines
 from postmortem.readers.tables import Tables
 from postmortem.readers.threads.model import Rounds, Thread, table
+from postmortem.symbols import origin
 
 MARKER = re.compile(rb"Thread:? TID-[0-9a-z]+")
 HINT = ("Thread TID-", "Thread: TID-")
@@ -28,4 +29,13 @@ def parse(file: File) -> Tables:
             current.frames.append(f"{frame['function']} ({frame['place']})")
         else:  # what follows may be an exception's backtrace
             current = None
+    for thread in rounds.threads:
+        thread.frames = list(map(_unplaced, thread.frames, [*thread.frames[1:], ""]))
     return table(rounds.threads, file, "ruby")
+
+
+def _unplaced(frame: str, caller: str) -> str:
+    """A method that is written in C is listed at its caller's line, which does not make it ours."""
+    function, _, place = frame.rpartition(" (")
+    is_built_in = caller.endswith(f" ({place}") and " in " not in function
+    return function if is_built_in and origin(frame) == "application" else frame

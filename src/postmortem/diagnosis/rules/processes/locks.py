@@ -107,8 +107,8 @@ def convoy(case: Case) -> Outcome:
         found.append(_contended(case, worst, seen, is_fault))
     locks = threads.inferred_locks(dumps)
     found += _unclaimed(case, locks)
-    sure = [each for each in locks if each.waiters[0].activity == Activity.LOCK]
-    most = max([len(e.waiters) for e in convoys] + [len(e.waiters) for e in sure], default=0)
+    unheld = [e for e in locks if not e.holder and e.waiters[0].activity == Activity.LOCK]
+    most = max([len(e.waiters) for e in convoys] + [len(e.waiters) for e in unheld], default=0)
     waited = f"at most {wording.count(most, 'thread')}" if most else "no thread"
     return found or unseen(dumps) or Cleared(f"{waited} waited for any one lock, deadlocks aside")
 
