@@ -71,6 +71,26 @@ def test_only_a_panic_that_ended_the_process_is_taken_from_a_log(folder):
     assert list(pm.load(folder({"shop.log": text})).threads["failure"]) == ["panic: out of range"]
 
 
+@pytest.mark.parametrize("top", [f"panic: out of range\n\n{RUNNING}", examples.GOROUTINES])
+def test_a_log_that_opens_with_goroutines_keeps_its_events(top, folder):
+    text = top + writing.log([(second, "INFO", "serving") for second in range(9)])
+    evidence = pm.load(folder({"shop.log": text}))
+    assert len(evidence.logs) == 9 and set(evidence.threads["service"]) == {"shop"}
+
+
+@pytest.mark.parametrize(
+    ("state", "frame", "activity"),
+    [
+        ("GC worker (idle)", "runtime.gcBgMarkWorker", "idle"),
+        ("sync.Mutex.Lock", "sync.runtime_SemacquireMutex", "lock"),
+        ("IO wait", "internal/poll.runtime_pollWait", "queue"),
+    ],
+)
+def test_a_goroutine_that_is_parked_is_not_running(state, frame, activity, read):
+    table = read(f"goroutine 3 [{state}]:\n{frame}()\n\t/usr/lib/go/src/runtime/a.go:7 +0x1\n")
+    assert list(table["activity"]) == [activity]
+
+
 def test_a_signal_catches_several_goroutines_running(read):
     table = read(f"SIGQUIT: quit\n\n{examples.GOROUTINES}\n{RUNNING}")
     assert list(table["snapshot"]) == [1] * 3 and table["failure"].isna().all()

@@ -22,6 +22,7 @@ HINT = ("[running", "[chan receive", "[IO wait", "[select", _PROFILE)
 _START = re.compile(rf"{_HEADING}$|{_PROFILE}\d")
 _GOROUTINE = re.compile(_HEADING)
 _FAILURE = re.compile(r"panic: .*|fatal error: .*|SIG(?:SEGV|BUS|ILL|FPE|ABRT): .*")
+_OF_A_LOG = re.compile(r"(?m)^(?:panic|fatal error): |(?:^(?:\{|\S.{0,40}?\d\d:\d\d:\d\d).*\n){3}")
 _CALL = re.compile(r"(?P<function>[^\s(]\S*)\((?P<arguments>[^()]*)\)")
 _PLACE = re.compile(r"(?P<place>\S.*\.(?:go|s|c):\d+)(?: .*)?")
 _GROUP = re.compile(r"(\d{1,9}) @(?: 0x[0-9a-f]+)+")
@@ -38,7 +39,8 @@ _FAILURE_REACH = 200  # lines; a stack overflow prints the runtime's own stack f
 
 
 def recognises(file: File) -> bool:
-    return opens_with(file, _START)
+    """A process's own output is a log, though it opens with a panic or in the midst of a dump."""
+    return opens_with(file, _START) and not _OF_A_LOG.search(file.head_text)
 
 
 def parse(file: File) -> Tables:
