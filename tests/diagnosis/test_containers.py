@@ -55,6 +55,16 @@ def node(condition):
     return {"node.txt": f"Name:  node-2\nRoles:  <none>\nConditions:\n{conditions}"}
 
 
+def killed_and_up(restarts, started):
+    last = {"exitCode": 137, "reason": "OOMKilled", "finishedAt": "2026-03-04T09:15:00Z"}
+    past = {"restartCount": restarts, "lastState": {"terminated": last | {"startedAt": started}}}
+    return {"pods.json": kubectl.listed(kubectl.pod(kubectl.ALIVE | past))}
+
+
+def nodes(row):
+    return {"nodes.txt": aligned("NAME|STATUS|ROLES|AGE", f"node-2|{row}")}
+
+
 def other(key, *lines, said=()):
     body = "".join(f"{line}\n" for line in lines)
     return {"other.txt": f"Name:  shop\nNamespace:  store\n{key}\n{body}{kubectl.events(*said)}"}
@@ -83,6 +93,28 @@ FAULTS = {
         more="Node-Selectors:  disk=ssd\n",
     ),
     "cannot-start taint gpu: true": unscheduled("3 node(s) had untolerated taint {gpu: true}"),
+    "cannot-start fails its node selector.*gpu: true": unscheduled(
+        "1 node(s) had untolerated taint {gpu: true},"
+        " 2 node(s) didn't match Pod's node affinity/selector"
+    ),
+    "cannot-start NotReady .node-2": unscheduled(
+        "1 node(s) had untolerated taint {node.kubernetes.io/unreachable: }"
+    )
+    | nodes("NotReady|<none>|9d"),
+    "cannot-start on a node that is down": nodes("NotReady,SchedulingDisabled|<none>|9d")
+    | pod(status="Terminating (lasts 20m)"),
+    "stalled Terminating.*device is busy": pod(
+        status="Terminating (lasts 3h)",
+        said=["Warning|FailedKillPod|2m (x9 over 3h)|error killing pod: device is busy"],
+    ),
+    "out-of-memory lack of memory": {
+        "a.txt": kubectl.OUT_OF_MEMORY,
+        "b.txt": described().replace("store", "staging"),
+    },
+    "crash invalid value for PORT": pod(
+        container(crashing(1)), log="WARN statsd:8125: connection refused\ninvalid value for PORT\n"
+    ),
+    "out-of-memory shop was killed for": killed_and_up(9, "2026-03-04T09:12:00Z"),
     "cannot-start anti-affinity": unscheduled("3 node(s) didn't match pod anti-affinity rules"),
     "cannot-start PersistentVolumeClaim": unscheduled(
         "pod has unbound immediate PersistentVolumeClaims", age="9m"
@@ -193,6 +225,17 @@ OPEN = {
     "an exit code": pod(container(crashing(1))),
     "a log that tells nothing": pod(container(crashing(1)), log="Starting the server\n"),
     "a kill that is not for memory": pod(container(crashing(137))),
+    "a warning that it survived": pod(
+        container(crashing(137)), log="WARN collector: connection refused\nINFO processing\n"
+    ),
+    "an error that it got over": pod(
+        container(crashing(1)),
+        log=writing.log([(0, "ERROR", "db:5432: connection refused"), (1, "INFO", "connected")]),
+    ),
+    "a server that waits for work": pod(
+        container(crashing(137)), log="waiting for connections on port 27017\n"
+    ),
+    "deleted long ago": pod(container(ended(0, "Completed")), status="Terminating (lasts 3h)"),
     "pending for long": pods(f"{POD}|0/1|Pending|0|2h"),
     "the last run of a CronJob": pods(
         "report-29012345-k8x2p|0/1|Completed|0|70m", "report-29012405-b8x2p|0/1|Error|0|10m"
@@ -205,10 +248,24 @@ WELL = {
     "one restart at its start": pods(f"{POD}|1/1|Running|1 (2m ago)|3m"),
     "a loop that ended": pods(f"{POD}|1/1|Running|5 (40m ago)|45m"),
     "a kill at no known time": pod(container(BACK_UP, ready=True)),
+    "kills that are days apart": killed_and_up(9, "2026-02-20T09:12:00Z"),
     "a job that is done": pod(container(ended(0, "Completed")), status="Succeeded"),
     "a job that passed at last": pods("etl-k8x2p|0/1|Error|0|9m", "etl-b8x2p|0/1|Completed|0|8m"),
     "an old failed job": pods("etl-k8x2p|0/1|Error|0|41d", f"{POD}|1/1|Running|0|3d"),
     "an old eviction": pods("shop-7d9c5b6f4-b8x2p|0/1|Evicted|0|9d", f"{POD}|1/1|Running|0|9d"),
+    "a pod that its node lost track of": pods(
+        "shop-7d9c5b6f4-b8x2p|0/1|ContainerStatusUnknown|1|6h", f"{POD}|1/1|Running|0|5h"
+    ),
+    "a pod that was just deleted": pod(status="Terminating (lasts 4s)"),
+    "a node that joins": pod() | nodes("NotReady|<none>|12s"),
+    "a node that leaves": pod() | nodes("NotReady,SchedulingDisabled|<none>|9d"),
+    "a node that was removed": {
+        "events.txt": got(
+            "6m|Normal|NodeNotReady|node/node-2|Node node-2 status is now: NodeNotReady",
+            "5m|Normal|RemovingNode|node/node-2|Removing Node node-2 from Controller",
+        )
+    },
+    "a quota that no longer refuses": {"events.txt": got(kubectl.OVER_QUOTA.replace("2m", "41m"))},
     "a rollout": pods(
         "shop-5f6d7c8b9-b8x2p|1/1|Terminating|0|3d",
         "shop-5f6d7c8b9-c8x2p|0/1|Error|0|3d",

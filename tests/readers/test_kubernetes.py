@@ -203,6 +203,12 @@ APPLIED = {"kubectl.kubernetes.io/last-applied-configuration": '{"stringData":{"
 ANNOTATED = SECRET | {"metadata": {"name": "db", "annotations": APPLIED}}
 
 
+def templated(kind):
+    spec = {"containers": [{"name": "shop", "args": ["--password", "Pl4nt3d"]}]}
+    template = {"metadata": {"name": "shop"}, "spec": {"template": {"spec": spec}}}
+    return {"apiVersion": "apps/v1", "kind": kind, **template}
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -212,8 +218,11 @@ ANNOTATED = SECRET | {"metadata": {"name": "db", "annotations": APPLIED}}
         yaml.safe_dump(SECRET | {"metadata": {}, "stringData": {"a": "Pl4nt3d one\ntwo Pl4nt3d"}}),
         yaml.safe_dump(pod(ALIVE, args=["--password", "Pl4nt3d"])),
         "Name:  db\nNamespace:  store\nType:  Opaque\n\nData\n====\nurl:  Pl4nt3d\n",
+        listed(pod(ALIVE), templated("Deployment")),
+        listed(templated("ReplicaSet")),
+        listed(pod(ALIVE, args=["--password", "x&Pl4nt3d"])).replace("&", "\\u0026"),
     ],
-    ids=["JSON", "YAML", "cut", "lines", "argument", "described"],
+    ids=["JSON", "YAML", "cut", "lines", "argument", "described", "template", "set", "escaped"],
 )
 def test_a_secret_is_in_no_row_and_no_quote(text, load):
     evidence = load(text)

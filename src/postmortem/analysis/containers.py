@@ -13,6 +13,7 @@ LOOP = 3  # restarts
 HEALTHS = ("down", "restarted", "starting", "waiting", "ended", "well")
 BACKS_OFF = "CrashLoopBackOff"
 
+_POD = ["namespace", "pod"]
 _ON_ITS_WAY = ("", "ContainerCreating", "PodInitializing")
 _OF_A_RESTART = ("Restarted", "Started", "BackOff", "Killing")
 
@@ -39,9 +40,19 @@ def health(containers: pd.DataFrame, events: pd.DataFrame) -> pd.DataFrame:
 
 def _latest(containers: pd.DataFrame) -> pd.DataFrame:
     """Of each pod, the last snapshot among those that name its containers."""
-    ordered = containers.assign(is_named=containers["container"].notna())
-    last = ordered.sort_values("is_named", kind="stable").drop_duplicates("pod", keep="last")
-    return containers.merge(last[["pod", "file", "snapshot"]])
+    rows = containers.assign(namespace=_namespaces(containers))
+    ordered = rows.sort_values("container", key=pd.Series.notna, kind="stable")
+    last = ordered.drop_duplicates(_POD, keep="last")
+    return rows.merge(last[[*_POD, "file", "snapshot"]])
+
+
+def _namespaces(containers: pd.DataFrame) -> pd.Series:
+    """A listing of one namespace does not name it, but another file may."""
+    stated = containers["namespace"]
+    of_pod, of_service = (
+        stated.groupby(containers[name]).transform("first") for name in ("pod", "service")
+    )
+    return stated.fillna(of_pod).fillna(of_service).fillna("")
 
 
 def _now(events: pd.DataFrame, containers: pd.DataFrame) -> pd.Timestamp:
@@ -66,6 +77,7 @@ def _with_history(rows: pd.DataFrame, events: pd.DataFrame) -> pd.DataFrame:
         restarts=rows["restarts"].fillna(0),
         age_s=ages.max(axis=1),
         restarted_s=ago_s(aged[aged["reason"].isin(_OF_A_RESTART)], "min"),
+        deleted_s=ago_s(aged[aged["reason"] == "Deleted"], "min"),
         ended_s=ago_s(aged[aged["reason"] == "Evicted"], "min").fillna(ended_s),
     )
 
@@ -73,7 +85,7 @@ def _with_history(rows: pd.DataFrame, events: pd.DataFrame) -> pd.DataFrame:
 def _by_itself(row: Any) -> str:
     has_restarted = row.restarts > 0 and row.restarted_s <= RECENT_S
     if row.state in ("", "terminating"):
-        return "ended"
+        return "down" if row.state and row.deleted_s > STARTING_S else "ended"
     if row.state == "terminated":
         return "down" if _has_failed(row, has_restarted) else "ended"
     if row.ready:
@@ -93,24 +105,28 @@ def _has_failed(row: Any, has_restarted: bool) -> bool:
     return not row.is_init and (row.last_reason == "Completed" or is_in_a_loop)
 
 
+def _by(rows: pd.DataFrame, name: str) -> list[pd.Series]:
+    return [rows["namespace"], rows[name]]
+
+
 def _is_held_up(rows: pd.DataFrame) -> pd.Series:
     """Containers start in order, and none does before the init containers are done."""
-    pod = [rows["namespace"].fillna(""), rows["pod"]]
     is_unfinished = rows["health"].isin(["down", "starting"])
     holds = is_unfinished & (rows["is_init"] | (rows["state"] == "pending"))
-    is_behind = holds.groupby(pod).cumsum() - holds > 0
+    is_behind = holds.groupby(_by(rows, "pod")).cumsum() - holds > 0
     return is_behind & is_unfinished & (rows["reason"] != BACKS_OFF)
 
 
 def _is_history(rows: pd.DataFrame) -> pd.Series:
     """A pod that ended is kept after another took its place. An eviction is news for a while."""
     is_evicted = rows["reason"] == "Evicted"
-    is_over = (rows["state"] == "terminated") & ((rows["restarts"] == 0) | is_evicted)
-    is_fine = (
-        (rows["ready"] | (rows["reason"] == "Completed")).groupby(rows["pod"]).transform("all")
-    )
+    is_gone = is_evicted | (rows["reason"] == "ContainerStatusUnknown")  # which counts as a restart
+    is_over = (rows["state"] == "terminated") & ((rows["restarts"] == 0) | is_gone)
+    has_done_well = rows["ready"] | (rows["reason"] == "Completed")
+    is_fine = has_done_well.groupby(_by(rows, "pod")).transform("all")
     serves = rows["ready"] & (rows["state"] == "running")
     last_fine_s = rows["ended_s"].fillna(0).mask(serves, 0).where(is_fine)
-    is_replaced = last_fine_s.groupby(rows["service"]).transform("min") <= rows["ended_s"].fillna(0)
+    newest_fine_s = last_fine_s.groupby(_by(rows, "service")).transform("min")
+    is_replaced = newest_fine_s <= rows["ended_s"].fillna(0)
     is_news = is_evicted & (rows["ended_s"] <= RECENT_S)
     return is_over & ~is_news & (is_replaced | (rows["ended_s"] > BYGONE_S))

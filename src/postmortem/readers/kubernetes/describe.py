@@ -52,11 +52,13 @@ def object_in(lines: Sequence[Line]) -> Fields:
     kind = root["Kind"].value or next((kind for key, kind in _KINDS.items() if key in root), "")
     owner, _, name = root["Controlled By"].value.partition("/")
     phase = root["Status"].value
+    is_deleted = phase.startswith("Terminating")
+    deleted = fields(root["Status"].line, type="Normal", reason="Deleted", age=phase, message=phase)
     metadata = fields(
         name=root["Name"].value,
         namespace=root["Namespace"].value,
         ownerReferences=[fields(kind=owner, name=name)],
-        deletionTimestamp=phase if phase.startswith("Terminating") else "",
+        deletionTimestamp=phase if is_deleted else "",
     )
     status = fields(
         phase=phase,
@@ -74,7 +76,7 @@ def object_in(lines: Sequence[Line]) -> Fields:
         metadata=metadata,
         spec=fields(**_spec(root), **template, jobTemplate=fields(spec=template)),
         status=status,
-        events=[_counted(each) for each in _rows(root["Events"], _EVENT)],
+        events=[*map(_counted, _rows(root["Events"], _EVENT)), *[deleted] * is_deleted],
         selector=root["Selector"].value,
         endpoints=root["Endpoints"].lines() if "Endpoints" in root else None,
         subsets=[fields(addresses=addresses)],

@@ -12,6 +12,8 @@ Cells = Mapping[str, str]
 Placed = Iterator[tuple[str, Row]]  # each row with its table
 Reader = Callable[[Cells], Placed]
 
+NEW_S = 120  # for which a node, a claim or a workload is not expected to be ready
+
 _STATES = {
     "running": "Running|NotReady",
     "pending": "Pending|SchedulingGated",
@@ -100,11 +102,13 @@ def _status(kind: str, column: str, bad: str, reason: str = "") -> Reader:
     def read(cells: Cells) -> Placed:
         status = cells[column]
         row = _event_row(kind, cells, status.partition(",")[0], f"{column} is {status}")
+        age_s = spelling.age_s(cells.get("AGE", ""))
         if kind == "job":  # its status stays, long after it ended
-            row["age_s"] = spelling.age_s(cells.get("AGE", ""))
+            row["age_s"] = age_s
+        is_new = kind != "job" and age_s is not None and age_s < NEW_S
         verdict = {"reason": reason or row["reason"]}
         well = {"level": "Normal", "reason": "Status"}
-        yield "cluster_events", row | (verdict if re.match(bad, status) else well)
+        yield "cluster_events", row | (verdict if re.match(bad, status) and not is_new else well)
 
     return read
 

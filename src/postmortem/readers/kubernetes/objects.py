@@ -77,6 +77,8 @@ def _events(item: Fields) -> Iterator[Row]:
     about = spelling.about(kind, item.text("metadata", "name"))
     if kind == "Pod":
         about |= {"service": pods.service_of(item)}
+    if "events" not in item:
+        yield from (row | about for row in pods.quick_kills(item))
     for event in item.each("events"):
         yield _event(event) | about
     for condition in (*item.each("status", "conditions"), *_implied(item)):

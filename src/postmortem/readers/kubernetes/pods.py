@@ -1,6 +1,7 @@
 """A pod as a row for each of its containers."""
 
 from collections.abc import Iterator
+from datetime import timedelta
 
 from postmortem.readers.kubernetes import spelling
 from postmortem.readers.kubernetes.documents import Fields
@@ -8,6 +9,8 @@ from postmortem.readers.tables import Row
 
 _STATES = ("waiting", "terminated", "running")
 _OF_A_PHASE = {"Pending": "pending", "Failed": "terminated", "Succeeded": "terminated"}
+_SHORT_RUN = timedelta(hours=1)
+_AGAIN_AND_AGAIN = 3
 _LISTS = {"initContainers": "initContainerStatuses", "containers": "containerStatuses"}
 
 
@@ -41,6 +44,22 @@ def containers(pod: Fields) -> list[Row]:
     is_lost = _failed_condition(pod, "Ready") and all(row["ready"] for row in rows)
     lost = {"ready": False} if is_lost else {}
     return [shared | row | lost | _said_of_the_pod(pod, row["state"]) for row in rows]
+
+
+def quick_kills(pod: Fields) -> Iterator[Row]:
+    """An event for each container that is killed for memory again and again, soon after it starts.
+
+    Such a one is ready most of the time, and JSON and YAML come with no events to tell of it.
+    """
+    for status in pod.each("status", "containerStatuses"):
+        last = status.at("lastState", "terminated")
+        start, end = (spelling.moment(last.text(key)) for key in ("startedAt", "finishedAt"))
+        count = spelling.whole(status.text("restartCount")) or 0
+        is_quick = start and end and end - start < _SHORT_RUN
+        if is_quick and count >= _AGAIN_AND_AGAIN and last.text("reason") == "OOMKilled":
+            said = f"Container {status.text('name')} last restarted"
+            told = {"level": "Normal", "reason": "Restarted", "message": said, "count": count}
+            yield told | {"time": end, "line": last.line}
 
 
 def _each_container(pod: Fields) -> Iterator[Row]:

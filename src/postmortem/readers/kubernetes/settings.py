@@ -11,7 +11,9 @@ from postmortem.readers.tables import Row
 
 PROBES = ("livenessProbe", "readinessProbe", "startupProbe")
 _TEMPLATES = {
-    **dict.fromkeys(["Deployment", "StatefulSet", "DaemonSet", "Job"], ("spec", "template")),
+    **dict.fromkeys(
+        ["Deployment", "StatefulSet", "DaemonSet", "Job", "ReplicaSet"], ("spec", "template")
+    ),
     "CronJob": ("spec", "jobTemplate", "spec", "template"),
 }
 _TIMINGS = (
@@ -21,6 +23,7 @@ _TIMINGS = (
     ("#success={}", "successThreshold", "1"),
     ("#failure={}", "failureThreshold", "3"),
 )
+_AS_GO_ESCAPES = {ord(each): f"\\u{ord(each):04x}" for each in "<>&"}
 _SHORTEST_SECRET = 4  # characters, of one word among several
 
 _Setting = tuple[str, str, int]  # with its line
@@ -29,18 +32,22 @@ _Setting = tuple[str, str, int]  # with its line
 def of(objects: Sequence[Fields], file: File) -> list[Row]:
     """A workload's template stands in for its pods where the file has none of them."""
     with_pods = {pods.service_of(each) for each in objects if each.text("kind") == "Pod"}
-    rows = []
+    rows, unlisted = list[Row](), list[Row]()
     for each in objects:
         kind, name = each.text("kind"), each.text("metadata", "name")
         owner, found = spelling.about(kind, name), iter(list[_Setting]())
         if kind == "Pod":
             owner, found = owner | {"service": pods.service_of(each)}, _of_a_pod(each.at("spec"))
-        elif kind in _TEMPLATES and owner.get("service") not in with_pods:
+        elif kind in _TEMPLATES:
             found = _of_a_pod(each.at(*_TEMPLATES[kind], "spec"))
         elif kind in ("ConfigMap", "Secret"):
             owner, found = {}, _of_data(each, file)
-        rows += [owner | {"key": key, "value": text, "line": line} for key, text, line in found]
-    _hide_in_quotes(rows, file)
+        # Old replica sets are kept, with settings that no longer hold.
+        is_said = kind == "ReplicaSet" or (kind in _TEMPLATES and owner.get("service") in with_pods)
+        (unlisted if is_said else rows).extend(
+            owner | {"key": key, "value": text, "line": line} for key, text, line in found
+        )
+    _hide_in_quotes([*rows, *unlisted], file)
     return rows
 
 
@@ -113,10 +120,16 @@ def hide_secrets(item: Fields, file: File) -> None:
 def _hidden(secret: str, file: File) -> str:
     """A value may be folded or escaped in the file, so its lines and words are hidden too."""
     words = (word for word in secret.split() if len(word) >= _SHORTEST_SECRET)
-    parts = {secret, *map(str.strip, secret.split("\n")), *words}
-    escaped = {json.dumps(part, ensure_ascii=False)[1:-1] for part in parts}
-    file.secrets |= dict.fromkeys((parts | escaped) - {""}, MASK)
+    _hide({secret, *map(str.strip, secret.split("\n")), *words}, file)
     return MASK
+
+
+def _hide(parts: set[str], file: File) -> None:
+    """Also as JSON spells them, and as the JSON of an annotation is spelt within JSON."""
+    for _ in range(2):
+        escaped = {json.dumps(part, ensure_ascii=False)[1:-1] for part in parts}
+        parts = parts | escaped | {part.translate(_AS_GO_ESCAPES) for part in escaped}
+    file.secrets |= dict.fromkeys(parts - {""}, MASK)
 
 
 def _hide_in_quotes(rows: Sequence[Row], file: File) -> None:
@@ -126,4 +139,4 @@ def _hide_in_quotes(rows: Sequence[Row], file: File) -> None:
     for value, masked in zip(values, mask_values(keys, values), strict=True):
         if value != masked and not value.startswith("<set to the key"):
             gone = set(value.split()) - set(masked.split())
-            file.secrets |= {word: MASK for word in gone if len(word) >= _SHORTEST_SECRET}
+            _hide({word for word in gone if len(word) >= _SHORTEST_SECRET}, file)

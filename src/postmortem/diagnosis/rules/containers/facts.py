@@ -42,7 +42,7 @@ def state_of(row: Any) -> str:
 
 
 def _who(row: Any) -> str:
-    if row.state == "pending" or row.reason in ("Evicted", "DeadlineExceeded"):
+    if row.state in ("pending", "terminating") or row.reason in ("Evicted", "DeadlineExceeded"):
         return f"The pod {row.pod}"
     if pd.isna(row.container):
         return f"An init container of {row.pod}" if row.is_init else f"The pod {row.pod}"

@@ -16,14 +16,14 @@ from postmortem.diagnosis.observations import Observation
 from postmortem.diagnosis.rules.containers import ailments, last_words, logs
 from postmortem.diagnosis.rules.containers.ailments import Match
 from postmortem.diagnosis.rules.containers.facts import state_of
-from postmortem.diagnosis.rules.containers.last_words import Words
+from postmortem.diagnosis.rules.containers.last_words import WAITING, Words
 from postmortem.diagnosis.rules.containers.patients import Patient, Ward
 from postmortem.evidence.services.directory import addresses_in
 
 SIGNALLED = range(129, 160)  # the exit codes of a process that did not choose to end
 _CANNOT_REACH = re.compile(
     r"(?i)connection refused|ECONNREFUSED|no route to host|(?:not|n't|unable to|failed to) connect"
-    r"|connect(?:ion)?:? timed? ?out|i/o timeout|waiting for"
+    r"|connect(?:ion)?:? timed? ?out|i/o timeout"
 )
 _LOCAL = re.compile(r"localhost|127\.|\[::1\]|0\.0\.0\.0")
 
@@ -70,12 +70,13 @@ def _citations(ward: Ward, patient: Patient, match: Match) -> Iterator[Citation]
 
 def _harm(ward: Ward, patient: Patient, reason: Observation) -> Observation:
     row, pods = patient.row, ward.containers[ward.containers["service"] == patient.row.service]
-    title = f"{patient.facts['who']} is unwell ({reason.subject})"
+    title = f"{patient.facts['who']} is reported as failing"
     if patient.health:
         down = {row.pod, *pods.loc[pods["health"] == "down", "pod"]}
         known = len({*down, *pods.loc[pods["health"] != "ended", "pod"]})
-        share = f"{len(down)} of {wording.count(known, 'pod')} of {row.service}"
-        title = f"{share} {'is' if len(down) == 1 else 'are'} not ready ({state_of(patient.row)})"
+        share = f"{len(down)} of {known} pods" if known > 1 else "1 pod"
+        verb = "is" if len(down) == 1 else "are"
+        title = f"{share} of {row.service} {verb} not ready ({state_of(row)})"
     if is_up := patient.health == "restarted":
         title = f"{row.pod} was restarted {wording.count(row.restarts, 'time')}"
     return Observation(
@@ -117,7 +118,7 @@ def _with_words(
         said = replace(said, kind=signature.kind, next_step=signature.next_step)
         outcome = _in_a_sentence(fails)
         return replace(said, subject=subject, title=f"{title}, so {outcome}: “{words.text}”")
-    if signature or _CANNOT_REACH.search(citation.quote):
+    if signature or _CANNOT_REACH.search(citation.quote) or WAITING.search(citation.quote):
         return _unreachable(ward, replace(said, title=fails), words)
     code = getattr(patient.row, "exit_code", pd.NA)
     is_signalled = pd.notna(code) and code in SIGNALLED

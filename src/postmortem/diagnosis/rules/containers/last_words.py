@@ -6,6 +6,7 @@ import tomllib
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib.resources import files
+from itertools import takewhile
 from typing import NamedTuple
 
 from postmortem import wording
@@ -18,9 +19,9 @@ MOST_PLAIN = 4  # lines may follow a failure that is still the last thing to hav
 MOST_STATEMENTS = 15
 
 _SORTS = tomllib.loads(files("postmortem.knowledge").joinpath("last_words.toml").read_text("utf-8"))
-_EPILOGUE, _FRAME, _GRAVE, _ROUTINE, _LACKING, _PROGRESS = (
+_EPILOGUE, _FRAME, _GRAVE, _ROUTINE, _LACKING, _PROGRESS, _RECOVERED, WAITING = (
     re.compile("|".join(_SORTS[name]))
-    for name in ("epilogue", "frame", "grave", "routine", "lacking", "progress")
+    for name in "epilogue frame grave routine lacking progress recovered waiting".split()
 )
 _TRAPPINGS = re.compile(f"^(?:{'|'.join(_SORTS['trappings'])})+")
 _SAYING = ("msg", "message", "error", "err", "exception")
@@ -36,10 +37,12 @@ class Words(NamedTuple):
 def among(lines: Sequence[str], signatures: Sequence[Signature]) -> Words | None:
     """A known failure, else the gravest of the last failures, else the very last line."""
     last = _last_statements(lines)
-    failing = [at for at in last if _is_failing(lines[at])]
-    grave = [at for at in failing if _GRAVE.search(lines[at]) and not _ROUTINE.match(lines[at])]
+    # A warning was survived if anything but more warnings came after it.
+    warned = list(takewhile(lambda at: _is_routine(lines[at]) and _is_failing(lines[at]), last))
+    searched = [at for at in last if at in warned or not _is_routine(lines[at])]
+    failing = [at for at in searched if _is_failing(lines[at])]
+    grave = [at for at in failing if _GRAVE.search(lines[at]) and at not in warned]
     telling = grave or failing
-    searched = [at for at in last if at in failing or not _ROUTINE.search(lines[at])]
     for at in searched if not grave else [at for at in searched if at >= min(grave)]:
         if known := _known(at, lines, signatures):
             return known
@@ -56,7 +59,8 @@ def _last_statements(lines: Sequence[str]) -> list[int]:
     for at in reversed(range(len(lines))):
         if not _is_frame(lines[at]) and not _EPILOGUE.search(_bare(lines[at])):
             plain = 0 if _is_failing(lines[at]) else plain + 1
-            if plain > MOST_PLAIN or len(found) == MOST_STATEMENTS:
+            is_over = plain and _is_routine(lines[at]) and _RECOVERED.search(lines[at])
+            if is_over or plain > MOST_PLAIN or len(found) == MOST_STATEMENTS:
                 break
             found.append(at)
     return found
@@ -68,10 +72,16 @@ def _is_frame(line: str) -> bool:
     return bool(_FRAME.match(text)) and not re.search(r"\d[a-z]+: ", text)
 
 
+def _is_routine(line: str) -> bool:
+    """By its level, which comes before any word of its message."""
+    routine, grave = _ROUTINE.search(line), _GRAVE.search(line)
+    return bool(routine and not (grave and grave.start() < routine.start()))
+
+
 def _is_failing(line: str) -> bool:
-    if _GRAVE.search(line) and not _ROUTINE.search(line[:60]):
+    if _GRAVE.search(line) and not _is_routine(line):
         return True
-    is_worded = FAILURE.search(line) or _LACKING.search(line)
+    is_worded = FAILURE.search(line) or _LACKING.search(line) or WAITING.search(line)
     return bool(is_worded) and not re.search(r"\b(?:DEBUG|TRACE)\b", line)
 
 

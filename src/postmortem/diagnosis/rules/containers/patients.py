@@ -9,15 +9,17 @@ from typing import Any
 
 import pandas as pd
 
+from postmortem import wording
 from postmortem.analysis import containers
 from postmortem.analysis.containers import BACKS_OFF, RECENT_S
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.rules.containers import facts
-from postmortem.diagnosis.rules.containers.ailments import Sign
+from postmortem.diagnosis.rules.containers.ailments import Sign, first_match
 
 MOST_ALIKE = 5  # containers of one service in one state that are looked at
 UNSTARTED_S = 60  # after which one warning is enough to show why a pod has not started
 LONGEST_SIGN = 1500  # characters
+_LOST = "node not ready"
 _OF_A_NODE = re.compile(r"Node|Kubelet")
 _STOPPED = re.compile(r"Killing: Stopping container")
 _KILLED = re.compile(r"Killing: Container \S+ failed")
@@ -58,6 +60,13 @@ class Ward:
             own.append(event)
         return found
 
+    @cached_property
+    def _lost_nodes(self) -> str:
+        nodes = (own for name, own in self.events.items() if name.startswith("node/"))
+        found = filter(None, (first_match(list(map(_sign, own)), "", {}) for own in nodes))
+        lost = (each.sign.row.instance for each in found if each.ailment.subject == _LOST)
+        return wording.listing(sorted(lost), 3)
+
     def _has_ended_meanwhile(self, rows: pd.DataFrame) -> pd.Series:
         """Logs can show a restart to be of the incident, where no event does."""
         harm, span = self.case.harm, self.case.incident.span
@@ -72,9 +81,8 @@ class Ward:
         alike = rows.groupby(["service", "container", "health", "reason"], dropna=False)
         for row in alike.head(MOST_ALIKE).itertuples():
             signs = [*self._around(row), *self._own_events(row), *self._of_its_state(row)]
-            yield Patient(
-                row, signs, facts.of(row, self.case.incident.config), _stage(row), row.health
-            )
+            known = facts.of(row, self.case.incident.config) | {"lost": self._lost_nodes}
+            yield Patient(row, signs, known, _stage(row), row.health)
 
     def of_events(self) -> Iterator[Patient]:
         """What is known by its events alone. A pod that a list of its service lacks is gone."""
@@ -135,6 +143,8 @@ class Ward:
         if row.health == "down":
             state = "running, but not ready" if is_running else row.reason or row.state.title()
             yield Sign(f"State: {state}", math.inf, 0, row)
+        if row.state == "terminating":  # how it ended does not say why it is still there
+            return
         if pd.notna(row.exit_code) and not (is_running and self._ended_long_ago(row)):
             reason = row.reason if has_ended else row.last_reason
             text = _on_one_line(f"{reason}: exit code {row.exit_code}: {row.message}")
@@ -182,6 +192,8 @@ def _was_just_killed(signs: Sequence[Sign]) -> bool:
 
 
 def _stage(row: Any) -> str:
+    if row.state == "terminating":
+        return "deleting"
     if row.state == "pending" and pd.isna(row.node):
         return "scheduling"
     is_unstarted = row.state in ("pending", "waiting") and row.reason != BACKS_OFF
