@@ -1,0 +1,1 @@
+SELECT account, sum(amount), pg_sleep(0.2) FROM entries GROUP BY account;

@@ -1,0 +1,13 @@
+CREATE EXTENSION pg_stat_statements;
+CREATE ROLE ledger LOGIN;
+CREATE ROLE finance LOGIN;
+CREATE TABLE accounts (id int PRIMARY KEY, kind text, balance bigint);
+INSERT INTO accounts SELECT n, 'customer', 100000 FROM generate_series(1, 200) n;
+INSERT INTO accounts VALUES (0, 'fees', 0);
+CREATE TABLE entries (id serial PRIMARY KEY, account int, amount int, booked date DEFAULT now());
+INSERT INTO entries (account, amount) SELECT 1 + n % 200, n % 977 FROM generate_series(1, 200000) n;
+CREATE INDEX ON entries (account, id);
+GRANT ALL ON ALL TABLES IN SCHEMA public TO ledger, finance;
+GRANT ALL ON ALL SEQUENCES IN SCHEMA public TO ledger;
+VACUUM ANALYZE;
+SELECT pg_stat_statements_reset();
