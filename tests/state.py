@@ -31,12 +31,11 @@ def stamp(at):
 
 
 def activity(*sessions, folder="postgres"):
-    header = (
-        "now pid application_name state wait_event_type xact_start query_start blocked_by query"
-    )
+    header = """now pid application_name state wait_event_type wait_event xact_start query_start
+    blocked_by query"""
     rows = (
         [
-            *(stamp(NOW), each.pid, each.application, each.state, each.wait),
+            *(stamp(NOW), each.pid, each.application, each.state, *each.wait.partition(" ")[::2]),
             *("" if each.state == "idle" else stamp(NOW - each.age_s), stamp(NOW - each.age_s)),
             *(f"{{{each.blocked_by}}}", each.query),
         ]
@@ -114,3 +113,16 @@ def disks(*rows):
         f"{d:<12} 1000000 {10000 * p:>8} {10000 * (100 - p):>9} {p:>3}% {m}\n" for d, p, m in rows
     )
     return "Filesystem 1K-blocks     Used Available Use% Mounted on\n" + "".join(lines)
+
+
+def committing(age_s, wait="IPC SyncRep"):
+    return [Session(100 + n, age_s=age_s, query="COMMIT", wait=wait) for n in range(6)]
+
+
+def lookups(hits, misses):
+    """Counters that ran on from the baseline's."""
+    info = "redis_version:7.0.15\nkeyspace_hits:{}\nkeyspace_misses:{}\n"
+    return {
+        "baseline/redis/info.txt": info.format(900_000, 40_000),
+        "redis/info.txt": info.format(900_000 + hits, 40_000 + misses),
+    }

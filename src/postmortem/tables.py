@@ -62,6 +62,7 @@ _TABLES = (
             "jvm": "jcmd PID JFR.start duration=30s settings=profile filename=cpu.jfr",
             "python": "py-spy record --full-filenames -f raw -o cpu.folded -p PID",
             "go": "curl -o cpu.pprof HOST/debug/pprof/profile",
+            "node": "node --cpu-prof SCRIPT",
         },
     ),
     Table(
@@ -90,6 +91,10 @@ _TABLES = (
             "jvm": "jstack -l PID > jstack-1.txt, three times, ten seconds apart",
             "python": "py-spy dump --full-filenames -p PID > py-spy.txt, for each worker",
             "go": "curl -o goroutines.txt 'HOST/debug/pprof/goroutine?debug=2'",
+            "node": "node --report-on-signal, then kill -USR2 PID",
+            "php": "PHP-FPM's slow log, with request_slowlog_timeout",
+            "ruby": "kill -TTIN PID, for Sidekiq",
+            "dotnet": "dotnet-stack report -p PID > stacks.txt",
         },
     ),
     Table(
@@ -263,6 +268,13 @@ _DERIVED = {
         {ANY_SOFTWARE: "each server's status page or /metrics, df, and lsof -nP -p PID"},
     ),
     "statements": TABLES["queries"],
+    "counters": Table(
+        "counters",
+        "a figure of a status page",
+        "metric value:float",
+        "status output",
+        {"redis": "redis-cli info", "memcached": "memcached's stats", "varnish": "varnishstat -1"},
+    ),
 }
 
 

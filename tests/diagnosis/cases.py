@@ -376,6 +376,18 @@ BY_RULE = {
         shop(TIMED_OUT) | state.activity(state.IMPORT, *state.waiters(6, 25)),
         shop(CALM) | state.activity(state.IMPORT, *state.waiters(2, 0.2)),
     ),
+    "Sessions that wait for one thing": Pair(
+        "cause",
+        "stalled:postgres:synchronous-replication",
+        shop(TIMED_OUT) | state.activity(*state.committing(20)),
+        shop(CALM) | state.activity(*state.committing(0.01)),
+    ),
+    "A cache that misses": Pair(
+        "cause",
+        "cache-misses:redis:the-cache-in-redis",
+        shop(SLOW) | state.lookups(hits=100, misses=700),
+        shop(CALM) | state.lookups(hits=7000, misses=700),
+    ),
     "Transactions left open": Pair(
         "cause",
         "resource-leak:api:connections-of-api",

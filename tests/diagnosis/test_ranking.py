@@ -19,32 +19,37 @@ def tiers(text):
 
 
 EXPLANATIONS = tiers("""
-    deadlock > corruption > exhausted
+    deadlock > corruption > exhausted > blocked-sessions resource-leak
     lock-convoy > pool-leak > exhausted-pool > lock-holder > transaction-deadlock > lock-wait
     heap-growth > thread-growth > leak
     small-calls > explicit-gc > regression wasteful-code allocation > redelivery > recurring-event
-    read-only > certificate credentials schema-mismatch misconfiguration name-resolution > stalled
-    one-client > retry-storm > traffic-surge
+    read-only > certificate credentials schema-mismatch misconfiguration name-resolution
+    cannot-start blocking-command > stalled > emptied-cache
+    one-client > retry-storm > traffic-surge > expensive-statement
     queued-work > small-heap > out-of-memory > skew > spark-settings
     rejected-by-setting > limit-reached > busy-pool > spinning-thread
-    failed-stage > stage-trouble > waiting-workers > gc-pressure
-    pool-wait > lock-profile > sockets > slow-dependency > hot-path > host > large-collection
+    failed-stage > stage-trouble > waiting-workers > gc-pressure > less-capacity
+    pool-wait > lock-profile > sockets > cache-misses > slow-dependency > lock-queue hot-path
+    host > large-collection > open-transactions > lone-wait
     crash own-words cluster-degraded failing-dependency unreachable timeout bad-answer killed-worker
-    one-instance > stage-cost
+    full > one-instance > deadlock-seen > stage-cost
 """)
-LEADS = tiers("slow-statement > more-calls > slow-service failing-service")
+LEADS = tiers("""
+    different-settings > slow-statement > more-calls shared-wait all-in-use
+    slow-service failing-service
+""")
 HARMS = tiers("""
     failed-requests timed-out-requests unserved-requests
-    refused-requests > slow-requests > missing-requests > slow-stage
+    refused-requests > slow-requests > missing-requests > slow-stage not-running
     new-errors overload-errors > slowdown stalls > restarts > level-shift
 """)
 NEVER_A_CAUSE = """change commit routine new-warnings restart pegged-thread heap-floor brief-stalls
     short-backlog note trail-end""".split()
 # Wrong in any system, whether or not anyone felt it.
-FAULTS = """deadlock corruption exhausted lock-convoy pool-leak exhausted-pool heap-growth
-    thread-growth small-calls explicit-gc regression wasteful-code allocation redelivery
-    recurring-event queued-work small-heap out-of-memory skew spinning-thread failed-stage
-    gc-pressure crash""".split()
+FAULTS = """deadlock corruption exhausted blocked-sessions resource-leak lock-convoy pool-leak
+    exhausted-pool heap-growth thread-growth small-calls explicit-gc regression wasteful-code
+    allocation redelivery recurring-event cannot-start blocking-command queued-work small-heap
+    out-of-memory skew spinning-thread failed-stage gc-pressure crash""".split()
 
 
 def flat(order):

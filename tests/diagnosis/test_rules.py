@@ -104,9 +104,8 @@ def test_a_rule_has_one_outcome_and_none_if_it_does_not_apply_to_the_software(di
     outcomes = [
         e.check for e in (*diagnosis.findings, *diagnosis.ruled_out, *diagnosis.not_checked)
     ]
-    for_others = (
-        "spark_stages cprofile sessions queries statements containers cluster_events".split()
-    )
+    for_others = """spark_stages cprofile sessions queries statements counters containers
+    cluster_events""".split()
     assert sorted(outcomes) == sorted(rule.check for rule in RULES if rule.needs not in for_others)
 
 

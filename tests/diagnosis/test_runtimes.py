@@ -178,3 +178,16 @@ def test_a_crash_in_a_log_takes_its_time_from_the_line_above(diagnose):
     text = writing.log([(0, "INFO", "up"), (60, "INFO", "scaling")]) + examples.FAULTHANDLER
     (cause,) = diagnose({"shop.log": text}).with_role("cause")
     assert cause.subject == "shop.thumbnail" and ":16:" in cause.onset
+
+
+def test_of_two_that_may_hold_a_long_queue_up_it_is_not_the_passing_request(causes):
+    passing = ("IO wait", [*READ, "main.(*Cache).Fill:70", *SERVE])
+    holder = ("IO wait", [*READ, "main.download:60", "main.(*Cache).Reload:30"])
+    assert causes({"g.txt": go(*QUEUE * 2, passing, holder)}) == ["lock-convoy:app:Cache.Reload"]
+
+
+def test_a_thread_that_runs_at_one_line_in_every_dump_may_spin(diagnose):
+    dump = python(["matches (shop.py:36)", "search (shop.py:41)"]).replace("idle", "active+gil")
+    found = diagnose({"spy-1.txt": dump, "spy-2.txt": dump})
+    (spinning,) = found.from_check("One thread using a whole core")
+    assert "runs and is in shop.matches in all 2 dumps" in spinning.title and not found.cause

@@ -53,8 +53,36 @@ class TestSessions:
         assert found.cause.service == "postgres"
         assert evidence.services["role"]["api"] == "application"
 
+    def test_a_shared_wait_that_is_not_known_is_a_lead(self, diagnose):
+        found = diagnose(shop(SLOW) | activity(*state.committing(20, "Extension Custom")))
+        assert found.cause is None and "shared-wait:postgres:Extension-Custom" in found.leads
+
+    def test_a_lone_waiter_of_another_client_does_not_take_the_cause(self, causes):
+        job = [each._replace(application="partitions") for each in waiters(1, 25)]
+        assert causes(BUG | activity(IMPORT, *job)) == ["own-words:api:Tax.rate"]
+
+    def test_a_queue_that_the_baseline_has_too_is_none(self, causes):
+        queue = activity(IMPORT, *waiters(4, 25))
+        assert not causes(shop(SLOW) | queue | under("baseline", queue))
+
+    def test_a_bystanders_open_transactions_are_no_leak(self, causes):
+        idle = activity(*(each._replace(application="reports") for each in left_open(3, 9000)))
+        assert causes(BUG | idle) == ["own-words:api:Tax.rate"] and not causes(idle)
+
+    def test_sessions_whose_states_are_hidden_rule_nothing_out(self, diagnose):
+        hidden = [Session(n, state="", query="<insufficient privilege>") for n in range(5)]
+        unchecked = [each.check for each in diagnose(activity(*hidden)).not_checked]
+        assert {"Sessions blocked by a lock", "Transactions left open"} <= set(unchecked)
+
 
 class TestStatements:
+    def test_what_grew_shows_on_top_of_months_of_calls(self, diagnose):
+        files = {name: text.replace("ANALYZE,1,310.52\n", "") for name, text in totals(900).items()}
+        assert "takes 900 ms a call" in diagnose(shop(SLOW) | files).cause.title
+
+    def test_a_report_that_is_seldom_called_is_only_a_lead(self, causes):
+        assert not causes(shop(SLOW) | totals(4000, history_calls=6))
+
     def test_running_totals_are_counted_from_the_baseline(self, diagnose):
         title = diagnose(shop(SLOW) | totals(history_ms=100)).cause.title
         assert "takes 100 ms a call, up from 1 ms" in title
@@ -77,7 +105,7 @@ class TestStatements:
 
     def test_sessions_that_all_run_one_statement(self, causes):
         running = [
-            Session(n, age_s=3, query=f"SELECT * FROM orders WHERE a = {n}") for n in range(5)
+            Session(n, age_s=3 + n, query=f"SELECT * FROM orders WHERE a = {n}") for n in range(5)
         ]
         assert causes(shop(SLOW) | activity(*running)) == [
             "expensive-statement:postgres:a-statement-on-orders"
@@ -90,6 +118,9 @@ class TestStatements:
 
 
 class TestCommands:
+    def test_brief_calls_over_months_do_not_add_up(self, causes):
+        assert not causes(slowlog(*((-86_400 * n, 0.05, "HGETALL a") for n in range(30))))
+
     @pytest.mark.parametrize("call", [(-9000, 40, "SORT a"), (45, 1.2, "SORT a")])
     def test_one_that_is_old_or_too_brief_for_the_harm_is_no_cause(self, call, diagnose):
         assert diagnose(shop(SLOW) | slowlog(call)).verdict == "open"
@@ -104,6 +135,11 @@ class TestCommands:
         ]
         assert not causes(shop(SLOW) | slowlog((5, 0.1, "flushall")))
         assert not causes(shop(CALM) | slowlog((29, 0.1, "flushall")))
+
+    def test_a_service_that_a_cold_cache_swamps_is_its_victim(self, causes):
+        files = shop(SLOW) | payments(SLOW, times=20)
+        assert not causes(files)
+        assert causes(files | state.lookups(100, 700)) == ["cache-misses:redis:the-cache-in-redis"]
 
 
 def pool(used, most):
@@ -152,6 +188,21 @@ class TestLimits:
         assert causes(BUG | full) == ["own-words:api:Tax.rate"]
         assert not causes(shop(CALM) | full)
 
+    def test_a_full_disk_is_not_joined_to_an_error_about_another(self, diagnose):
+        disks = {"host/df.txt": state.disks(("/dev/sda", 40, "/"), ("/dev/sdb", 100, "/backups"))}
+        files = shop(FAILING, *errors("Cannot write /tmp/up/a.png: No space left on device"))
+        assert "/backups" not in diagnose(files | disks).cause.title
+
+    def test_a_pool_that_idles_near_the_limit_is_no_cause(self, causes):
+        limit = {"postgres/settings.csv": "name,setting,unit\nmax_connections,100,\n"}
+        idle = activity(*(Session(n, state="idle") for n in range(92)))
+        assert causes(BUG | idle | limit) == ["own-words:api:Tax.rate"]
+
+    def test_a_list_from_after_a_restart_shows_no_leak(self, diagnose):
+        listed = {"api/lsof.txt": state.descriptors(14, "77 /app/{}.jar", "REG")["api/lsof.txt"]}
+        files = shop(FAILING, *errors("accept: too many open files")) | listed
+        assert diagnose(files).cause.kind == "limit-reached"
+
     def test_an_image_is_always_full(self, judge):
         disks = state.disks(("/dev/sda", 40, "/"), ("/dev/loop1", 100, "/snap/core"))
         assert judge({"df.txt": disks}).evidence.usage["resource"].tolist() == ["disk space on /"]
@@ -197,3 +248,33 @@ class TestSettings:
         cause = diagnose(shop(SLOW) | smaller).cause
         assert (cause.subject, cause.confidence) == ("DB_POOL_SIZE", "low")
         assert diagnose(BUG | smaller).cause.subject == "Tax.rate"
+
+    def test_of_two_replicas_neither_is_blamed_for_who_it_is(self, diagnose):
+        files = {
+            name: text.replace("NODE=", "LISTEN=")
+            for name, text in replicas(harmed(CALM, "api-2", status=500)).items()
+            if not name.startswith("api-3")
+        }
+        assert diagnose(files).cause.kind == "one-instance"
+
+    def test_of_several_differences_on_the_harmed_replica_none_is_picked(self, diagnose):
+        files = replicas(harmed(CALM, "api-2", status=500), THEME="neon", TAX_TABLE="eu_2031")
+        assert diagnose(files).cause.kind == "one-instance"
+
+    @pytest.mark.parametrize("changed", [{"TARIFF_BANNER": "on"}, {"BUFFER": 7}])
+    def test_one_word_or_a_number_in_common_ties_nothing(self, changed, causes):
+        assert causes(BUG | state.environments(**changed)) == ["own-words:api:Tax.rate"]
+
+    def test_a_shorter_timeout_is_tied_to_timeouts(self, causes):
+        files = shop(FAILING, *errors("Call to bank:443 timed out")) | {
+            "baseline/api/api.env": environment(BANK_TIMEOUT="5s"),
+            "api/api.env": environment(BANK_TIMEOUT="0.05s"),
+        }
+        assert causes(files) == ["change:api:BANK_TIMEOUT"]
+
+    def test_files_that_are_named_by_their_dates_are_compared(self, diagnose):
+        files = {
+            "baseline/api/api-0303.env": environment(),
+            "api/api-0304.env": environment(THEME="neon"),
+        }
+        assert diagnose(files).from_check("Different settings")

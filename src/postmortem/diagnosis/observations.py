@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from postmortem.diagnosis.case import Case
 
 _LOGGED = ("activity", "exemplars", "untimed", "traffic", "metrics")
-_OF_CALLERS = ("sessions", "queries", "usage")
+_OF_CALLERS = ("sessions", "queries", "usage", "counters")
 _SURE = (Standing.PROOF, Standing.FAULT, Standing.MECHANISM)
 
 

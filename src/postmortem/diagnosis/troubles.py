@@ -28,6 +28,7 @@ _DELAY = re.compile(
 )
 _BAD_ANSWER = re.compile(
     r"(?i)(?:status(?: code)?|HTTP(?: Error)?|returned|responded with)[ =:]+(?:5\d\d|429)\b"
+    r"|\b(?:reading|response|reply)\b.{0,30} from (?:remote server|upstream|backend)"
 )
 _REFUSED = re.compile(
     r"(?i)refused|no route|unreachable|no (?:live|healthy|server)|DOWN|not connect"

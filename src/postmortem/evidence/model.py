@@ -208,6 +208,12 @@ class Evidence:
         return calls.edges(self)
 
     @cached_property
+    def counters(self) -> pd.DataFrame:
+        """The metrics that are a status page's or a scrape's, and no export of a range of time."""
+        exports = [reading.file.name for reading in self.readings if reading.file.covers]
+        return self.metrics[~self.metrics["file"].isin(exports)]
+
+    @cached_property
     def resources(self) -> list[Usage]:
         return list(usage.resources(self))
 

@@ -207,7 +207,7 @@ def _open(reading: Reading, plugin: Plugin) -> None:
         reading.add([whole])
         if whole.marker and file.skipped:  # other tools' output, such as the end of dmesg
             _seek_failures(reading, plugin)
-    elif not file.head:
+    elif not file.head.strip():
         reading.problem = EMPTY
     elif prose.is_talk(file) and not formats.embedded_formats(file, plugin.formats):
         reading.kinds = [prose.KIND]

@@ -68,6 +68,7 @@ class Limit:
     used: str
     limit: tuple[str, ...] = ()
     free: str = ""
+    waiting: str = ""  # a metric of those who queue for it, which also shows that it is full
     times: str = ""  # a setting by which the limit is multiplied
     product: str = ""
     when_full: str = "queues"  # or "refuses", "fails" or "evicts"

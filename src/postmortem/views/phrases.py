@@ -100,9 +100,15 @@ def place(citation: Citation) -> str:
 
 
 def excerpt(citation: Citation, subject: str, most: int) -> Citation:
-    """A few lines of a quote: the first, then from where it names the subject."""
+    """A few lines of a quote: the first, then from where it names the subject.
+
+    A Python traceback says last what was raised, and where.
+    """
     first, *rest = (line.strip() for line in citation.quote.split("\n"))
+    rest = [line for line in rest if line.strip("^~")]
     named = 0 if subject in first else next((n for n, e in enumerate(rest) if subject in e), 0)
+    if any(line.startswith('File "') for line in rest) and not rest[-1].startswith('File "'):
+        named = max(len(rest) - most + 1, 0)
     kept = rest[named : named + most - 1]
     if named and kept:
         kept[0] = f"… {kept[0]}"

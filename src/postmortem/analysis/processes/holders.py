@@ -15,6 +15,7 @@ from postmortem.knowledge.runtimes import Activity, shows
 from postmortem.symbols import canonical, home, line_of
 
 UNSEEN_QUEUE = 3  # threads in one call that the dump does not show, before it may be a lock
+LONG_QUEUE = 10
 MOST_LOCKS = 50  # of one process, those with the most waiters
 
 _SHARED = "shared"  # a read lock shows no address, so all of a process's count as one
@@ -150,7 +151,9 @@ def _judged(waiters: Sequence[Thread], others: Sequence[Thread]) -> Lock:
     if stuck := _past(blocked, waiters) or (again if not _near(free, again) else []):
         return Lock(waiters, stuck[0])
     if near := _near(free, waiters):
-        return Lock(waiters, _one_of(near, waiters))
+        # A request that is passing through cannot have kept a long queue waiting.
+        lasting = [row for row in near if not _serves(row) and len(waiters) >= LONG_QUEUE]
+        return Lock(waiters, _one_of(near, waiters) or _one_of(lasting, waiters))
     # Without addresses, those who wait elsewhere may be waiting for this same lock.
     apart = [row for row in _near(blocked, waiters) if _is_addressed(row, waiters[0])]
     if not apart and _past(waiters, blocked):  # both have passed a lock of their own

@@ -141,6 +141,7 @@ def stuck_threads(threads: pd.DataFrame, code: Codebase = Codebase()) -> pd.Data
     """The last row of each busy thread that is in the same function in every dump of its source.
 
     `cpu_share` is the part of a core that it used meanwhile, where the dumps state CPU time.
+    It `runs` if each found it on a CPU at the very same line.
     """
     rows = []
     table = with_activity(threads, code)
@@ -154,5 +155,6 @@ def stuck_threads(threads: pd.DataFrame, code: Codebase = Codebase()) -> pd.Data
                 if pd.isna(elapsed):  # a javacore states only its own time
                     elapsed = seen["time"].diff().sum().total_seconds()
                 share = (last["cpu_s"] - first["cpu_s"]) / elapsed if elapsed > 0 else float("nan")
-                rows.append(seen.tail(1).assign(cpu_share=share, dumps=dumps))
-    return pd.concat(rows) if rows else table.head(0).assign(cpu_share=0.0, dumps=0)
+                runs = (seen["state"] == "active").all() and seen["stack"].nunique() == 1
+                rows.append(seen.tail(1).assign(cpu_share=share, dumps=dumps, runs=runs))
+    return pd.concat(rows) if rows else table.head(0).assign(cpu_share=0.0, dumps=0, runs=False)

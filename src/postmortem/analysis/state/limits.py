@@ -40,6 +40,7 @@ class Usage(NamedTuple):
     labels: Labels  # of the pool, the mount or the process
     used: Figure
     bound: Figure | None
+    waiting: float = 0
 
     @property
     def share(self) -> float:
@@ -47,8 +48,13 @@ class Usage(NamedTuple):
 
     @property
     def is_full(self) -> bool:
-        spare = self.limit.spare
-        return bool(self.bound and self.used.value + spare >= self.limit.full * self.bound.value)
+        taken = self.used.value + self.limit.spare + self.waiting
+        return bool(self.bound and taken >= self.limit.full * self.bound.value)
+
+    @property
+    def is_used_up(self) -> bool:
+        """To the last one."""
+        return bool(self.bound and self.used.value + self.limit.spare >= self.bound.value)
 
     @property
     def name(self) -> str:
@@ -73,7 +79,8 @@ def usage(
     for limit in (*known, *paired_by_name(peaks.keys() - told)):
         for labels, used in _used(state, peaks, limit).items():
             bound = _bound(state, peaks, limit, labels, used)
-            each = Usage(service, instance, limit, labels, used, bound)
+            queue = peaks.get(limit.waiting, {}).get(labels)
+            each = Usage(service, instance, limit, labels, used, bound, queue.value if queue else 0)
             is_exempt = limit.unless and re.search(limit.unless, _spelt(labels))
             if not is_exempt and (each.key not in found or not found[each.key].bound):
                 found[each.key] = each

@@ -5,7 +5,6 @@ import re
 from postmortem import wording
 
 LONGEST = 2000  # characters that are looked at; a batch of values can run to megabytes
-_TELLING = 100  # of those tell two statements apart, since servers and people cut the rest
 
 _COMMENT = re.compile(r"/\*.*?(?:\*/|$)|--\s[^\n]*")
 _VALUE = re.compile(r"'(?:[^'\\]|\\.|'')*+'?|\$\d+|%s|(?<![\w.])-?\d+(?:\.\d+)?\b")
@@ -33,7 +32,7 @@ def shape(query: str) -> str:
 
 def fingerprint(query: str) -> str:
     """What a slow log's, a session's and a server's own spelling of one statement share."""
-    return _LIST.sub("(?)", re.sub(r"[\s`\"]+", "", shape(query))).lower()[:_TELLING]
+    return _LIST.sub("(?)", re.sub(r"[\s`\"]+", "", shape(query))).lower()
 
 
 def brief(query: str, most: int = 90) -> str:

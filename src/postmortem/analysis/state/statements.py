@@ -4,6 +4,8 @@ import pandas as pd
 
 from postmortem.analysis.state import sql
 
+CLOSE = 1.5
+
 _SUMS = ["calls", "total_s", "rows", "rows_examined", "lock_s"]
 _KEY = ["service", "statement"]
 
@@ -30,13 +32,7 @@ def totals(queries: pd.DataFrame, baseline: pd.DataFrame) -> pd.DataFrame:
     before = pd.concat([before, first[~first["service"].isin(before["service"])]])
     table = _summed(last, _KEY)
     earlier = table[_KEY].join(_summed(before, _KEY).set_index(_KEY)[_SUMS], on=_KEY)
-    fell = (table["calls"] < earlier["calls"]) | (table["total_s"] < earlier["total_s"])
-    # After a restart, no total is to the microsecond what it was.
-    is_same = (table["calls"] == earlier["calls"]) & (table["total_s"] == earlier["total_s"])
-    any_fell, any_same = (
-        each.groupby(table["service"]).transform("any") for each in (fell, is_same)
-    )
-    ran_on = any_same & ~any_fell
+    ran_on = _ran_on(table, earlier)
     table[_SUMS] = table[_SUMS] - earlier[_SUMS].fillna(0).mul(ran_on, axis="index")
     table = table.assign(
         calls_before=earlier["calls"],
@@ -45,6 +41,22 @@ def totals(queries: pd.DataFrame, baseline: pd.DataFrame) -> pd.DataFrame:
         is_compared=table["service"].isin(before["service"]),
     )
     return _ranked(table[table["calls"] > 0])
+
+
+def _ran_on(table: pd.DataFrame, earlier: pd.DataFrame) -> pd.Series:
+    """Whether each total continues the earlier one, as it does unless the server was restarted.
+
+    After a restart, no total is to the microsecond what it was, and few are just above it.
+    """
+    grew = (table["calls"] / earlier["calls"]).where(table["total_s"] >= earlier["total_s"], 0)
+    grew = grew.where(earlier["calls"].notna())
+    is_same = (grew == 1) & (table["total_s"] == earlier["total_s"])
+    is_close = grew.between(1, CLOSE).where(grew.notna()).astype(float)
+    services = table["service"]
+    goes_on = is_same.groupby(services).transform("any") | (
+        is_close.groupby(services).transform("mean") > 0.7
+    )
+    return goes_on & ~(grew < 1)
 
 
 def _named(queries: pd.DataFrame) -> pd.DataFrame:

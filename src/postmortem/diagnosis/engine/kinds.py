@@ -64,6 +64,7 @@ SLOWNESS = DELAYS | _kinds(
 )
 ANYTHING = FAILURES | SLOWNESS
 _ERRORS = FAILURES - {"timed-out-requests"}  # an error ends a request, and keeps none waiting
+_WAITS = _kinds("slow-requests timed-out-requests slowdown stalls")
 _GROWTH = SLOWNESS | _kinds("out-of-memory small-heap gc-pressure restarts")
 _DEMAND = SLOWNESS | _kinds("gc-pressure host")
 _LOCKED = _kinds("lock-wait lock-holder lock-queue")
@@ -126,14 +127,16 @@ KINDS = {
     "gc-pressure":           Kind(_FAULT,     Stage.BLOCKING,  40, SLOWNESS),
     "less-capacity":         Kind(_SUSPECT,   Stage.CHANGE,    39, SLOWNESS),
     "pool-wait":             Kind(_SUSPECT,   Stage.BACKLOG,   38, FAILURES | DELAYS),
-    "lock-profile":          Kind(_SUSPECT,   Stage.BLOCKING,  36, DELAYS),
-    "sockets":               Kind(_SUSPECT,   Stage.BACKLOG,   35, DELAYS),
+    "lock-profile":          Kind(_SUSPECT,   Stage.BLOCKING,  37, DELAYS),
+    "sockets":               Kind(_SUSPECT,   Stage.BACKLOG,   36, DELAYS),
+    "cache-misses":          Kind(_MECHANISM, Stage.STATE,     35, _MISSES),
     "slow-dependency":       Kind(_MECHANISM, Stage.BLOCKING,  34, SLOWNESS | {"retry-storm"}),
     "lock-queue":            Kind(_MECHANISM, Stage.BLOCKING,  33, ANYTHING),
     "hot-path":              Kind(_SUSPECT,   Stage.WORK,      33, DELAYS - _EITHER),
     "host":                  Kind(_SUSPECT,   Stage.BACKLOG,   25, DELAYS),
     "large-collection":      Kind(_SUSPECT,   Stage.STATE,     24, _GROWTH - SLOWNESS),
-    "open-transactions":     Kind(_SUSPECT,   Stage.BACKLOG,   22, DELAYS),
+    "open-transactions":     Kind(_SUSPECT,   Stage.BACKLOG,   22, _WAITS),
+    "lone-wait":             Kind(_SUSPECT,   Stage.BLOCKING,  21, _WAITS),
     # These share a priority, so that the first to be logged is the answer.
     "crash":                 Kind(_FAULT,     Stage.BLOCKING,  20, FAILURES),
     "own-words":             Kind(_WORDS,     Stage.BLOCKING,  20, _ERRORS),
@@ -150,6 +153,7 @@ KINDS = {
     "different-settings":    Kind(_LEAD,      Stage.STATE,      9, ANYTHING),
     "slow-statement":        Kind(_LEAD,      Stage.BLOCKING,   8, SLOWNESS),
     "more-calls":            Kind(_LEAD,      Stage.WORK,       7, DELAYS),
+    "shared-wait":           Kind(_LEAD,      Stage.WAITING,    7, DELAYS),
     "all-in-use":            Kind(_LEAD,      Stage.BACKLOG,    7, FAILURES | DELAYS),
     "slow-service":          Kind(_LEAD,      Stage.WAITING,    6, SLOWNESS - {"exhausted-pool"}),
     "failing-service":       Kind(_LEAD,      Stage.WAITING,    6, FAILURES),
@@ -187,5 +191,6 @@ SEEN_AS = {
     "lock-wait": _LOCKED,
     "resource-leak": _kinds("pool-leak"),
     "emptied-cache": _kinds("more-calls"),
+    "cache-misses": _kinds("more-calls"),
     "blocking-command": _kinds("stalled"),
 }

@@ -19,7 +19,8 @@ _NAME = re.compile(
     r"|(?<=[a-z\d]:)\d{4,5}\b|(?<=port[ =])\d{4,5}\b"
 )
 _SETS_A_VALUE = re.compile(r"(?i)=|->|→|\b(?:set|changed|switched) to\b|abled\b|\b(?:on|off)$")
-_TELLING_VALUE = re.compile(r"(?![1-5]0\d$)\d{3,}|[\w/:-]*[._/:-][\w./:-]{3,}")  # no HTTP status
+_ADDRESSES = re.compile(r"(?<![\w.-])[\w.-]+:\d{2,5}\b|(?<=[/@])[a-z]\w*[.-][\w.-]+")
+_TELLING_VALUE = re.compile(r"[\w/:-]*[._/:-][\w./:-]{3,}")
 _PATHS = re.compile(r"/\S+")
 
 
@@ -76,11 +77,14 @@ def _tie(case: Case, story: Story, change: Observation, sign: Observation) -> _T
     if change.tentative and not (is_near and lead and lead.total_seconds() > 0):
         return None
     text = f"{sign.quote} {sign.subject if sign.is_mechanism else ''}"
-    if name := _shared_name(change.quote, text):
+    is_a_setting = change.table == "config"
+    if name := _shared_name(
+        change.quote.partition(" = ")[0] if is_a_setting else change.quote, text
+    ):
         return _Tie(Firmness.NAME, f"it names {name}")
     if (table := _indexed(change.quote, sign.objects)) and change.service == sign.service:
         return _Tie(Firmness.NAME, f"it changes an index of {table}")
-    if change.table == "config":
+    if is_a_setting:
         return _tie_of_a_setting(change, sign)
     is_own = change.service == sign.service
     words = sorted(_words(change.quote) & _words(text))
@@ -96,19 +100,23 @@ def _tie(case: Case, story: Story, change: Observation, sign: Observation) -> _T
 
 
 def _tie_of_a_setting(change: Observation, sign: Observation) -> _Tie | None:
-    """It has no time, but was in force during the fault, which a logged change may not be."""
+    """It has no time to tie it, and a release changes dozens, so one common word is not enough."""
     key, _, value = change.quote.partition(" = ")
-    if _TELLING_VALUE.fullmatch(value) and re.search(
-        rf"(?<![\w.]){re.escape(value)}\b", sign.quote
-    ):
-        return _Tie(Firmness.NAME, f"the error names its value, {value}")
+    words = sorted(_words(key) & _words(f"{sign.quote} {sign.subject}"))
+    for part in filter(None, [value, *_ADDRESSES.findall(value)]):
+        is_named = re.search(rf"(?<![\w.]){re.escape(part)}(?![\d_])", sign.quote)
+        if is_named and (_TELLING_VALUE.fullmatch(part) or words or f":{part}" in sign.quote):
+            return _Tie(Firmness.NAME, f"the error names its value, {part}")
     if change.service != sign.service:
         return None
     if change.symbols & sign.symbols:
         return _Tie(Firmness.WORDS, f"only {change.instance} has it, and only it is harmed")
-    if words := sorted(_words(key) & _words(f"{sign.quote} {sign.subject}")):
+    is_shorter = "timeout" in words and change.figures.get("value", 0) < change.figures.get(
+        "usual", 0
+    )
+    if words[1:] or is_shorter or (words and sign.is_mechanism and change.figures):
         quoted = wording.listing(f"“{word}”" for word in words[:2])
-        return _Tie(Firmness.WORDS if words[1:] else Firmness.HINT, f"both mention {quoted}")
+        return _Tie(Firmness.WORDS, f"both mention {quoted}")
     return None
 
 
@@ -142,7 +150,8 @@ def _after(said: str, change: Observation) -> str:
 
 def _as_cause(change: Observation, sign: Observation, tie: _Tie) -> Observation:
     said = sign.title.partition(", logged as")[0]
-    least = Firmness.WORDS if _SETS_A_VALUE.search(change.quote) else Firmness.NAME
+    is_announced = change.table != "config" and _SETS_A_VALUE.search(change.quote)
+    least = Firmness.WORDS if is_announced else Firmness.NAME
     return replace(
         change,
         title=f"{change.title}: {said}" if change.table == "config" else _after(said, change),

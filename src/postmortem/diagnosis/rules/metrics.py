@@ -9,8 +9,9 @@ import pandas as pd
 from postmortem import wording
 from postmortem.analysis import metrics
 from postmortem.analysis.metrics.meanings import UNTOLD, Measure
+from postmortem.analysis.metrics.series import Series
 from postmortem.analysis.metrics.shifts import FALLS, RISES, SHIFT_RATIO, Shift
-from postmortem.analysis.metrics.survey import Survey
+from postmortem.analysis.metrics.survey import FEWEST_TO_JUDGE, Survey
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.observations import (
     Cleared,
@@ -20,6 +21,7 @@ from postmortem.diagnosis.observations import (
     in_source,
     rule,
 )
+from postmortem.evidence.model import Evidence
 
 LONG_BACKLOG = 10
 MOST_SHIFTS = 3  # of harm in one source, and as many that may be none; the first counts the rest
@@ -38,9 +40,7 @@ _TOO_FEW = "the same metrics over a range of time that starts before the inciden
 @rule("Shifts in metrics", needs="metrics")
 def level_shifts(case: Case) -> Outcome:
     ranges = {each.file.name: span for each in case.incident.readings if (span := each.exported_s)}
-    survey = Survey(
-        metrics.levels(case.incident.metrics), metrics.levels(case.baseline.metrics), ranges
-    )
+    survey = Survey(_series(case.incident), _series(case.baseline), ranges)
     shifts = survey.shifts()
     news = [each for each in shifts if _is_news(each)]
     if any(map(_is_harm, news)):
@@ -55,6 +55,12 @@ def level_shifts(case: Case) -> Outcome:
         for rank, each in enumerate(chosen)
     ]
     return found or _cleared(survey, shifts)
+
+
+def _series(evidence: Evidence) -> list[Series]:
+    """A status page counts from the server's start, so a look or two at it is no level."""
+    pages, found = set(evidence.counters["file"]), metrics.levels(evidence.metrics)
+    return [each for each in found if each.file not in pages or len(each.values) >= FEWEST_TO_JUDGE]
 
 
 def _is_news(shift: Shift) -> bool:

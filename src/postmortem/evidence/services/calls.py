@@ -7,7 +7,7 @@ import pandas as pd
 
 from postmortem.analysis.logs.failures import is_failure
 from postmortem.analysis.requests.traffic import OTHER
-from postmortem.evidence.services.directory import BENEATH_ALL, Directory, addresses_in
+from postmortem.evidence.services.directory import BENEATH_ALL, Directory
 
 if TYPE_CHECKING:
     from postmortem.evidence.model import Evidence
@@ -106,13 +106,14 @@ def _connected(
 
 
 def _configured(directory: Directory, config: pd.DataFrame) -> Iterator[Edge]:
-    """A store's settings name its clients, and a host's anybody."""
-    roles = config["service"].map(directory.services["role"])
-    callers = config[roles.isin(["proxy", "application"])]
+    """A proxy's address among an application's settings is its own, as users know it."""
+    callers = config[~config["service"].map(directory.services["role"]).isin(BENEATH_ALL)]
     for row in callers[["service", "value"]].dropna().drop_duplicates().itertuples():
-        callees = (directory.at(each.spelt) for each in addresses_in(row.value))
-        inner = (name for name in callees if name and directory.role(name) != "proxy")
-        yield from ((row.service, callee) for callee in inner)
+        if directory.role(callee := directory.named_at(row.value, row.service)) not in (
+            "",
+            "proxy",
+        ):
+            yield row.service, callee
 
 
 def _by_role(

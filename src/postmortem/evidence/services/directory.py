@@ -31,6 +31,7 @@ _LISTENS = re.compile(
     r"(?i)(?:listen\w*|serving|running on|bound to|binding to|started on port\S*|\bport=)\D{0,40}?"
     r"(?:(?:\d+\.){3}\d+\D{1,8}|:|\b)(\d{2,5})\b(?!\.\d)"
 )
+_HOST = re.compile(r"\bhost=([\w.-]+)")
 _OWN_ADDRESS = (
     r"(?i)^(?:(?:app|http|server|listen|bind)[_.])?(?:port|addr(?:ess)?)$"
     r"|(?:^|\.)(?:listen|bind|listen_port|connector\.port)$"
@@ -139,6 +140,13 @@ class Directory:
         if self.role(speaker) in _SERVERS:  # the other addresses in their logs are clients'
             return next((name for name in named if self.role(name) in _SERVERS), "")
         return next(named, "")
+
+    def named_at(self, setting: str, owner: str) -> str:
+        """The service at an address or a host's name. A store calls no application."""
+        hosts = [*(each.spelt for each in addresses_in(setting)), *_HOST.findall(setting)]
+        named = (name for name in map(self.at, hosts) if name and name != owner)
+        is_store = self.role(owner) in _SERVERS
+        return next((name for name in named if not is_store or self.role(name) in _SERVERS), "")
 
     def supervised(self, text: str) -> str | None:
         """The service that a supervisor or the kernel speaks of: by name, or the only one."""

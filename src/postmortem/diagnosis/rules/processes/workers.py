@@ -183,8 +183,7 @@ def spinning_thread(case: Case) -> Outcome:
         top.get(key, 0) for key in zip(stuck["source"], stuck["native_id"].fillna(0), strict=True)
     ]
     stuck = stuck.assign(cpu_share=stuck["cpu_share"].where(stuck["cpu_share"] > in_top, in_top))
-    spun_before = usual.loc[usual["cpu_share"] >= SPINNING, "at"]
-    spinning = stuck[(stuck["cpu_share"] >= SPINNING) & ~stuck["at"].isin(spun_before)]
+    spinning = stuck[_spins(stuck) & ~stuck["at"].isin(usual.loc[_spins(usual), "at"])]
     if spinning.empty:
         most = wording.percent(max(stuck["cpu_share"], default=0))
         return Cleared(f"threads that stay in one function use at most {most} of a core")
@@ -192,16 +191,18 @@ def spinning_thread(case: Case) -> Outcome:
     return [_spinning(case, spinning.loc[index]) for index in busiest]
 
 
+def _spins(stuck: pd.DataFrame) -> pd.Series:
+    return (stuck["cpu_share"] >= SPINNING) | (stuck["runs"] & ~(stuck["cpu_share"] > 0))
+
+
 def _spinning(case: Case, thread: pd.Series) -> Observation:
-    at, share = place(case, thread["stack"]), wording.percent(thread["cpu_share"])
+    at, is_measured = place(case, thread["stack"]), thread["cpu_share"] > 0
+    uses = f"uses {wording.percent(thread['cpu_share'])} of a core" if is_measured else "runs"
     return Observation(
         kind="spinning-thread",
-        tentative=thread["dumps"] <= 2,
+        tentative=thread["dumps"] <= 2 or not is_measured,
         subject=at,
-        title=(
-            f"{thread['thread']} uses {share} of a core and is in {at} in all {thread['dumps']}"
-            " dumps"
-        ),
+        title=f"{thread['thread']} {uses} and is in {at} in all {thread['dumps']} dumps",
         evidence=[cite_thread(case, thread, "has not left this function")],
         next_step="See whether this loop can end, and whether it should block when idle.",
         strength=thread["cpu_share"],

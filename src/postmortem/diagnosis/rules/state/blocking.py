@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import pandas as pd
@@ -11,10 +12,11 @@ from postmortem.analysis import waits
 from postmortem.analysis.state import sessions, sql
 from postmortem.analysis.state.sessions import DEADLOCKED, IN_TRANSACTION
 from postmortem.diagnosis.case import Case
-from postmortem.diagnosis.observations import Cleared, Observation, Outcome, rule
+from postmortem.diagnosis.observations import Cleared, Observation, Outcome, Unchecked, rule
 
 QUEUE = 3  # sessions; one or two is how locks work, unless they wait for long
 LASTING_S, LONG_S = 1, 10
+MOST_CHAINS = 3  # of one snapshot, the longest
 
 
 @rule("Sessions blocked by a lock", needs="sessions")
@@ -22,36 +24,45 @@ def blocked_sessions(case: Case) -> Outcome:
     table = sessions.completed(case.incident.sessions)
     edges = sessions.blockers(table, case.incident.locks)
     found = [each for rows in sessions.snapshots(table) for each in _seen_in(case, rows, edges)]
-    clients = sessions.of_clients(table)
-    waiting = max(
-        (sessions.is_waiting(rows).sum() for rows in sessions.snapshots(clients)), default=0
-    )
-    most = max(map(len, sessions.snapshots(clients)), default=0)
-    briefly = ", and not for long" if waiting else ""
-    return found or Cleared(
-        f"{waiting or 'none'} of {wording.count(most, 'session')} waited for a lock{briefly}"
-    )
+    listed = list(sessions.snapshots(sessions.of_clients(table)))
+    if not found and not table["state"].count():
+        return Unchecked("the sessions with their states, listed by a user who may see them all")
+    waiting = max((sessions.is_waiting(rows).sum() for rows in listed), default=0)
+    most = wording.count(max(map(len, listed), default=0), "session")
+    but = ", but not for long or no more than in the baseline" if waiting else ""
+    return found or Cleared(f"{waiting or 'none'} of {most} waited for a lock{but}")
 
 
 def _seen_in(case: Case, rows: pd.DataFrame, edges: pd.DataFrame) -> Iterator[Observation]:
     own = edges[edges.index.isin(rows.index)]
     cycles, heads = waits.cycles(own["blocker"]), waits.heads(own["blocker"])
-    for _, cycle in cycles.groupby(cycles):
+    for _, cycle in islice(cycles.groupby(cycles), MOST_CHAINS):
         yield from _deadlocked(case, rows.loc[cycle.index])
-    for head, behind in heads.groupby(heads):
-        if _is_a_queue(waiters := rows.loc[behind.index]):
-            yield _blocked(case, rows.loc[[head]], waiters, own.loc[behind.index])
+    for head in heads.value_counts().index[:MOST_CHAINS]:
+        if _is_a_queue(case, waiters := rows.loc[heads.index[heads == head]]):
+            yield _blocked(case, rows.loc[[head]], waiters, own.loc[waiters.index])
     unexplained = rows[sessions.is_waiting(rows) & (rows["state"] != DEADLOCKED)].drop(
         own.index, errors="ignore"
     )
-    if _is_a_queue(unexplained):
+    if _is_a_queue(case, unexplained):
         yield _queue(case, unexplained)
 
 
-def _is_a_queue(waiters: pd.DataFrame) -> bool:
-    """A list with no ages cannot show that a wait is brief."""
-    longest = waiters["age_s"].max()
-    return bool(longest >= LONG_S or (len(waiters) >= QUEUE and not longest < LASTING_S))
+def _is_a_queue(case: Case, waiters: pd.DataFrame) -> bool:
+    """A list with no ages cannot show that a wait is brief. Some always wait, as for a lease."""
+    longest, before = waiters["age_s"].max(), case.baseline.sessions
+    alike = before[sessions.is_waiting(before) & before["query"].isin(waiters["query"])]
+    usual = max(map(len, sessions.snapshots(alike[alike["age_s"] >= LASTING_S])), default=0)
+    lasts = longest >= LONG_S or (len(waiters) >= QUEUE and not longest < LASTING_S)
+    return bool(lasts and len(waiters) > 2 * usual)
+
+
+def _may_be_aside(case: Case, waiters: pd.DataFrame) -> bool:
+    """One or two that are of no known service, or that waited while users were still well."""
+    if len(waiters) >= QUEUE or not case.incident.span:
+        return False
+    is_ours = any(map(case.incident.directory.at, sessions.owner(waiters)))
+    return not is_ours or waiters["age_s"].min() > 2 * case.incident.covered_s
 
 
 def _table(case: Case, waiters: pd.DataFrame) -> str:
@@ -67,7 +78,7 @@ def _queue(case: Case, waiters: pd.DataFrame) -> Observation:
     title = f"{wording.count(len(waiters), 'session waits', 'sessions wait')} for a lock"
     title += f" on {table}" if table else ""
     return Observation(
-        kind="lock-queue",
+        kind="lone-wait" if _may_be_aside(case, waiters) else "lock-queue",
         subject=table or "a lock",
         title=title + (f", for up to {wording.duration(longest)}" if pd.notna(longest) else ""),
         evidence=[case.cite(first, "has waited longest")],
@@ -111,7 +122,7 @@ def _blocked(
     title += f" that {wording.count(len(waiters), 'session waits', 'sessions wait')} for"
     return replace(
         found,
-        kind="blocked-sessions",
+        kind="blocked-sessions" if queue.kind == "lock-queue" else queue.kind,
         onset=_began(case, waiters),
         title=title + _behind_a_change(waiters),
         next_step=(

@@ -9,7 +9,7 @@ import pandas as pd
 from postmortem import wording
 from postmortem.analysis.state import sql, statements
 from postmortem.diagnosis.case import Case
-from postmortem.diagnosis.observations import Cleared, Observation, Outcome, rule
+from postmortem.diagnosis.observations import Cleared, Observation, Outcome, Unchecked, rule
 
 BLOCKED_S, BLOCKED_SHARE = 1, 0.25  # in all, and of the time that the harm lasted
 FULL_LOG = 8  # calls; a log of the latest few may show only the end of the trouble
@@ -28,6 +28,9 @@ def commands(case: Case) -> Outcome:
             found += _emptying(case, new[new["query"].str.contains(product.empties)])
         altering = new[new["query"].map(sql.alters) > 0].tail(MOST_CHANGES)
         found += [_altered(case, row) for row in altering.itertuples()]
+    times = case.incident.queries["time"]
+    if not found and times.notna().all() and case.during(case.incident.queries).empty:
+        return Unchecked("the slow log of that time; if this is it, set its tz")
     return found or Cleared("none held up a whole server, emptied a cache or changed a schema")
 
 
@@ -45,6 +48,8 @@ def _blocking(case: Case, queries: pd.DataFrame) -> Iterator[Observation]:
         blocked, slowest = own["total_s"].sum(), next(own.nlargest(1, "total_s").itertuples())
         covered = (own["time"].max() - own["time"].min()).total_seconds() + slowest.total_s
         seconds = min(case.seconds, covered) if len(own) >= FULL_LOG else case.seconds
+        if not case.incident.span and blocked < BLOCKED_SHARE * covered:
+            blocked = slowest.total_s  # a slow log alone may go back months
         if blocked < max(BLOCKED_S, BLOCKED_SHARE * seconds):
             continue
         calls_of = f", in {len(own)} calls" if blocked > 1.1 * slowest.total_s else ""

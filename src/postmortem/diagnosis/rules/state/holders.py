@@ -15,6 +15,7 @@ from postmortem.evidence.model import Evidence
 
 MOST, MUCH = 0.5, 0.3  # of a resource is one holder's, to be the answer and to be named
 FEWEST = 10
+_LIBRARIES = "libraries"  # which a JVM keeps open
 
 
 class Holder(NamedTuple):
@@ -63,6 +64,8 @@ def _kind_of_descriptor(row: Any, listening: set[str]) -> str:
         whose = "from clients" if local.rpartition(":")[2] in listening else f"to {peer}"
         state = f" in {row.state}" if pd.notna(row.state) and row.state != "ESTABLISHED" else ""
         return f"sockets {whose}{state}"
+    if name.endswith(".jar"):
+        return _LIBRARIES
     if name.startswith("/") and row.type in ("REG", "DIR"):
         return f"files in {PurePosixPath(name).parent}"
     return "pipes" if row.type == "FIFO" else f"of the type {row.type}"
@@ -82,7 +85,7 @@ def _of_descriptors(case: Case, usage: Usage) -> Holder | None:
     words = f"{len(own)} of {len(rows)} are {kind}" + (f", which is {peer}" if peer else "")
     # A server that is stuck cannot close the sockets that its clients give up on.
     is_unclosed = bool(called) and kind.endswith("CLOSE_WAIT")
-    leaks = is_unclosed or not kind.startswith("sockets")
+    leaks = is_unclosed or not kind.startswith(("sockets", _LIBRARIES))
     return Holder(words, first, leaks, leaks, "" if leaks or not called else peer or called[1])
 
 

@@ -4,6 +4,7 @@ A full pool is mostly a symptom. It is a cause where a log says that it refused 
 limit was lowered, or where its holders do nothing with it.
 """
 
+import re
 from dataclasses import replace
 
 from postmortem import wording
@@ -17,6 +18,8 @@ from postmortem.diagnosis.rules.state.holders import Holder
 from postmortem.evidence.services.directory import BENEATH_ALL
 
 STILL_HIGH = 0.6  # of the limit, for a snapshot to explain a line that says it was reached
+MANY = 100  # or with no limit in sight, so many
+_PATH = re.compile(r"(?<![\w:/.])/[\w.-]+/[\w./-]*")
 
 
 @rule("A resource at its limit", needs="usage")
@@ -34,19 +37,18 @@ def limits(case: Case) -> Outcome:
 
 def _judged(case: Case, usage: Usage) -> Observation | None:
     logged = _logged(case, usage)
-    is_high = usage.limit.when_full != "fails" and not usage.share < STILL_HIGH
-    if not (usage.is_full or (logged and is_high)):
+    if not (usage.is_full or (logged and _is_still_high(case, usage))):
         return None
-    holder, lowered = holders.of(case, usage), _lowered(case, usage)
+    holder, formerly = holders.of(case, usage), lowered(case, usage)
     if not (usage.bound or holder):
         return None
-    found = _observed(case, usage, holder, lowered)
+    found = _observed(case, usage, holder, formerly)
     if not logged:
-        return replace(found, kind=_kind(case, usage, holder, lowered))
+        return replace(found, kind=_kind(case, usage, holder, formerly))
     return replace(
         logged,
         kind="resource-leak" if holder and holder.leaks else logged.kind,
-        title=found.title,
+        title=found.title + ("" if holder else "".join(logged.title.partition(": “")[1:])),
         evidence=[*found.evidence, *logged.evidence],
         next_step=found.next_step if holder and holder.leaks else logged.next_step,
         blames=found.blames,
@@ -57,6 +59,13 @@ def _judged(case: Case, usage: Usage) -> Observation | None:
     )
 
 
+def _is_still_high(case: Case, usage: Usage) -> bool:
+    """A list that was taken after a restart says nothing of what ran out."""
+    bounds = [each.bound.value for each in (usage, *_usual(case, usage)) if each.bound]
+    least = STILL_HIGH * bounds[0] if bounds else MANY
+    return usage.limit.when_full != "fails" and usage.used.value >= least
+
+
 def _logged(case: Case, usage: Usage) -> Observation | None:
     """A line that says the same, of this service or of one on this host."""
     is_a_hosts = case.incident.directory.role(usage.service) in BENEATH_ALL
@@ -65,8 +74,30 @@ def _logged(case: Case, usage: Usage) -> Observation | None:
         for each in case.troubles
         if each.signature and each.signature.subject == usage.limit.subject
     )
-    counted = (each for each in said if each.kind != "note")
+    counted = (each for each in said if each.kind != "note" and _may_be_meant(case, usage, each))
     return next((each for each in counted if is_a_hosts or each.service == usage.service), None)
+
+
+def _may_be_meant(case: Case, usage: Usage, logged: Observation) -> bool:
+    """Of several disks: that of a path in the line, or else the one that is newly or alone full."""
+    if "mount" not in dict(usage.labels):
+        return True
+    own = (
+        e for e in case.incident.resources if (e.instance, e.limit) == (usage.instance, usage.limit)
+    )
+    disks = {dict(each.labels)["mount"].rstrip("/") + "/": each for each in own}
+    if paths := [path for path in _PATH.findall(logged.quote) if path not in logged.routes]:
+        mounts = [mount for mount in disks if paths[-1].startswith(mount)]
+        return bool(mounts) and disks[max(mounts, key=len)] is usage
+    full = {
+        mount: each for mount, each in disks.items() if each.is_full and not _was_full(case, each)
+    }
+    named = [each for mount, each in full.items() if logged.service in mount]
+    return [each is usage for each in named or full.values()] == [True]
+
+
+def _was_full(case: Case, usage: Usage) -> bool:
+    return any(each.is_full for each in case.baseline.resources if each.key == usage.key)
 
 
 def _usual(case: Case, usage: Usage) -> list[Usage]:
@@ -76,24 +107,24 @@ def _usual(case: Case, usage: Usage) -> list[Usage]:
     return before or [each for each in peers if each.instance != usage.instance]
 
 
-def _lowered(case: Case, usage: Usage) -> float | None:
+def lowered(case: Case, usage: Usage) -> float | None:
     """What the limit is otherwise, if that is well above."""
     least = min((each.bound.value for each in _usual(case, usage) if each.bound), default=0)
     is_set = usage.bound and not usage.limit.free
     return least if is_set and usage.bound and least >= 1.5 * usage.bound.value else None
 
 
-def _kind(case: Case, usage: Usage, holder: Holder | None, lowered: float | None) -> str:
+def _kind(case: Case, usage: Usage, holder: Holder | None, formerly: float | None) -> str:
     """Where no log says that it was reached."""
     when_full = _when_full(case, usage)
-    was_full = any(e.is_full for e in case.baseline.resources if e.key == usage.key) and not lowered
-    if was_full or when_full == "evicts" or case.is_unfelt:
+    if when_full == "evicts" or case.is_unfelt or (_was_full(case, usage) and not formerly):
         return "note"
     if holder and holder.leaks:
         return "resource-leak"
-    if lowered or (holder and holder.is_idle):
+    if formerly:
         return "limit-reached"
-    if when_full == "fails":
+    is_hoarded = holder and holder.is_idle and usage.is_used_up
+    if when_full == "fails" or is_hoarded:
         return "full" if case.incident.has("exemplars") else "exhausted"
     return "all-in-use"
 
@@ -101,22 +132,23 @@ def _kind(case: Case, usage: Usage, holder: Holder | None, lowered: float | None
 def _when_full(case: Case, usage: Usage) -> str:
     key, _, wanted = usage.limit.evicts_unless.partition("=")
     config = case.incident.config
-    stated = key and analysis.setting(config[config["service"] == usage.service], key)
+    own = (config[config[name] == getattr(usage, name)] for name in ("instance", "service"))
+    stated = next(filter(None, (analysis.setting(each, key) for each in own)), None)
     return "evicts" if key and not (stated and stated.value == wanted) else usage.limit.when_full
 
 
 def _observed(
-    case: Case, usage: Usage, holder: Holder | None, lowered: float | None
+    case: Case, usage: Usage, holder: Holder | None, formerly: float | None
 ) -> Observation:
     limit, bound, leaks = usage.limit, usage.bound, bool(holder and holder.leaks)
     spell = wording.size if limit.unit == "bytes" else wording.number
-    if leaks:
-        title = f"{usage.service} leaks {limit.what}, and has reached its limit"
-    else:
-        title = f"{usage.service} has used up its {usage.name}"
+    what = "leaks" if leaks else "has used up its" if usage.is_full else "ran out of"
+    title = f"{usage.service} {what} {usage.name}"
     title += f" ({limit.subject})" if limit.subject != limit.what else ""
     title += f", {spell(usage.used.value)} of {spell(bound.value)}" if bound else ""
-    title += f", since the limit was lowered from {spell(lowered)}" if lowered else ""
+    title += " when listed" if bound and not usage.is_full else ""
+    title += f" with {usage.waiting:,.0f} waiting" if usage.waiting else ""
+    title += f", since the limit was lowered from {spell(formerly)}" if formerly else ""
     rows = [(usage.used.row, "what is used"), (bound and bound.row, "its limit")]
     rows = [(holder and holder.row, "who uses it"), *rows][: 2 if holder and not bound else 3]
     cited = {(row.file, row.line): (row, note) for row, note in reversed(rows) if row}
@@ -128,8 +160,8 @@ def _observed(
         next_step=(
             "Find the code that opens these, and close them on every path."
             if leaks
-            else f"Put {limit.subject} back to {spell(lowered)}."
-            if lowered
+            else f"Put {limit.subject} back to {spell(formerly)}."
+            if formerly
             else "See what holds them, and for how long, before raising the limit."
         ),
         service=usage.service,

@@ -3,9 +3,11 @@
 Each is a change, and whether it counts is the engine's to say.
 """
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import pandas as pd
@@ -15,8 +17,10 @@ from postmortem.analysis.state import settings as analysis
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, Unchecked, rule
 from postmortem.evidence.services.directory import own_addresses
+from postmortem.masking import MASK
 
 MOST_CHANGES = 60  # of one service; more are another release's file, and tie by chance
+_AMOUNT = re.compile(r"(\d+(?:\.\d+)?) ?([a-zA-Z]*)")
 _CAPACITY = re.compile(
     r"(?i)pool.?(?:size|max)|max.?(?:\w+.?)?(?:conn|thread|worker|child|pool|open|active|client|proc)"
     r"|(?:workers|threads|concurrency|processes|connections|connection.?limit)$"
@@ -25,35 +29,39 @@ _CAPACITY = re.compile(
 
 @rule("Different settings", needs="config")
 def settings(case: Case) -> Outcome:
-    config = case.incident.config
-    table = analysis.differences(config, case.baseline.config)
+    compared = analysis.compared(case.incident.config, case.baseline.config)
+    table = analysis.differing(compared)
     found = [each for _, own in table.groupby("service") for each in _of_a_service(case, own)]
-    if found:
-        return found
-    has_peers = config.groupby("service")["instance"].nunique().max() > 1
-    if not has_peers and not case.baseline.has("config"):
+    if compared.empty:
         return Unchecked("the same settings from another replica, or from a good day")
-    against = analysis.BASELINE if case.baseline.has("config") else "the other replicas"
-    count = wording.count(len(config.drop_duplicates(["service", "key"])), "setting")
-    return Cleared(f"none of {count} differs from {against}")
+    keys = compared.drop_duplicates(["service", "key"])
+    is_masked = keys["value"].str.contains(MASK, regex=False, na=False)
+    count, against = wording.count((~is_masked).sum(), "setting"), keys["against"].unique()
+    secrets = wording.count(is_masked.sum(), "secret", "secrets")
+    but = f"; {secrets} could not be compared" if is_masked.any() else ""
+    return found or Cleared(f"none of {count} differs from {' or '.join(against)}{but}")
 
 
 def _of_a_service(case: Case, table: pd.DataFrame) -> Iterator[Observation]:
+    said = " ".join(each.words for each in case.troubles).lower()
+    is_said = [any(str(e).lower() in said for e in pair) for pair in table[["key", "value"]].values]
+    is_telling = table["key"].str.contains(_CAPACITY) | pd.Series(is_said, table.index)
+    table = pd.concat([table[is_telling], table[~is_telling]])
     alike = table.groupby(["key", "value"], dropna=False, sort=False)
-    changes = [_changed(case, rows) for _, rows in alike][:MOST_CHANGES]
+    lone = table[alike["key"].transform("size") == 1]["instance"].value_counts()
+    changes = [_changed(case, rows, lone) for _, rows in islice(alike, MOST_CHANGES)]
     yield from changes
-    for (_, rows), change in zip(alike, changes, strict=False):
-        if _is_less_capacity(row := next(rows.itertuples())):
-            title = f"{change.title}, which leaves it less capacity"
-            yield replace(change, kind="less-capacity", title=title, strength=float(row.usual))
-    service, names = table["service"].iloc[0], [each.subject for each in changes]
+    for change in filter(_is_less_capacity, changes):
+        title = f"{change.title}, which leaves it less capacity"
+        yield replace(change, kind="less-capacity", title=title, strength=change.figures["usual"])
+    service, names = table["service"].iloc[0], list(table["key"].unique())
     yield Observation(
         kind="different-settings",
         subject="settings",
         title=(
             changes[0].title
-            if len(changes) == 1
-            else f"{alike.ngroups} settings of {service} differ: {wording.listing(names, 3)}"
+            if len(names) == 1
+            else f"{len(names)} settings of {service} differ: {wording.listing(names, 3)}"
         ),
         evidence=[each.evidence[0] for each in changes[:3]],
         next_step="Put these back one at a time, on one replica, to see which matters.",
@@ -61,20 +69,31 @@ def _of_a_service(case: Case, table: pd.DataFrame) -> Iterator[Observation]:
     )
 
 
-def _is_less_capacity(row: Any) -> bool:
-    """0 mostly means that there is no limit."""
-    are_numbers = all(re.fullmatch(r"[1-9]\d*", str(each)) for each in (row.value, row.usual))
-    return are_numbers and bool(_CAPACITY.search(row.key)) and 2 * int(row.value) <= int(row.usual)
+def _numbers(row: Any) -> dict[str, float]:
+    """Empty unless both are numbers in one unit. 0 mostly means that there is no limit."""
+    value, usual = (_AMOUNT.fullmatch(str(each)) for each in (row.value, row.usual))
+    if not value or not usual or value[2] != usual[2] or not float(value[1]):
+        return {}
+    return {"value": float(value[1]), "usual": float(usual[1])}
 
 
-def _changed(case: Case, rows: pd.DataFrame) -> Observation:
-    """`rows` are the replicas that have this value."""
+def _is_less_capacity(change: Observation) -> bool:
+    is_halved = 2 * change.figures.get("value", math.nan) <= change.figures.get("usual", 0)
+    return is_halved and bool(_CAPACITY.search(change.quote.partition(" = ")[0]))
+
+
+def _changed(case: Case, rows: pd.DataFrame, lone: pd.Series) -> Observation:
+    """`rows` are the replicas that have this value. `lone` counts what each has to itself.
+
+    That a replica alone is harmed points at a setting only if it has no other to itself.
+    """
     row, config = next(rows.itertuples()), case.incident.config
     peers = config.loc[config["service"] == row.service, "instance"].nunique()
     is_alone = len(rows) == 1 and peers > 1
     value, usual = ("unset" if pd.isna(v) else wording.clip(v, 60) for v in (row.value, row.usual))
     key = wording.clip(row.key, 70)
-    own = config[config["instance"] == row.instance]
+    is_the_one = is_alone and lone[row.instance] == 1
+    addresses = own_addresses(config[config["instance"] == row.instance]) if is_the_one else []
     return Observation(
         kind="change",
         subject=key,
@@ -86,7 +105,8 @@ def _changed(case: Case, rows: pd.DataFrame) -> Observation:
         next_step=f"Put {key} back to {usual}.",
         service=row.service,
         instance=row.instance if len(rows) == 1 else "",
-        symbols=frozenset([row.instance, *own_addresses(own)] if is_alone else ()),
+        symbols=frozenset([row.instance, *addresses] if is_the_one else ()),
         quote=f"{row.key.rpartition('.')[2]} = {row.value if pd.notna(row.value) else ''}",
-        where={"key": row.key},
+        figures=_numbers(row),
+        where={"key": row.key} if pd.notna(row.value) else {},
     )

@@ -15,16 +15,20 @@ GROWTH = 5
 FEWEST_CALLS, SLOW_S = 5, 0.05
 BUSY = 0.5  # connections that it keeps at work, on average
 RUNNING, RUNNING_S = 3, 0.5  # sessions that run it at one moment, and for how long
+A_REQUEST, MANY_CALLS = 0.1, 100  # calls for each harmed request, and enough for any number
 SCANNED = 10_000  # rows a call
+_NOT_ITS_OWN_WORK = r"(?i)^(?:IPC: SyncRep|Client|waiting for (?:a server|semi-sync))|WAL"
 
 
 @rule("An expensive statement", needs="statements")
 def expensive_statement(case: Case) -> Outcome:
     totals = statements.totals(case.incident.queries, case.baseline.queries)
-    compared, is_logged = totals[totals["is_compared"]], case.incident.queries["time"].count()
+    compared, is_logged = totals[totals["is_compared"]], len(case.during(case.incident.queries))
     found = [*_grown(case, compared), *_filling_the_slow_log(case), *_running(case)]
     if not (found or is_logged or len(compared)):
-        return Unchecked("the slow query log, or the statements' totals twice, a minute apart")
+        return Unchecked(
+            "the slow query log of that time, or the statements' totals twice, a minute apart"
+        )
     return found or Cleared(
         f"no statement both takes most of the time and has grown {wording.times(GROWTH)}"
     )
@@ -85,8 +89,11 @@ def _at_once(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
     for rows in sessions.snapshots(table):
         active = rows[(rows["state"] == sessions.ACTIVE) & ~sessions.is_waiting(rows)]
         active = active[(active["age_s"] >= RUNNING_S) & active["query"].notna()]
+        active = active[~active["wait"].str.contains(_NOT_ITS_OWN_WORK, na=False)]
         for name, own in active.groupby(active["query"].map(sql.fingerprint)):
-            if len(own) >= max(RUNNING, MOST * len(active)):
+            # The workers of a parallel query began together.
+            calls = own.assign(age_s=own["age_s"].round(1)).drop_duplicates(["query", "age_s"])
+            if len(calls) >= RUNNING and len(own) >= MOST * len(active):
                 found[name] = own
     return found
 
@@ -101,10 +108,10 @@ def _observed(case: Case, row: Any, how: str, table: str = "queries") -> Observa
     statement = sql.brief(sql.shape(row.query), 110)
     examined = getattr(row, "rows_examined", 0) / getattr(row, "calls", 1)
     scans = scans or (f", examining {examined:,.0f} rows" if examined >= SCANNED else "")
-    # A statement that locks rows may have spent its time waiting for them.
-    may_have_waited = sql.locks_rows(row.query) and not scans
+    # One that locks rows may have spent its time waiting for them, and a COMMIT for the disk.
+    may_have_waited = (sql.locks_rows(row.query) or not names) and not scans
     return Observation(
-        kind="slow-statement" if may_have_waited else "expensive-statement",
+        kind="slow-statement" if may_have_waited or _is_aside(case, row) else "expensive-statement",
         subject=f"a statement on {names[0]}" if names else sql.brief(statement, 40),
         title=f"A statement in {row.service} {how}{scans}: “{statement}”",
         evidence=[case.cite(row, "the statement")],
@@ -114,6 +121,12 @@ def _observed(case: Case, row: Any, how: str, table: str = "queries") -> Observa
         objects=frozenset(names),
         table=table,
     )
+
+
+def _is_aside(case: Case, statement: Any) -> bool:
+    """A report is slow too, but is called far too seldom to be what the requests wait for."""
+    harmed = min((each.episode.harmed for each in case.harm.felt), default=0)
+    return bool(getattr(statement, "calls", harmed) < min(A_REQUEST * harmed, MANY_CALLS))
 
 
 def _scanned(case: Case, statement: Any) -> tuple[list[str], str]:

@@ -5,7 +5,7 @@ import pandas as pd
 from postmortem import wording
 from postmortem.analysis.state import sessions, sql
 from postmortem.diagnosis.case import Case
-from postmortem.diagnosis.observations import Cleared, Observation, Outcome, rule
+from postmortem.diagnosis.observations import Cleared, Observation, Outcome, Unchecked, rule
 
 FEWEST, ABANDONED_S = 3, 10  # connections, and how long half of them have been idle
 _WAIT_FOR_A_POOL = ("limit-reached", "exhausted-pool", "pool-wait", "pool-leak")
@@ -20,6 +20,9 @@ def open_transactions(case: Case) -> Outcome:
         for name, rows in piles.items()
         if len(rows) > 2 * usual.get(name, 0)
     ]
+    idle = case.incident.sessions[case.incident.sessions["state"] == sessions.IN_TRANSACTION]
+    if not case.incident.sessions["state"].count() or idle["age_s"].isna().sum() >= FEWEST:
+        return found or Unchecked("the sessions with their states, and since when they are in them")
     but = ", beyond those of the baseline" if piles else ""
     return found or Cleared(
         f"no client has {FEWEST} connections idle in a transaction for {ABANDONED_S} s{but}"
@@ -47,11 +50,11 @@ def _abandoned(case: Case, owner: str, rows: pd.DataFrame) -> Observation:
     after = f", after “{sql.brief(last.index[0])}”" if is_one_place else ""
     title = f"{len(rows)} connections of {owner} to {oldest.service} are idle in a transaction"
     title += f" for up to {wording.duration(oldest.age_s)}{after}"
-    is_held = _awaits_another(case, service, oldest.service)
+    leaks = _starves(case, service, rows) and not _awaits_another(case, service, oldest.service)
     return Observation(
-        kind="open-transactions" if is_held or case.is_unfelt else "resource-leak",
+        kind="resource-leak" if leaks else "open-transactions",
         subject=f"connections of {owner}",
-        title=title if is_held or case.is_unfelt else f"Connections leak: {title}",
+        title=f"Connections leak: {title}" if leaks else title,
         evidence=[case.cite(oldest, "the oldest of them")],
         next_step="Find the path that runs this statement, and neither commits nor closes.",
         service=service,
@@ -63,12 +66,31 @@ def _abandoned(case: Case, owner: str, rows: pd.DataFrame) -> Observation:
 
 
 def _application(case: Case, owner: str, store: str) -> str:
-    """By the name that it gave; or the caller that is short of connections; or the only one."""
+    """By the name that it gave, or else the one caller that is short of connections."""
     calls = case.incident.calls
-    callers = list(calls.loc[calls["callee"] == store, "caller"])
-    short = {each.service for each in case.troubles if each.kind in _WAIT_FOR_A_POOL}
-    likely = [name for name in callers if name in short] or callers
-    return case.incident.directory.at(owner) or (likely[0] if len(likely) == 1 else store)
+    short = [
+        name for name in calls.loc[calls["callee"] == store, "caller"] if _is_short(case, name)
+    ]
+    return case.incident.directory.at(owner) or (short[0] if len(short) == 1 else store)
+
+
+def _is_short(case: Case, service: str) -> bool:
+    threads = case.incident.threads
+    return (
+        any(each.service == service and each.kind in _WAIT_FOR_A_POOL for each in case.troubles)
+        or any(each.service == service and each.is_full for each in case.incident.resources)
+        or "pool" in set(threads.loc[threads["service"] == service, "activity"])
+    )
+
+
+def _starves(case: Case, service: str, pile: pd.DataFrame) -> bool:
+    """They are most of what is in use, and their owner lacks connections or keeps users waiting."""
+    first, table = pile.iloc[0], case.incident.sessions
+    listed = table[(table["file"] == first["file"]) & (table["snapshot"] == first["snapshot"])]
+    in_use = listed["state"].isin([sessions.ACTIVE, sessions.IN_TRANSACTION]).sum()
+    waits = any(each.kind in ("slow-requests", "timed-out-requests") for each in case.harm.felt)
+    is_felt = _is_short(case, service) or (waits and service != first["service"])
+    return bool(2 * len(pile) >= in_use and is_felt and not case.is_unfelt)
 
 
 def _awaits_another(case: Case, service: str, store: str) -> bool:

@@ -12,6 +12,18 @@ from postmortem.evidence.services.calls import BY_ROLE, PASSED_ON
 
 NESTED = 0.6  # of a service's delay, and of its harmed requests, are another's too
 COVERS = 0.5  # of the harm's duration; a callee that recovered sooner only set it off
+SWAMPED = (
+    12  # times as many calls for each request; no retries come to so many, and any callee slows
+)
+
+
+def amplification(case: Case, callee: str, caller: str = "") -> float:
+    """How many times as many calls a service gets for each request as it did before the harm."""
+    harm = case.harm
+    outer = caller if caller in harm.requests else harm.entry
+    calm, calm_outer = (harm.calm(name).rows["count"].sum() for name in (callee, outer))
+    during, during_outer = (harm.during(name)["count"].sum() for name in (callee, outer))
+    return float(during / max(during_outer, 1) / ((calm + 1) / max(calm_outer, 1)))
 
 
 def without_inner_logs(case: Case) -> Outcome:
@@ -44,7 +56,7 @@ def _behind(case: Case, service: str, harmed: Harmed) -> Observation:
         return replace(found, kind="note")
     if is_slow and (callee := _waited_for(case, service, harmed)):
         return replace(found, kind="slow-service", blames=callee)
-    if not _is_a_leaf(case, service):
+    if not _is_a_leaf(case, service) or _is_swamped(case, service):
         return replace(found, kind="slow-service" if is_slow else "failing-service")
     route = f" {min(found.routes)}" if len(found.routes) == 1 else ""
     what = f"is slow to answer{route}" if is_slow else f"fails{route}"
@@ -59,6 +71,11 @@ def _behind(case: Case, service: str, harmed: Harmed) -> Observation:
         next_step=f"Look into {service}, and give the calls to it a timeout and a fallback.",
         strength=-math.inf,  # its own words, if it has any, say more
     )
+
+
+def _is_swamped(case: Case, service: str) -> bool:
+    """A log that begins with the harm has no calm part to tell by."""
+    return len(case.harm.calm(service).rows) > 0 and amplification(case, service) >= SWAMPED
 
 
 def _covers(case: Case, harmed: Harmed) -> bool:

@@ -50,12 +50,10 @@ def _repeated_share(rows: pd.DataFrame) -> float:
 
 def _amplified(case: Case, edge: Any) -> Iterator[Observation]:
     harm, caller, callee = case.harm, edge.caller, edge.callee
-    outer = caller if caller in harm.requests else harm.entry
     calm, during = harm.calm(callee).rows, harm.during(callee)
     if during["count"].sum() < FEWEST_CALLS:
         return
-    before = (calm["count"].sum() + 1) / max(harm.calm(outer).rows["count"].sum(), 1)
-    ratio = during["count"].sum() / max(harm.during(outer)["count"].sum(), 1) / before
+    ratio = dependencies.amplification(case, callee, caller)
     found = Observation(
         kind="more-calls",
         subject=f"calls to {callee}",
@@ -81,6 +79,7 @@ def _amplified(case: Case, edge: Any) -> Iterator[Observation]:
     )
     # Retries against a callee that fails outright are its symptom.
     harms = {each.kind for each in harm.harmed[callee] if each.episode.lasts}
+    is_retried &= ratio < dependencies.SWAMPED or bool(timeouts)
     if is_retried and ratio >= RETRIED and "failed-requests" not in harms and (timeouts or harms):
         # A callee that is slow itself may have been so first.
         yield replace(_storm(case, found, callee, timeouts[:1]), tentative=bool(harms))

@@ -14,14 +14,16 @@ from postmortem.readers.logs.requests.fields import Note
 LINE, TIME, KNOWN = "#line", "#time", "#known"
 
 _LONG_ID = r"[0-9a-f]{32}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_SERVER = r"(?:[a-z]+://[^ ]+|[0-9.]+:[0-9]+)"
 _QUOTED_OR_PAIR = expand(r'[^ "]+=(?:"$QUOTED"|$RETRIED)?|"$QUOTED"')
 # What may stand after a line's usual columns with no key, each under the key that it deserves.
 _UNNAMED = {
     "took": expand(r"(?:^|[ (\[])($SPAN)(?:[ ,.:;)\]]|$)"),
     "unnamed_s": r"(?:^| )([0-9]+\.[0-9]{3,9})(?: |$)",
-    "unnamed": r"^[ -]*([0-9]+)[ -]*$",
+    "unnamed": rf"^[ -]*(?:{_SERVER} +)?([0-9]+)(?: +{_SERVER})?[ -]*$",
     "upstream_time_s": r"(?:^| )[0-9]+\.[0-9]{3} +([0-9]+\.[0-9]{3}(?:, [0-9.]+)*)(?: |$)",
     "upstream_address": r"^.*(?:^| )([0-9]+(?:\.[0-9]+){3}:[0-9]+)(?: |$)",
+    "upstream_host": r"(?:^| )(?:https?|ajp)://([a-z0-9_.-]+:[0-9]+)/?(?: |$)",
     "rid": f"(?:^| )({_LONG_ID})(?: |$)",
 }
 
