@@ -5,7 +5,7 @@ from functools import partial
 
 import polars as pl
 
-from postmortem.masking import named, shaped
+from postmortem.masking import named, settings, shaped
 from postmortem.masking.syntax import MARK, MASK, Rule, Step, either, spelt_out
 
 __all__ = [
@@ -67,7 +67,9 @@ def mask_values(keys: Sequence[str], values: Sequence[str], extra: Sequence[str]
     """The values of settings. One that its key calls a secret is hidden whole."""
     stated = (f"{key}={'_'.join(value.split())}" for key, value in zip(keys, values, strict=True))
     return [
-        MASK if MASK in setting[len(key) :][:8] and MASK not in value[:8] else value
+        MASK
+        if MASK in setting[len(key) :][:8] and MASK not in value[:8]
+        else settings.without_secrets(value)
         for key, setting, value in zip(keys, mask_all(stated), mask_all(values, extra), strict=True)
     ]
 

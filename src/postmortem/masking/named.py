@@ -46,6 +46,9 @@ BLOCK = "[|>][+-]?"  # YAML's sign that the value is on the lines below
 _BREAK = r"(?:\n|\\+n)"
 _BREAK_IN_HTTP = rf"(?:(?:\r|\\+r)?{_BREAK})"
 _CONNECTS = r"(?:(?:PDO|mysqli)->__construct|mysqli?_connect)"  # PHP's traces show the arguments
+_IDENTIFIED = r"identified (?:with \w+ )?(?:by|as)"
+_CIPHERS = r"(?:\bcrypt|(?:pgp_sym|aes)_(?:en|de)crypt)\("
+_ENCRYPTS = either(r"\bcrypt\(", rf"{_CIPHERS}(?:[\w.$]+|'[^'\n]*'), ?")  # a password, or a key
 _ITEM = r'[^\s"\\]*[^\s"\\:]'
 _LINE_ENDS = rf'(?:{_BREAK}|\\*"(?:\W|$)|$)'
 _MEMBER = r"""(?:[^"'\\\n]|\\+[^"'\\\n])*"""
@@ -54,7 +57,8 @@ _FLAGS = {
     r"(?:mysql|mariadb)[a-z-]*": "(?-i:-p)",
     "curl": rf"(?:(?-i:-[a-zA-Z]*[uU])|--(?:proxy-)?user)(?:=|{_NEXT_ARGUMENT})?"
     rf"{QUOTE}?[\w.@-]*:",
-    r"(?:redis|valkey)-cli": f"-a(?:{_NEXT_ARGUMENT})",
+    r"(?:redis|valkey)-cli": rf"(?:-a(?:{_NEXT_ARGUMENT})|auth )",
+    "openssl": "(?-i:-k) ",
     r"(?:sshpass|mongo[a-z]*|cqlsh|beeline|(?:docker|podman|registry|az|oc) login)": (
         f"(?-i:-p)(?:{_NEXT_ARGUMENT})?"
     ),
@@ -89,7 +93,10 @@ _NAMINGS = (
 _NAMINGS_BEFORE = (
     (_ELEMENT, rf"{GAP}*(?:<!\[CDATA\[)?[^<]+<"),
     (rf"[\[(]b?{QUOTE}[\w.-]*{SECRET}{QUOTE}, ?", rf"b?{QUOTE}[^\"'\n]+{QUOTE}[\])]"),
-    (r"(?:identified (?:with \w+ )?(?:by|as)|password(?: for \S+ =)?) ", rf"[en]?{QUOTE}[^\s,]"),
+    (rf"(?:{_IDENTIFIED}|password(?: for \S+ =)?){GAP}+", rf"[en]?{QUOTE}[^\s,]"),
+    (r"(?:create|alter) user \S+ identified by ", r"\w+[0-9_$#]"),  # Oracle's has no quotes
+    (rf"{SECRET}(?: (?:not )?like | in ?\(| ?(?:!=|<>) ?)", QUOTE),
+    (_ENCRYPTS, f"{QUOTE}[^\\s,]"),
     (rf"\b(?:{PASSWORD}(?: is)?|pass:) ", STRONG),
     # In YAML, a name alone on its line may have its value on the next.
     (rf"(?:^|{_BREAK}) *[\w.-]*{SECRET}: *{MARK}?{_BREAK} +", rf"{QUOTE}?\w{_ITEM}{_LINE_ENDS}"),
@@ -125,9 +132,11 @@ _HINT = either(
     r"""(?:[\\"'%&<>\]\r\n]|\[\w*\]|[ \t]*[=:：]|\([\\"'v]|,? *value|$| +\w+=[\\"'])""",
     rf"(?:pass(?:word|wd|phrase|code)?|pwd?|secret|token|key|auth|basic)s?"
     rf"{_AND_SO_ON}[ \t|(\[/>-]+(?:[en]?{QUOTE}|{OPAQUE_START}|{STRONG})",
-    rf"{_CONNECTS}|temporary password|password-stdin|{_INSERT}",
+    rf"{_CONNECTS}|{_CIPHERS}|temporary password|password-stdin|{_INSERT}",
+    rf"(?:{_STEM}|key)s?(?: (?:not )?like | in ?\(| ?(?:!=|<>) ?){QUOTE}",
     rf"""(?:^|[ "'\[])-[\w.-]*(?:{_STEM}|key|pw)[\w.-]*[ \t,]""",
     r"requirepass|masterauth|rootpw|bindpw|identified [abw]|machine \w|set password|setuser ",
+    "authentication_string",
     r"--user[ =]|(?-i:AUTH )|\\u(?:5bc6|ff1a)",
     either(*_FLAGS) + r"""(?: |[\\"']+,)""",
 )
@@ -150,8 +159,12 @@ _ROW = (
     Span(rf"{_INSERT}\(", rf"(?:{_UNQUOTED}*{_STRING})+{_UNQUOTED}*", r"\)"),
     Span(rf"{_INSERT}{_IN_A_LINE}*\]{_BREAK}\[parameters: ", f"{_IN_A_LINE}+", r"\]"),
 )
+_IN_SQL = (
+    Span(rf"{PASSWORD} ?= ?''", r"[^\s'][^'\n]*", "''"),  # within a string, where quotes double
+    Span(rf"{_IDENTIFIED} {_STRING} replace '", r"[^'\n]+", "'"),
+)
 _MARKING = (
-    hide(_ALL_MEMBERS, *_ROW),
+    hide(_ALL_MEMBERS, *_ROW, *_IN_SQL),
     mark_after(*_NAMINGS),
     mark((either(*_COMMANDS), ""), *_NAMINGS_BEFORE),
     mark((_DOUBTFUL_NAMING, f"{QUOTE}?{OPAQUE}")),

@@ -6,7 +6,7 @@ from postmortem.masking.syntax import CODED_QUOTE, QUOTE, either, words
 PASSWORD = either(
     r"pass[_-]?(?:wor[dt]s?|wd|phrase|code)|pwd|pswd|密码",
     r"(?:[_.-]|db|pg|ssh|key|store|require|admin|user|root|smtp)pass|(?-i:[a-z]Pass)",
-    r"(?:[_.-]|bind|root)pw|masterauth",
+    r"(?:[_.-]|bind|root)pw|masterauth|authentication_string",
 )
 _KEY_KINDS = words(
     """api access account secret private priv signing encryption license master auth app

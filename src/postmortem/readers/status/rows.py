@@ -5,19 +5,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from postmortem import masking
 from postmortem.knowledge.status import Meaning
 from postmortem.readers.files import File
 from postmortem.readers.quantities import number, seconds
-from postmortem.readers.status import sessions
+from postmortem.readers.status import secrets, sessions
 from postmortem.readers.status.fields import Fields, Picked, pick
 from postmortem.readers.status.outputs import Printed
 from postmortem.readers.status.samples import samples, stamps
 from postmortem.readers.tables import Row
 from postmortem.readers.times.clocks import read_times
 from postmortem.tables import TABLES
-
-_SHORTEST_SECRET = 4  # a shorter one would be hidden all over the lines that are quoted
 
 
 def tables(printed: Sequence[Printed], file: File) -> dict[str, list[Row]]:
@@ -39,7 +36,7 @@ def tables(printed: Sequence[Printed], file: File) -> dict[str, list[Row]]:
     file.skip(sorted(unfit), "rows that are cut or do not fit their table")
     found["sessions"] = sessions.merged(found["sessions"])
     if file.options.mask:
-        _note_secrets(found, file)
+        file.secrets |= secrets.among([each.grid for each in printed], found)
     return found
 
 
@@ -95,13 +92,3 @@ def _value(name: str, text: str, kind: str, unit: float) -> Any:
     if kind.startswith("int"):
         return int(text) if text.isdecimal() else None
     return seconds(text, unit) if name.endswith("_s") else number(text, unit)
-
-
-def _note_secrets(found: Mapping[str, list[Row]], file: File) -> None:
-    """Only a key or a column gives these away, and quotes of their lines must lose them too."""
-    named = {(row["key"], row["value"]) for row in found["config"]}
-    named.update(label for row in found["metrics"] for label in row["labels"].items())
-    keys, values = [key for key, _ in named], [value for _, value in named]
-    for value, shown in zip(values, masking.mask_values(keys, values), strict=True):
-        if shown == masking.MASK and len(value) >= _SHORTEST_SECRET:
-            file.secrets[value] = masking.MASK
