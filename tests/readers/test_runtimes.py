@@ -190,3 +190,9 @@ def test_whose_code_a_frame_is_and_its_short_name(frame, origin, short):
 def test_two_releases_in_folders_of_their_own_are_the_same_code():
     frames = (f"pay (/srv/releases/{name}/cart.js:4:2)" for name in ("shop-1.0.0", "20260304"))
     assert len(set(map(symbols.canonical, frames))) == 1
+
+
+def test_a_log_with_the_dumps_of_two_runtimes_gives_both(write):
+    log, jvm = writing.log([(0, "INFO", "up")] * 30), writing.dump(writing.thread("main"))
+    threads = pm.read_thread_dump(write(log + jvm + log + examples.GOROUTINES))
+    assert set(threads["runtime"]) == {"go", "jvm"}

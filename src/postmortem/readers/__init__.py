@@ -192,10 +192,16 @@ def _read(src: Source, table: str, what: str, **options: Any) -> pd.DataFrame:
 def _read_file(file: File, table: str, what: str) -> dict[str, pd.DataFrame]:
     giving = [each for each in formats.FORMATS if table in each.tables]
     whole = formats.whole_file_format(file)
-    found = [whole] if whole in giving else [] if whole else formats.embedded_formats(file, giving)
-    if not found or not found[0]:
+    found = [e for e in giving if e is whole] if whole else formats.embedded_formats(file, giving)
+    if not found:
         raise _wrong_kind(file, what)
-    return found[0].read(file)
+    read = [each.read(file) for each in found]
+    return {name: _together([each[name] for each in read if name in each]) for name in read[0]}
+
+
+def _together(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """What several formats found in one file, such as the dumps of two runtimes in a log."""
+    return pd.concat([each for each in frames if len(each)] or frames[:1], ignore_index=True)
 
 
 def _one_profile(file: File) -> pd.DataFrame:

@@ -133,3 +133,28 @@ def test_ps_changes_nothing_in_what_is_busiest(folder):
     both, top, ps = (pm.load(path / name) for name in ("", "top.txt", "ps.txt"))
     busiest = [list(host.busiest(each.processes, each.threads)["pid"]) for each in (both, top, ps)]
     assert busiest[0] == busiest[1] and not busiest[2]
+
+
+def test_columns_of_ps_that_are_one_space_apart_are_told_apart(read):
+    text = (
+        "UID          PID    PPID  C STIME TTY          TIME CMD\n"
+        "www           38       1  1 07:55 ?        00:00:00 node helper.js\n"
+    )
+    assert read(text).rows("processes", "pid", "command") == [(38, "node helper.js")]
+
+
+def test_the_summary_of_top_is_no_row_of_the_ps_above_it(write):
+    ps = (
+        "USER   PID %CPU %MEM    VSZ   RSS TTY STAT START   TIME COMMAND\n"
+        "www     25 96.0  0.2 169360 70868 ?   Sl   07:21   9:00 gunicorn shop:app\n"
+    )
+    alone = list(pm.read_top(write(writing.TOP, "top.txt"))["pid"])
+    assert sorted(pm.read_top(write(ps + writing.TOP))["pid"]) == sorted([25, *alone])
+
+
+def test_a_row_of_free_that_lost_its_last_cell_gives_no_figures(read):
+    text = (
+        "               total        used        free      shared  buff/cache   available\n"
+        "Mem:         8000000     7600000      150000        4000      250000\n"
+    )
+    assert read(text).tables["hosts"].empty

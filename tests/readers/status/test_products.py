@@ -90,9 +90,9 @@ def test_a_count_of_sessions_is_no_list_of_them(read):
 def test_a_row_that_is_cut_is_left_out_with_a_note(read):
     found = read(ACTIVITY[: ACTIVITY.index("Lock,tuple")])
     assert len(found.tables["sessions"]) == 3
-    assert found.file.notes == [
+    assert found.file.notes[-1] == (
         "1 skipped as rows that are cut or do not fit their table, the first at line 5"
-    ]
+    )
 
 
 @pytest.mark.parametrize(

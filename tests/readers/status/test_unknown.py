@@ -52,3 +52,49 @@ def test_sessions_are_known_by_the_usual_names_of_their_columns(read):
 )
 def test_what_is_something_else_is_left_alone(name, text, read):
     assert read(text, name).kind != "other status"
+
+
+def test_sessions_need_no_statement_where_their_blockers_are_named(read):
+    text = """\
+SQL> select sid, status, blocking_session, seconds_in_wait from v$session;
+
+       SID STATUS   BLOCKING_SESSION SECONDS_IN_WAIT
+---------- -------- ---------------- ---------------
+        51 INACTIVE                              310
+        57 ACTIVE                 51              42
+
+2 rows selected.
+"""
+    assert read(text).rows("sessions", "session", "waiting_for", "age_s") == [
+        ("51", None, 310),
+        ("57", "51", 42),
+    ]
+
+
+def test_a_size_in_small_letters_is_a_measure(read):
+    text = "index    docs  size\norders   1200   2kb\ncarts       5   1mb\n"
+    assert read(text).metrics['size{index="orders"}'] == 2048
+
+
+@pytest.mark.parametrize(
+    ("table", "after"),
+    [
+        (POOLS + "Stage                 0         0           1\n" * 300, "ValueError: no stage\n"),
+        (
+            POOLS + "Stage                 0         0           1\n" * 300,
+            writing.log([(0, "INFO", "up")]),
+        ),
+        (
+            "used_memory:9\n",
+            'Traceback (most recent call last):\n  File "a.py", line 1\nOSError: no\n',
+        ),
+    ],
+    ids=["an error", "a log", "a crash"],
+)
+def test_a_program_that_prints_a_table_and_goes_on_is_no_status(table, after, read):
+    assert read(table).kind and not read(table + after).kind
+
+
+def test_a_last_value_that_may_be_cut_is_noted(read):
+    text = "used_memory:9\nmaxmemory_policy:noev"
+    assert read(text).file.notes and not read(f"{text}iction\n").file.notes

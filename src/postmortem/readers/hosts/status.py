@@ -16,7 +16,8 @@ from postmortem.readers.tables import Tables
 
 TABLES = ("metrics", "hosts", "processes", "open_files", "paths", "config")
 MARKER = re.compile(
-    rb"% +Mounted on|total +used +free +shared|swpd +free|SIZE/OFF +NODE|avg-cpu: |USER +PID +%CPU"
+    rb"% +Mounted on|total +used +free +shared|swpd +free|SIZE/OFF +NODE|avg-cpu: "
+    rb"|USER +PID +%CPU|UID +PID +PPID"
 )
 HINT = ("Mounted on", "buff/cache", " swpd ", "SIZE/OFF", "avg-cpu: ")
 SINCE_BOOT = "its only report is an average since boot; give the command an interval, such as 1 5"

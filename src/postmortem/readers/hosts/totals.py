@@ -16,7 +16,8 @@ _COARSEST_TOTAL = 20  # with fewer units than this, what is available may be rou
 
 def free(grid: Grid, file: File) -> Iterator[Row]:
     rows = {row.cells[0]: row for row in grid.rows}
-    if not (first := rows.get("Mem:")) or not all(first.cells):
+    # The rows' titles stand under no name, unless a row that is cut has slid to the left.
+    if not (first := rows.get("Mem:")) or not all(first.cells) or grid.names[0]:
         file.skip([grid.line], "memory figures that are cut or in another language")
         return
     memory = dict(zip(grid.names, first.cells, strict=True))

@@ -57,7 +57,7 @@ def outputs(lines: Sequence[Line], known: Sequence[Status]) -> tuple[list[Printe
         for part, date in _by_date(grid, dated, dates)
     ]
     printed.sort(key=lambda each: each.grid.line)
-    return printed, [line for line in others if not _says_nothing(line[1])]
+    return printed, [line for line in others if not says_nothing(line[1])]
 
 
 def _known(grid: Grid, entries: Sequence[tuple[Status, Output]]) -> _Found:
@@ -112,5 +112,5 @@ def _by_date(
         yield part, dates[dated[at - 1]] if at else None
 
 
-def _says_nothing(text: str) -> bool:
+def says_nothing(text: str) -> bool:
     return interrupts(text) or is_rule(text) or bool(_REMARK.match(text))

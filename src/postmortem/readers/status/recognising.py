@@ -8,13 +8,14 @@ from postmortem.readers import cprofile, metrics
 from postmortem.readers.files import File
 from postmortem.readers.hosts import sockets, top
 from postmortem.readers.memory import gc, histogram
-from postmortem.readers.status.outputs import Printed, outputs
+from postmortem.readers.status.outputs import Printed, outputs, says_nothing
 from postmortem.readers.status.unknown import as_numbers
 from postmortem.readers.threads import formats as threads
 
 HOST, OTHER = built_in()["host"], built_in()["other"]
 PRODUCTS = tuple(status for status in built_in().values() if status.product)
 KNOWN = (*PRODUCTS, HOST, OTHER)
+UNENDED = "has no line break after its last value, so that may be cut short"
 
 _SAMPLE_LINES, _SAMPLE_LETTERS = 200, 100_000
 _REMARKS = 8  # lines of titles and typed statements that a known table of any size may come with
@@ -22,6 +23,12 @@ _EVENT = re.compile(r"\d\d:\d\d:\d\d|\b(?:INFO|WARN(?:ING)?|ERROR|DEBUG)\b")
 _EVENTS = 2
 _UNKNOWN_SHARE = 0.75  # of its lines must be in tables, where no entry vouches for a file
 _WRITTEN = re.compile(r"(?i)\.(?:ya?ml|toml|ini|conf|cfg|cnf|env|properties|md|rst|py|sql)(?:\.|$)")
+# A program may print a table and then go on to log, or die. Its failures matter more.
+_CRASH = re.compile(r"\n(?:Traceback \(|panic: |Exception in thread |(?:\t|    )at \S.*\)\n)")
+_LOGGED = re.compile(
+    rb"\n(?:\[?(?:ERROR|FATAL|CRITICAL)\b|[\w.$]*(?:Error|Exception): "
+    rb"|\W?[\d/-]{10}[T ][\d:]{8}\S* \S+ \S)"
+)
 # Formats that share a file with others, which they could not if one claimed the whole of it.
 _PRINTED = (
     *(each.marker for each in threads.FORMATS if each.marker),
@@ -31,25 +38,26 @@ _PRINTED = (
 
 def whose(file: File) -> Status | None:
     lines = file.head_text[:_SAMPLE_LETTERS].split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]
-    return None if file.options.layout else _by_first_lines(tuple(lines))
+    status = None if file.options.layout else _by_first_lines(tuple(lines))
+    return None if status and _CRASH.search(file.head_text) else status
 
 
 def is_a_hosts(file: File) -> bool:
-    return whose(file) is HOST and not _holds_printed_formats(file)
+    return whose(file) is HOST and not _holds(file, *_PRINTED)
 
 
 def is_of_other_software(file: File) -> bool:
     if whose(file) is not OTHER or _WRITTEN.search(file.path.name):
         return False
-    return not _holds_printed_formats(file) and not metrics.recognises(file)
+    return not _holds(file, _LOGGED, *_PRINTED) and not metrics.recognises(file)
 
 
 def own_outputs(status: Status, file: File) -> list[Printed]:
     """Those that its entries know or that are plain numbers. The rest of the file is noted."""
-    text = file.read_text()
-    if text[-1:].isdigit():
-        file.note("ends in a number with no line break after it, so that may be cut short")
-    printed, others = outputs(list(enumerate(text.split("\n"), 1)), KNOWN)
+    lines = list(enumerate(file.read_text().split("\n"), 1))
+    if (last := lines[-1][1]).strip() and not says_nothing(last):
+        file.note(UNENDED)
+    printed, others = outputs(lines, KNOWN)
     own, foreign = [], []
     for each in map(as_numbers, printed):
         if each.output and each.status in (status, None):
@@ -84,5 +92,5 @@ def _is_an_export(printed: Printed) -> bool:
     return printed.grid.shape in ("separated", "tabbed") and printed.grid.is_timed and not is_state
 
 
-def _holds_printed_formats(file: File) -> bool:
-    return any(marker.search(block) for block in file.blocks() for marker in _PRINTED)
+def _holds(file: File, *markers: re.Pattern[bytes]) -> bool:
+    return any(marker.search(block) for block in file.blocks() for marker in markers)

@@ -12,6 +12,7 @@ from postmortem.readers.status.grids.model import WHEN
 from postmortem.readers.tables import Row
 
 _CLOCK = re.compile(r"\d\d?:\d\d:\d\d")
+_SIZE = re.compile(r"[\d.]+[kmgtp]?b")  # in small letters, as Elasticsearch has them
 _BLANKS = ("", "-", "N/A", "n/a", "NaN", "unlimited")
 _IDS = r"(.*[_ -])?id|pid|port|partition|shard|version"  # numbers that name, and measure nothing
 _LONGEST_LABEL = 120
@@ -50,7 +51,7 @@ def samples(
 
 
 def _measure(text: str, unit: float) -> float | None:
-    value = number(text, unit)
+    value = number(text.upper() if _SIZE.fullmatch(text) else text, unit)
     return seconds(text, unit) if value is None else value
 
 

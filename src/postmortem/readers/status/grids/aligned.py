@@ -20,6 +20,7 @@ from postmortem.readers.status.grids.ruled import is_rule
 _WORD = re.compile(r"Mounted on|\S+")
 _PHRASE = re.compile(r"\S+(?: \S+)*")
 _PAIR = re.compile(rf"[^:]*: +{_PHRASE.pattern}")
+_OPENS_ANOTHER = re.compile(r".{0,15}-----|\s*top - \d")  # the banners of vmstat and top
 _WORDS_IN_A_NAME = 3
 _WIDEST_HEADER = 1000
 
@@ -61,7 +62,7 @@ def _body(lines: Lines, at: int) -> tuple[list[Line], int]:
         number, text = lines[at]
         words, below = text.split(), text_at(lines, at + 1)
         follows_gap = number > lines[at - 1][0] + 1 + is_double_spaced
-        if words == header or interrupts(text) or is_rule(text) or "-----" in text[:20]:
+        if words == header or interrupts(text) or is_rule(text) or _OPENS_ANOTHER.match(text):
             break
         looks_new = text.isupper() or follows_gap or (body and _only_words_after(body[-1][1], text))
         if looks_new and _is_header(text) and (follows_gap or not _starts(text) <= starts):
@@ -95,7 +96,16 @@ def _by_phrases(header: str, texts: Sequence[str]) -> _Cut | None:
     if any(name.count(" ") >= _WORDS_IN_A_NAME for name in names):
         return None
     is_whole = all(len(row) == len(names) for row in rows)
-    return _by_starts(header, texts) or ((names, rows) if is_whole else None)
+    is_parted = is_whole and not (header.isupper() and _are_crowded(names, rows))
+    return _by_starts(header, texts) or ((names, rows) if is_parted else None)
+
+
+def _are_crowded(names: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
+    """A phrase is really several columns, as `TIME CMD` is, if its cells all have as many words."""
+    return any(
+        " " in name and all(row[at].count(" ") >= name.count(" ") for row in rows)
+        for at, name in enumerate(names)
+    )
 
 
 def _by_starts(header: str, texts: Sequence[str]) -> _Cut | None:

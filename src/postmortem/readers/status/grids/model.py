@@ -8,10 +8,12 @@ from typing import NamedTuple
 Line = tuple[int, str]
 Lines = Sequence[Line]
 
-FOOTER = re.compile(r"\s*(?:\(\d+ [^\W\d]+\)\s*$|\d+ rows? in set|Empty set)")
+FOOTER = re.compile(
+    r"\s*(?:\(\d+ [^\W\d]+(?: affected)?\)\s*$|\d+ rows? (?:in set|selected)|Empty set)"
+)
 PROMPT = re.compile(
     r"\s*(?:[$#%>❯]|\+(?= [a-z])|\[?[\w.-]+@[\w.-]+[: ][^$#]{0,80}[$#]|[\w-]+=[*!]?[#>]"
-    r"|(?:mysql|MariaDB \[.{0,64}\]|[\w.-]+:\d+(?:\[\d+\])?)>|Every [\d.,]+s:)(?: |$)"
+    r"|(?:mysql|SQL|MariaDB \[.{0,64}\]|[\w.-]+:\d+(?:\[\d+\])?)>|Every [\d.,]+s:)(?: |$)"
 )
 # What `date` prints, alone, as a title or in the header of a watch.
 DATE = re.compile(
