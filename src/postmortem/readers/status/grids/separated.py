@@ -48,6 +48,8 @@ def _header(text: str) -> tuple[str, tuple[str, ...]]:
     names = _split(text, separator)
     if separator != "\t" and f"{separator} " in text and any(" " in name for name in names):
         return separator, ()  # a sentence
+    if names[0].endswith(":"):
+        return separator, ()  # a key and its value
     return separator, names if are_names([name for name in names if name not in ("", "-")]) else ()
 
 
