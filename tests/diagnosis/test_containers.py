@@ -115,6 +115,9 @@ FAULTS = {
         container(crashing(1)), log="WARN statsd:8125: connection refused\ninvalid value for PORT\n"
     ),
     "out-of-memory shop was killed for": killed_and_up(9, "2026-03-04T09:12:00Z"),
+    "out-of-memory pod.*was killed": pods(
+        f"{POD}|0/1|OOMKilled|3 (2m ago)|9m", f"{POD}|0/1|CrashLoopBackOff|3 (9s ago)|9m"
+    ),
     "cannot-start anti-affinity": unscheduled("3 node(s) didn't match pod anti-affinity rules"),
     "cannot-start PersistentVolumeClaim": unscheduled(
         "pod has unbound immediate PersistentVolumeClaims", age="9m"
@@ -236,6 +239,7 @@ OPEN = {
         container(crashing(137)), log="waiting for connections on port 27017\n"
     ),
     "deleted long ago": pod(container(ended(0, "Completed")), status="Terminating (lasts 3h)"),
+    "a routine line with a word of failure": pod(container(crashing(1)), log="INFO 0 failed\n"),
     "pending for long": pods(f"{POD}|0/1|Pending|0|2h"),
     "the last run of a CronJob": pods(
         "report-29012345-k8x2p|0/1|Completed|0|70m", "report-29012405-b8x2p|0/1|Error|0|10m"
@@ -249,6 +253,12 @@ WELL = {
     "a loop that ended": pods(f"{POD}|1/1|Running|5 (40m ago)|45m"),
     "a kill at no known time": pod(container(BACK_UP, ready=True)),
     "kills that are days apart": killed_and_up(9, "2026-02-20T09:12:00Z"),
+    "a sidecar that was stopped with its job": pod(
+        container(ended(0, "Completed")), init=container(ended(137), "proxy"), status="Succeeded"
+    ),
+    "a pod that failed days ago": pods(
+        "shop-7d9c5b6f4-b8x2p|0/1|Error|2 (5d ago)|6d", f"{POD}|1/1|Running|0|5d"
+    ),
     "a job that is done": pod(container(ended(0, "Completed")), status="Succeeded"),
     "a job that passed at last": pods("etl-k8x2p|0/1|Error|0|9m", "etl-b8x2p|0/1|Completed|0|8m"),
     "an old failed job": pods("etl-k8x2p|0/1|Error|0|41d", f"{POD}|1/1|Running|0|3d"),
@@ -312,6 +322,10 @@ LAST_WORDS = {
     "Caused by: a.BadException: no rate": "a.WrapException: x\n\tat a.B.c(B.java:1)\n"
     "Caused by: a.BadException: no rate\n\t... 9 more",
     "no licence: file is empty": '{"level":"fatal","msg":"no licence","error":"file is empty"}',
+    "failed: port is taken": '{"msg":"failed","err":{"message":"port is taken","stack":""}}',
+    "ValidationError: 1 validation error for Settings: db_url": "ValidationError: 1 validation"
+    " error for Settings\ndb_url\n  Field required",
+    "Bad file format": "1:M 04 Mar 2026 09:15:07.104 # Bad file format",
     "FATAL: QUEUE is not set": "WARN Could not resolve host: statsd\nFATAL: QUEUE is not set",
     "thread 'main' panicked at a.rs:5:9: no key": "thread 'main' panicked at a.rs:5:9:\nno key\n"
     "note: run with `RUST_BACKTRACE=1`",

@@ -34,13 +34,16 @@ def health(containers: pd.DataFrame, events: pd.DataFrame) -> pd.DataFrame:
     rows = _with_history(_latest(containers), events)
     rows = rows.assign(health=pd.Series(map(_by_itself, rows.itertuples()), rows.index, "str"))
     rows.loc[_is_held_up(rows), "health"] = "waiting"
-    rows.loc[_is_history(rows), "health"] = "ended"
+    rows.loc[_is_history(rows) | _has_succeeded(rows), "health"] = "ended"
     return rows.sort_values("health", key=lambda each: each.map(HEALTHS.index), kind="stable")
 
 
 def _latest(containers: pd.DataFrame) -> pd.DataFrame:
     """Of each pod, the last snapshot among those that name its containers."""
     rows = containers.assign(namespace=_namespaces(containers))
+    # A listing shows why a container ended only for a moment, which `--watch` catches.
+    killed = rows["reason"].where(rows["reason"] == "OOMKilled").groupby(_by(rows, "pod")).ffill()
+    rows["last_reason"] = rows["last_reason"].fillna(killed.where(rows["container"].isna()))
     ordered = rows.sort_values("container", key=pd.Series.notna, kind="stable")
     last = ordered.drop_duplicates(_POD, keep="last")
     return rows.merge(last[[*_POD, "file", "snapshot"]])
@@ -117,11 +120,19 @@ def _is_held_up(rows: pd.DataFrame) -> pd.Series:
     return is_behind & is_unfinished & (rows["reason"] != BACKS_OFF)
 
 
+def _has_succeeded(rows: pd.DataFrame) -> pd.Series:
+    """When a job is done, its sidecars, which are init containers, are stopped by a signal."""
+    is_done = (rows["reason"] == "Completed") & (rows["health"] == "ended")
+    own = is_done.astype(float).mask(rows["is_init"])
+    return own.groupby(_by(rows, "pod")).transform("min") == 1
+
+
 def _is_history(rows: pd.DataFrame) -> pd.Series:
     """A pod that ended is kept after another took its place. An eviction is news for a while."""
     is_evicted = rows["reason"] == "Evicted"
     is_gone = is_evicted | (rows["reason"] == "ContainerStatusUnknown")  # which counts as a restart
-    is_over = (rows["state"] == "terminated") & ((rows["restarts"] == 0) | is_gone)
+    stays_down = (rows["restarts"] == 0) | (rows["restarted_s"] > RECENT_S) | is_gone
+    is_over = (rows["state"] == "terminated") & stays_down
     has_done_well = rows["ready"] | (rows["reason"] == "Completed")
     is_fine = has_done_well.groupby(_by(rows, "pod")).transform("all")
     serves = rows["ready"] & (rows["state"] == "running")

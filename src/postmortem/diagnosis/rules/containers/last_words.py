@@ -19,9 +19,9 @@ MOST_PLAIN = 4  # lines may follow a failure that is still the last thing to hav
 MOST_STATEMENTS = 15
 
 _SORTS = tomllib.loads(files("postmortem.knowledge").joinpath("last_words.toml").read_text("utf-8"))
-_EPILOGUE, _FRAME, _GRAVE, _ROUTINE, _LACKING, _PROGRESS, _RECOVERED, WAITING = (
+_EPILOGUE, _FRAME, _GRAVE, _ROUTINE, _LACKING, _PROGRESS, _RECOVERED, _ANNOUNCING, WAITING = (
     re.compile("|".join(_SORTS[name]))
-    for name in "epilogue frame grave routine lacking progress recovered waiting".split()
+    for name in "epilogue frame grave routine lacking progress recovered announcing waiting".split()
 )
 _TRAPPINGS = re.compile(f"^(?:{'|'.join(_SORTS['trappings'])})+")
 _SAYING = ("msg", "message", "error", "err", "exception")
@@ -42,12 +42,13 @@ def among(lines: Sequence[str], signatures: Sequence[Signature]) -> Words | None
     searched = [at for at in last if at in warned or not _is_routine(lines[at])]
     failing = [at for at in searched if _is_failing(lines[at])]
     grave = [at for at in failing if _GRAVE.search(lines[at]) and at not in warned]
-    telling = grave or failing
+    telling = grave or [at for at in failing if at not in warned or _warns(lines[at])]
     for at in searched if not grave else [at for at in searched if at >= min(grave)]:
         if known := _known(at, lines, signatures):
             return known
     if telling:
-        return Words(telling[0], wording.clip(_said(lines, telling[0]), QUOTED), True)
+        at = telling[0]
+        return Words(at, wording.clip(_said(lines, at), QUOTED), at not in warned)
     if last and not (_ROUTINE.search(lines[last[0]]) or _PROGRESS.search(lines[last[0]])):
         return Words(last[0], wording.clip(_said(lines, last[0]), QUOTED), False)
     return None
@@ -78,6 +79,11 @@ def _is_routine(line: str) -> bool:
     return bool(routine and not (grave and grave.start() < routine.start()))
 
 
+def _warns(line: str) -> bool:
+    """A line of mere information may hold any word."""
+    return bool(re.search(r"(?i)\bwarn|^W\d{4} ", line) or WAITING.search(line))
+
+
 def _is_failing(line: str) -> bool:
     if _GRAVE.search(line) and not _is_routine(line):
         return True
@@ -99,16 +105,22 @@ def _known(at: int, lines: Sequence[str], signatures: Sequence[Signature]) -> Wo
 
 
 def _said(lines: Sequence[str], at: int) -> str:
-    """A line that ends in a colon announces the next."""
     below = next(filter(str.strip, lines[at + 1 : at + 4]), "")
     text = _bare(lines[at])
-    return f"{text} {_bare(below)}".strip() if text.endswith(":") else text
+    is_continued = below and _ANNOUNCING.search(text)
+    return f"{text.removesuffix(':')}: {_bare(below)}" if is_continued else text
+
+
+def _saying(record: object) -> str:
+    """An error may be a record in its turn."""
+    if not isinstance(record, dict):
+        return str(record)
+    return ": ".join(filter(None, (_saying(record[key]) for key in _SAYING if record.get(key))))
 
 
 def _bare(line: str) -> str:
     text = _TRAPPINGS.sub("", line.rpartition("\r")[2]).strip()
     if text.startswith("{"):
         with suppress(ValueError, RecursionError):
-            record = json.loads(text)
-            return ": ".join(str(record[key]) for key in _SAYING if record.get(key)) or text
+            return _saying(json.loads(text)) or text
     return text[text.find("msg=") :] if text.startswith(("time=", "ts=", "level=")) else text

@@ -145,9 +145,11 @@ class Ward:
             yield Sign(f"State: {state}", math.inf, 0, row)
         if row.state == "terminating":  # how it ended does not say why it is still there
             return
-        if pd.notna(row.exit_code) and not (is_running and self._ended_long_ago(row)):
+        has_exited = pd.notna(row.exit_code) or row.last_reason == "OOMKilled"
+        if has_exited and not (is_running and self._ended_long_ago(row)):
             reason = row.reason if has_ended else row.last_reason
-            text = _on_one_line(f"{reason}: exit code {row.exit_code}: {row.message}")
+            code = "" if pd.isna(row.exit_code) else f"exit code {row.exit_code}: "
+            text = _on_one_line(f"{reason}: {code}{row.message}")
             is_past = is_running and pd.notna(row.restarted_s) and not self.case.harm.felt
             times = self._restarts(row) if is_running else math.inf
             yield Sign(text, times, row.restarted_s if is_past else 0, row)
