@@ -3,6 +3,7 @@
 import pandas as pd
 import pytest
 
+from tests import writing
 from tests.diagnosis import cases
 from tests.diagnosis.cases import CALM, FAILING, SLOW
 from tests.writing import START, access, failures, harmed, log, shop, traffic, under
@@ -172,3 +173,16 @@ def test_a_broken_connection_is_no_news_where_they_always_break(usual, news, ver
     diagnosis = diagnose({"node.log": now, "baseline/node.log": log(run)})
     assert diagnosis.verdict == verdict
     assert any("Broken pipe" in each.title for each in diagnosis.findings)
+
+
+def test_constant_jitter_does_not_hide_delays_of_seconds(diagnose):
+    requests = [
+        each._replace(took_s=0.08) if number % 4 == 0 else each
+        for number, each in enumerate(writing.visits(rate=16))
+    ]
+    slow = [
+        each._replace(took_s=2) if each.at > 30 and number % 12 == 1 else each
+        for number, each in enumerate(requests)
+    ]
+    assert diagnose(writing.shop(requests)).verdict == "healthy"
+    assert diagnose(writing.shop(slow)).impact.slow >= 15

@@ -128,6 +128,8 @@ def _slow(rows: pd.DataFrame, usual: pd.DataFrame) -> Iterator[Harmed]:
     slow, episode = episode_of(0)
     if episode:  # again without the noise, which would blur the onset
         slow, episode = episode_of(NOISE_SHARE * _delays_s(rows[slow]).quantile(0.75))
+    else:  # constant jitter of milliseconds may outnumber the delays that are felt
+        slow, episode = episode_of(FELT_S)
     if episode:
         found = Harmed.of("slow-requests", rows, slow, episode)
         is_general = found.share_by_route().max() >= (0.1 if found.delay_s >= FELT_S else 0.5)

@@ -54,7 +54,8 @@ def with_trigger(case: Case, story: Story, observations: Observations) -> Story:
     if not cause or (not cause.is_mechanism and tie.firmness >= least):
         return replace(story, cause=_as_cause(change, sign, tie), tied_by=tie.because)
     # What a team must undo belongs in the sentence that it reads first.
-    if tie.firmness >= Firmness.WORDS and (cause.objects or change.table == "config"):
+    is_untold = change.table == "config" and "usual" not in cause.figures
+    if tie.firmness >= Firmness.WORDS and (cause.objects or is_untold):
         cause = replace(cause, title=_after(cause.title.partition(": “")[0], change))
     return replace(story, cause=cause, trigger=change, tied_by=tie.because)
 

@@ -131,7 +131,9 @@ class Directory:
 
     def named_in(self, text: str, speaker: str, trace: str = "") -> str:
         """Another service that an error names; else the address or product that it names."""
-        addresses = {each.spelt: self._serving(each, speaker) for each in addresses_in(text)}
+        addresses: dict[str, str | None] = {}
+        for each in addresses_in(text):
+            addresses[each.spelt] = addresses.get(each.spelt) or self._serving(each, speaker)
         called = (s for n, s in self.names.items() if re.search(_CALLED.format(re.escape(n)), text))
         driver = self._driver(f"{text}\n{trace}", speaker)
         known = chain(addresses.values(), called, self.running(driver)[:1] if driver else ())

@@ -164,7 +164,8 @@ def _by_file(path: Sequence[str], files: Sequence[Reading]) -> list[Name]:
     ]
     service = _only(name.service for name in applications) or _machine_name(path)
     unnamed = only or Name(service, _only(name.instance for name in applications) or service)
-    by_pod = {pod.instance: pod for pod in pods}
+    by_pod = {pod.service: Name(pod.service, pod.service) for pod in pods - {only}}
+    by_pod |= {pod.instance: pod for pod in pods}
     names = (
         by_pod.get(_stem(each)) or logs.get(each) or _named_after(each, logs) or unnamed
         for each in files

@@ -86,7 +86,7 @@ def _may_be_meant(case: Case, usage: Usage, logged: Observation) -> bool:
         e for e in case.incident.resources if (e.instance, e.limit) == (usage.instance, usage.limit)
     )
     disks = {dict(each.labels)["mount"].rstrip("/") + "/": each for each in own}
-    if paths := [path for path in _PATH.findall(logged.quote) if path not in logged.routes]:
+    if paths := _PATH.findall(logged.title.partition(": “")[2]):  # the error, and not its route
         mounts = [mount for mount in disks if paths[-1].startswith(mount)]
         return bool(mounts) and disks[max(mounts, key=len)] is usage
     full = {
@@ -152,6 +152,7 @@ def _observed(
     rows = [(usage.used.row, "what is used"), (bound and bound.row, "its limit")]
     rows = [(holder and holder.row, "who uses it"), *rows][: 2 if holder and not bound else 3]
     cited = {(row.file, row.line): (row, note) for row, note in reversed(rows) if row}
+    figures = {"used": usage.used.value, "limit": bound.value if bound else None, "usual": formerly}
     return Observation(
         kind="note",
         subject=limit.subject,
@@ -168,6 +169,6 @@ def _observed(
         instance=usage.instance,
         strength=usage.used.value,
         blames=holder.blames if holder else "",
-        figures={"used": usage.used.value} | ({"limit": bound.value} if bound else {}),
+        figures={name: value for name, value in figures.items() if value is not None},
         where={"resource": usage.name},
     )
