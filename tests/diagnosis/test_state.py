@@ -57,6 +57,11 @@ class TestSessions:
         found = diagnose(shop(SLOW) | activity(*state.committing(20, "Extension Custom")))
         assert found.cause is None and "shared-wait:postgres:Extension-Custom" in found.leads
 
+    def test_a_head_that_waits_itself_is_followed_to_what_it_waits_for(self, diagnose):
+        head = Session(7, "api", "active", 30, "COMMIT", "IPC SyncRep")
+        cause = diagnose(shop(SLOW) | activity(head, *waiters(4, 25))).cause
+        assert cause.subject == "synchronous replication" and "so session 7 of api" in cause.title
+
     def test_a_lone_waiter_of_another_client_does_not_take_the_cause(self, causes):
         job = [each._replace(application="partitions") for each in waiters(1, 25)]
         assert causes(BUG | activity(IMPORT, *job)) == ["own-words:api:Tax.rate"]
@@ -278,3 +283,14 @@ class TestSettings:
             "api/api-0304.env": environment(THEME="neon"),
         }
         assert diagnose(files).from_check("Different settings")
+
+    def test_of_two_replicas_the_harmed_ones_value_is_named(self, diagnose):
+        files = replicas(harmed(CALM, "api-2", status=500), THEME="neon")
+        two = {name: text for name, text in files.items() if not name.startswith("api-3")}
+        assert diagnose(two).cause.title.startswith("THEME is neon on api-2 alone")
+
+
+def test_a_refusal_that_names_nobody_is_of_the_server_whose_capture_was_refused(diagnose):
+    files = shop(FAILING, *errors("Lookup failed: Connection refused"))
+    capture = {"redis/info.txt": "Could not connect to 10.0.0.7:6379: Connection refused\n"}
+    assert diagnose(files | capture).cause.title.startswith("redis is down")

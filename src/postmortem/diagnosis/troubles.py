@@ -26,6 +26,7 @@ _DELAY = re.compile(
     r"|latency|\bSLA\b|budget|retry(?:ing)?\b|retries|waited|超时"
     r"|^EOFException$|unexpected EOF|broken pipe|socket closed|connection (?:was )?(?:closed|lost)"
 )
+_THROWN = re.compile(r"\b[A-Z]\w+(?:Error|Exception): ")
 _BAD_ANSWER = re.compile(
     r"(?i)(?:status(?: code)?|HTTP(?: Error)?|returned|responded with)[ =:]+(?:5\d\d|429)\b"
     r"|\b(?:reading|response|reply)\b.{0,30} from (?:remote server|upstream|backend)"
@@ -198,7 +199,9 @@ def _kind(event: Any, signature: Signature | None) -> str:
         broke = signature.kind == "unreachable" and not _REFUSED.search(events.text_of(event))
         return "timeout" if broke else signature.kind
     words = events.own_words(event)
-    if _DELAY.search(words) or any(map(_ON_A_SOCKET.match, events.frames_in(event)[:3])):
+    # A job that throws is tried again too, but it did not wait.
+    said = re.sub(r"(?i)retr(?:y|ies)", "", words) if _THROWN.search(words) else words
+    if _DELAY.search(said) or any(map(_ON_A_SOCKET.match, events.frames_in(event)[:3])):
         return "timeout"
     return "bad-answer" if _BAD_ANSWER.search(words) else "own-words"
 

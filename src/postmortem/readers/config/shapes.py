@@ -29,7 +29,7 @@ _NEARLY_ALL, _MOST, _A_FEW = 0.9, 0.6, 0.1
 _LONGEST_LIST = 200  # of records; more are data
 
 _EXTENSION = re.compile(
-    r"[._](conf|cnf|cfg|config|ini|properties|toml|ya?ml|env)(?![a-z])|^caddyfile"
+    r"[._](conf|cnf|cfg|config|ini|properties|toml|ya?ml|env)(?![a-z])|caddyfile"
 )
 _WORD = re.compile(
     r"(?<![a-z])(?:(?:print)?env(?:iron(?:ment)?)?|conf|sysctl|daemon\.json)(?![a-z])"

@@ -1,6 +1,7 @@
 """The rule on what a service says for itself, where no known failure matches."""
 
 import math
+import re
 from dataclasses import replace
 
 from postmortem import wording
@@ -12,6 +13,8 @@ from postmortem.diagnosis.rules.logs import describing
 from postmortem.diagnosis.troubles import Trouble
 from postmortem.evidence.services.directory import addresses_in
 from postmortem.symbols import short
+
+_FAILED_CAPTURE = re.compile(rb"(?i).{0,300}connection refused.{0,200}(?:\n.{0,200}){0,2}\s*")
 
 
 @rule("A service's own words", needs="exemplars")
@@ -59,9 +62,22 @@ def _said(case: Case, trouble: Trouble) -> Observation:
     )
 
 
+def _unanswering(case: Case) -> str:
+    """The one server that refused its own client too, when somebody asked for its state."""
+    incident = case.incident
+    refused = {
+        each.place.service
+        for each in incident.readings
+        if incident.directory.role(each.place.service) in ("store", "broker")
+        and not each.is_lost
+        and _FAILED_CAPTURE.fullmatch(each.file.head)
+    }
+    return refused.pop() if len(refused) == 1 else ""
+
+
 def _unreachable(case: Case, trouble: Trouble, found: Observation) -> Observation:
     """A callee whose log ends there is down. One that goes on was called in the wrong place."""
-    callee, who = trouble.blames, describing.who(case, trouble).spelt
+    callee, who = trouble.blames or _unanswering(case), describing.who(case, trouble).spelt
     if not callee:
         return found
     own = case.incident.only(service=callee)

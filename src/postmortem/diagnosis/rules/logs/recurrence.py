@@ -6,6 +6,7 @@ import pandas as pd
 
 from postmortem import wording
 from postmortem.analysis.logs import failures, stalls
+from postmortem.analysis.logs.messages import STARTS
 from postmortem.analysis.processes import memory
 from postmortem.analysis.series import covered_s
 from postmortem.diagnosis.case import Case
@@ -19,6 +20,7 @@ from postmortem.diagnosis.observations import (
 
 COINCIDENCE = 0.05  # the chance below which keeping step with the stalls is no accident
 STALLS_MET = 0.7
+STARTS_A_STALL = 4  # lines; more would meet the stalls by chance
 LONG_STALL_S, MANY_STALLS = 0.5, 6  # a few shorter ones may be the diagnostic tools' own pauses
 
 
@@ -31,7 +33,9 @@ def recurring_stalls(case: Case) -> Outcome:
         if len(periods) < stalls.FEWEST_STALLS or _stalls_in_baseline(case, len(periods) / seconds):
             continue
         harm = _stalled(case, periods, service)
-        if companion := _companion(case, periods, seconds):
+        if _come_with_starts(case, periods, seconds):  # a rollout, which the restarts rule judges
+            found.append(replace(harm, kind="brief-stalls"))
+        elif companion := _companion(case, periods, seconds):
             found += [harm, _recurring(case, *companion, periods, seconds)]
         elif len(case.harm.requests) <= 1 and (
             periods["seconds"].median() >= LONG_STALL_S or len(periods) >= MANY_STALLS
@@ -75,6 +79,14 @@ def _companion(case: Case, periods: pd.DataFrame, seconds: float) -> tuple[str, 
             is_error = bool(failures.is_failure(rows).any())
             matches[pattern, fit.stalls_met] = is_error, -fit.stalls_met, fit.offset_s
     return min(matches, key=matches.__getitem__, default=None)
+
+
+def _come_with_starts(case: Case, periods: pd.DataFrame, seconds: float) -> bool:
+    logged = case.incident.exemplars
+    starts = logged.loc[logged["pattern"].map(STARTS.search).notna(), "time"]
+    fit = stalls.coincidence(periods, starts, 0, seconds) if len(starts) else None
+    is_in_step = fit and fit.stalls_met >= STALLS_MET * len(periods)
+    return bool(is_in_step and len(starts) <= STARTS_A_STALL * len(periods))
 
 
 def _come_with_gc(case: Case, periods: pd.DataFrame, seconds: float) -> bool:

@@ -147,9 +147,10 @@ def _unfilled(case: Case, leaked: Observation, title: str, opener: pd.Series) ->
 
 
 def _stated_size(case: Case) -> int:
-    """As the pool logs it. With far fewer busy threads than that, the rest of it is lost."""
-    sizes = case.incident.exemplars["message"].str.extract(_SIZE)[0].dropna()
-    return int(sizes.astype(int).max()) if len(sizes) else 0
+    """By its log or its metrics. With far fewer busy threads than that, the rest of it is lost."""
+    logged = case.incident.exemplars["message"].str.extract(_SIZE)[0].dropna().astype(int)
+    pools = (e for e in case.incident.resources if "pooled" in e.limit.what and e.is_full)
+    return int(max([0, *logged, *(each.used.value for each in pools)]))
 
 
 def _holders(case: Case, during: pd.DataFrame, pool: str, dumps: int) -> pd.DataFrame:

@@ -13,6 +13,7 @@ from postmortem.analysis.state import sessions, sql
 from postmortem.analysis.state.sessions import DEADLOCKED, IN_TRANSACTION
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, Unchecked, rule
+from postmortem.diagnosis.rules.state.waits import meaning_of
 
 QUEUE = 3  # sessions; one or two is how locks work, unless they wait for long
 LASTING_S, LONG_S = 1, 10
@@ -120,7 +121,7 @@ def _blocked(
         )
     title = f"S{who[1:]} {_activity(holder)} and {holds} a lock{f' on {table}' if table else ''}"
     title += f" that {wording.count(len(waiters), 'session waits', 'sessions wait')} for"
-    return replace(
+    found = replace(
         found,
         kind="blocked-sessions" if queue.kind == "lock-queue" else queue.kind,
         onset=_began(case, waiters),
@@ -129,6 +130,11 @@ def _blocked(
             f"End session {holder.session}, then bound how long a transaction may hold its locks."
         ),
     )
+    if not (known := meaning_of(case, holder.wait)):
+        return found
+    subject, why = known.spell(holder.wait, holder.service)  # it is a victim too
+    title = f"{why}, so s{found.title[1:]}"
+    return replace(found, subject=subject, title=title, next_step=known.next_step)
 
 
 def _activity(session: Any) -> str:
@@ -138,7 +144,8 @@ def _activity(session: Any) -> str:
         return f"is idle in a transaction{lasted}" + (f", after {said}," if said else "")
     if session.state == sessions.IDLE:
         return f"is idle{lasted}"
-    return f"has run {said}{lasted}" if said else f"is at work{lasted}"
+    waiting = f", now in “{session.wait}”," if pd.notna(session.wait) else ""
+    return f"has run {said}{lasted}{waiting}" if said else f"is at work{lasted}{waiting}"
 
 
 def _behind_a_change(waiters: pd.DataFrame) -> str:

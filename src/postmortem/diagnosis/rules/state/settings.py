@@ -96,7 +96,7 @@ def _changed(case: Case, rows: pd.DataFrame, lone: pd.Series) -> Observation:
     addresses = own_addresses(config[config["instance"] == row.instance]) if is_the_one else []
     return Observation(
         kind="change",
-        subject=key,
+        subject=f"{key} on {row.instance}" if is_alone else key,
         title=(
             f"{key} is {value} on {f'{row.instance} alone' if is_alone else row.service}, against"
             f" {usual} {'in' if row.against == analysis.BASELINE else 'on'} {row.against}"

@@ -1,6 +1,7 @@
 """The rule on what most of a database's working sessions wait for, other than a lock."""
 
 import re
+from typing import Any
 
 import pandas as pd
 
@@ -9,6 +10,7 @@ from postmortem.analysis.state import sessions
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.engine.kinds import KINDS
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, rule
+from postmortem.knowledge import Signature
 
 FEWEST, LASTING_S = 3, 1
 
@@ -35,11 +37,15 @@ def _shared(table: pd.DataFrame) -> dict[tuple[str, str], pd.DataFrame]:
     return found
 
 
+def meaning_of(case: Case, wait: Any) -> Signature | None:
+    telling = (s for s in case.incident.plugin.signatures if KINDS[s.kind].names_a_mechanism)
+    return next((s for s in telling if pd.notna(wait) and re.search(s.match, wait)), None)
+
+
 def _waiting(case: Case, rows: pd.DataFrame) -> Observation:
     """A signature may know what the wait means. Otherwise it is a lead."""
     oldest = next(rows.sort_values("age_s", ascending=False).itertuples())
-    telling = (s for s in case.incident.plugin.signatures if KINDS[s.kind].names_a_mechanism)
-    known = next((each for each in telling if re.search(each.match, oldest.wait)), None)
+    known = meaning_of(case, oldest.wait)
     title = f"{len(rows)} sessions of {oldest.service} are in “{oldest.wait}”"
     title += f", for up to {wording.duration(oldest.age_s)}"
     subject, meaning = known.spell(oldest.wait, oldest.service) if known else (oldest.wait, "")
