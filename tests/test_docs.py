@@ -56,6 +56,8 @@ def test_toml_examples_are_accepted(page, write):
         if "signature" in stated:
             (signature,) = knowledge.read(write(text)).signatures
             assert "{" not in signature.spell(signature.examples[0], "web")[1]
+        elif "limit" in stated:
+            assert knowledge.read(write(text)).limits[0].used == stated["limit"][0]["used"]
         else:
             assert settings.read(write(text), {}).title == stated["title"]
 

@@ -154,7 +154,7 @@ _TABLES = (
     ),
     Table(
         "hosts",
-        "the summary of a `top` snapshot",
+        "a host's totals at one moment",
         """snapshot:int load:float cpu_busy:float io_wait:float steal:float memory_bytes:float
         available_bytes:float swap_bytes:float""",
         "top output",
@@ -162,7 +162,7 @@ _TABLES = (
     ),
     Table(
         "processes",
-        "a row of `top`",
+        "a row of `top` or `ps`",
         "snapshot:int pid:int command state cpu:float resident_bytes:float",
         "top output",
         _TOP,

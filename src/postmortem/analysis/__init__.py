@@ -34,6 +34,9 @@ from postmortem.analysis.processes.profiles import (
 from postmortem.analysis.processes.threads import blockers, deadlocks, pools, stuck_threads
 from postmortem.analysis.requests.impact import over_time
 from postmortem.analysis.spark import match_stages, settings_diff, skew, stage_changes, stage_totals
+from postmortem.analysis.state.sessions import blockers as session_blockers
+from postmortem.analysis.state.settings import differences as config_differences
+from postmortem.analysis.state.statements import totals as statement_totals
 
 __all__ = [
     "amdahl",
@@ -66,6 +69,9 @@ __all__ = [
     "scaling_fit",
     "settings_diff",
     "skew",
+    "session_blockers",
+    "config_differences",
+    "statement_totals",
     "slowdowns",
     "stage_changes",
     "stage_totals",
