@@ -54,6 +54,15 @@ _TABLES = (
         window="time",
     ),
     Table(
+        "spans",
+        "a span",
+        """time:time trace_id span_id parent_id name kind duration_s:float self_s:float failed:bool
+        error attributes:pairs""",
+        "traces",
+        {ANY_SOFTWARE: "traces from before and during it, as OTLP, Jaeger or Zipkin JSON"},
+        window="time",
+    ),
+    Table(
         "stacks",
         "a distinct stack",
         "stack:texts leaf weight:float unit profile samples:float",

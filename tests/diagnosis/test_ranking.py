@@ -30,9 +30,9 @@ EXPLANATIONS = tiers("""
     rejected-by-setting > limit-reached > busy-pool > spinning-thread
     failed-stage > stage-trouble > waiting-workers > gc-pressure > less-capacity
     pool-wait > lock-profile > sockets > cache-misses > slow-dependency > lock-queue hot-path
-    host > large-collection > open-transactions > lone-wait
+    saturated > host > large-collection > open-transactions > lone-wait
     crash own-words cluster-degraded failing-dependency unreachable timeout bad-answer killed-worker
-    full > one-instance > deadlock-seen > stage-cost
+    full first-to-shift > one-instance > deadlock-seen > stage-cost
 """)
 LEADS = tiers("""
     different-settings > slow-statement > more-calls shared-wait all-in-use

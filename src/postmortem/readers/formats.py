@@ -14,6 +14,7 @@ from postmortem.readers.metrics import formats as metrics
 from postmortem.readers.stacks import formats as stacks
 from postmortem.readers.status import formats as status
 from postmortem.readers.threads import formats as threads
+from postmortem.readers.traces import formats as traces
 
 _SPARK = ("spark_stages", "spark_tasks", "spark_executors", "spark_settings")
 # The first that recognises a file reads it, so those with the plainest shapes come last.
@@ -21,6 +22,7 @@ FORMATS = (
     Format("heap dump", ("heap_classes", "heap_collections"), hprof.parse, hprof.recognises),
     Format("cProfile dump", ("cprofile",), cprofile.parse_dump, cprofile.is_dump),
     Format("Spark event log", _SPARK, spark.parse, spark.recognises),
+    *traces.FORMATS,
     *threads.FORMATS,
     *metrics.FORMATS,
     Format("git changes", ("changes",), changes.parse, changes.recognises),

@@ -27,6 +27,7 @@ _DTYPES = {
     "bool": "bool",
     "time": "datetime64[us, UTC]",
     "texts": "object",  # a tuple of strings
+    "pairs": "object",  # a tuple of (key, value)
     "object": "object",
 }
 

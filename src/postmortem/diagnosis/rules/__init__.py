@@ -1,6 +1,6 @@
 """The rules, a module a mechanism. Reports list their checks in this order."""
 
-from postmortem.diagnosis.rules import containers, host, metrics, processes, spark, state
+from postmortem.diagnosis.rules import containers, host, metrics, processes, spark, state, traces
 from postmortem.diagnosis.rules.logs import (
     changes,
     errors,
@@ -38,6 +38,7 @@ RULES = (
     host.pegged_thread,
     host.sockets,
     metrics.level_shifts,
+    *traces.RULES,
     *state.RULES,
     *containers.RULES,
     *processes.RULES,

@@ -1,0 +1,5 @@
+"""Rules on traces."""
+
+from postmortem.diagnosis.observations import Rule
+
+RULES: tuple[Rule, ...] = ()

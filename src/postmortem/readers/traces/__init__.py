@@ -1,0 +1,1 @@
+"""Spans, from the exports of tracing systems."""

@@ -1,0 +1,5 @@
+"""The formats of traces."""
+
+from postmortem.readers.format import Format
+
+FORMATS: tuple[Format, ...] = ()
