@@ -28,6 +28,7 @@ from postmortem.readers.stacks import svg
 from postmortem.readers.tables import OWNER
 
 Span = tuple[datetime, datetime]
+Owners = frozenset[tuple[str, str]]  # each a service and an instance
 # What a remark on a file is about, the weightiest first.
 Topic = Literal["clock", "copies", "window", "bound", "reading", "utc"]
 
@@ -66,6 +67,8 @@ class Reading:
     opening: Event | None = None  # a log's first, by which it is known again in another
     repeats: pl.Series | None = None  # the lines of events that are counted in another file
     continues: "Reading | None" = None  # that file
+    # The tables that were last asked for their owners, and the answer: one may have a million rows.
+    _owned: tuple[Sequence[pd.DataFrame], Owners] = field(default=((), frozenset()), repr=False)
 
     @property
     def original(self) -> "Reading":
@@ -90,14 +93,13 @@ class Reading:
         return is_by_a_system and self.problem != paths.HIDDEN
 
     @property
-    def owners(self) -> set[tuple[str, str]]:
+    def owners(self) -> Owners:
         """The services and instances that its tables' rows state, as those of pods do."""
-        stated = (t[list(OWNER)].drop_duplicates() for t in self.tables.values() if "service" in t)
-        return {
-            (row.service, row.service if pd.isna(row.instance) else row.instance)
-            for rows in stated
-            for row in rows.dropna(subset="service").itertuples()
-        }
+        tables = [table for table in self.tables.values() if "service" in table]
+        seen, owners = self._owned
+        if list(map(id, seen)) != list(map(id, tables)):
+            self._owned = tables, (owners := _owners_in(tables))
+        return owners
 
     @property
     def is_lost(self) -> bool:
@@ -162,6 +164,15 @@ class Reading:
         self.file = File(self.file.path, self.file.name, replace(self.file.options, **options))
         self.kinds, self.tables, self.layout, self.digest = [], {}, None, None
         self.untimed = None
+
+
+def _owners_in(tables: Iterable[pd.DataFrame]) -> Owners:
+    stated = (table[list(OWNER)].drop_duplicates().dropna(subset="service") for table in tables)
+    return frozenset(
+        (row.service, row.service if pd.isna(row.instance) else row.instance)
+        for rows in stated
+        for row in rows.itertuples()
+    )
 
 
 @dataclass(frozen=True)
