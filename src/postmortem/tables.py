@@ -256,6 +256,14 @@ _TABLES = (
         {"kubernetes": "kubectl get events -o json > events.json"},
     ),
     Table(
+        "notices",
+        "an alert, a page or a message in a chat",
+        "time:time kind who text",
+        "alerts, pages and chat",
+        {ANY_SOFTWARE: "the pager's incidents as CSV, and an export of the incident's channel"},
+        window="time",
+    ),
+    Table(
         "changes",
         "a function that a commit touches",
         "commit time:time subject path class_name function added:int removed:int",
