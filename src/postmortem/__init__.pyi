@@ -31,6 +31,7 @@ from .readers import (
     read_table,
     read_thread_dump,
     read_top,
+    read_traces,
 )
 from .readers.format import Format
 from .readers.logs import log_fields
@@ -75,6 +76,7 @@ __all__ = [
     "read_table",
     "read_thread_dump",
     "read_top",
+    "read_traces",
     "rule",
     "sample",
     "views",

@@ -56,8 +56,8 @@ _TABLES = (
     Table(
         "spans",
         "a span",
-        """time:time trace_id span_id parent_id name kind duration_s:float self_s:float failed:bool
-        error attributes:pairs""",
+        """time:time trace_id:id span_id:id parent_id:id name kind duration_s:float self_s:float
+        failed:bool error attributes:pairs""",
         "traces",
         {ANY_SOFTWARE: "traces from before and during it, as OTLP, Jaeger or Zipkin JSON"},
         window="time",

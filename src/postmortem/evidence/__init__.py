@@ -9,7 +9,7 @@ from typing import Any
 
 from postmortem import knowledge
 from postmortem.errors import InputError
-from postmortem.evidence import alignment, collecting, copies, file_names, settings
+from postmortem.evidence import alignment, collecting, copies, file_names, settings, traces
 from postmortem.evidence.logs import activity, cluster
 from postmortem.evidence.model import Evidence
 from postmortem.evidence.places import Place, is_worded_run, places_of
@@ -110,6 +110,7 @@ def _read_all(readings: list[Reading], means: Means) -> None:
         each.afresh()
     read([*dict.fromkeys([*overlapping, *shifted])], readings, means)
     copies.drop_repeated_rows(readings)
+    traces.settle(readings)
     software.recognise(readings, means.plugin.products)
     naming.name_all([each for each in readings if each.has_an_owner])
     activity.unify_patterns(readings)

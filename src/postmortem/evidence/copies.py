@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cache
 from itertools import combinations
 
+import numpy as np
 import pandas as pd
 import polars as pl
 
@@ -141,12 +142,29 @@ def _counted_once(count: int, what: str, where: str) -> str:
 
 
 def drop_repeated_rows(readings: Sequence[Reading]) -> None:
-    """Samples, pauses and dumps that two files of one source both hold."""
+    """Samples, pauses and dumps that two files of one source both hold, and spans that any do."""
     for name, table in TABLES.items():
-        if "time" in table.schema:
-            holders = (each for each in readings if len(each.tables.get(name, ())))
+        holders = (each for each in readings if len(each.tables.get(name, ())))
+        if name == "spans":
+            for group in _groups(holders, lambda each: None):
+                _drop_repeated_spans(group)
+        elif "time" in table.schema:
             for group in _groups(holders, naming.own_folders):
                 _drop_repeats(name, group)
+
+
+def _drop_repeated_spans(group: Sequence[Reading]) -> None:
+    """Both ends of a call may have one id."""
+    tables = [reading.tables["spans"] for reading in group]
+    spans = pl.concat(pl.from_pandas(t[["trace_id", "span_id", "kind"]]) for t in tables)
+    key = pl.struct("trace_id", "span_id", pl.col("kind").eq_missing("server")).hash()
+    holders = pl.Series("holder", np.repeat(range(len(group)), list(map(len, tables))))
+    firsts = spans.with_columns(holders).select(pl.col("holder").first().over(key)).to_numpy()
+    for number, (reading, table) in enumerate(zip(group, tables, strict=True)):
+        own, firsts = firsts[: len(table), 0], firsts[len(table) :]
+        for first, count in zip(*np.unique(own[own != number], return_counts=True), strict=True):
+            reading.remark("copies", _counted_once(int(count), "span", group[first].file.name))
+        reading.tables["spans"] = table if (own == number).all() else table[own == number]
 
 
 def _drop_repeats(name: str, group: Sequence[Reading]) -> None:

@@ -11,7 +11,8 @@ import pandas as pd
 
 from postmortem.analysis import series
 from postmortem.analysis.state.limits import Usage
-from postmortem.evidence import file_names, inventory, quoting, usage
+from postmortem.analysis.traces.requests import answered
+from postmortem.evidence import file_names, inventory, quoting, traces, usage
 from postmortem.evidence.logs import activity, untimed
 from postmortem.evidence.places import PHASES, Place
 from postmortem.evidence.reading import Reading
@@ -164,7 +165,19 @@ class Evidence:
     @cached_property
     def traffic(self) -> pd.DataFrame:
         """The request summary: as `requests`, but a row may stand for `count` of them."""
+        logged, traced = self._logged_traffic, self._traced_requests
+        return traces.together(logged, traces.traffic(traced)) if len(traced) else logged
+
+    @cached_property
+    def _logged_traffic(self) -> pd.DataFrame:
         return self._narrowed(activity.traffic(self.readings))
+
+    @cached_property
+    def _traced_requests(self) -> pd.DataFrame:
+        """Spans stand in for the access logs that are missing."""
+        spans = replace(self, service=None).spans if self.service else self.spans
+        answers = traces.unlogged(self._narrowed(answered(spans)), self._logged_traffic)
+        return traces.requests(answers) if len(answers) else answers
 
     @cached_property
     def logs(self) -> pd.DataFrame:
@@ -174,7 +187,15 @@ class Evidence:
     @cached_property
     def requests(self) -> pd.DataFrame:
         """Every request that a service answered, with its line's other fields as more columns."""
-        return self._narrowed(activity.all_requests(self.readings))
+        logged, traced = self._narrowed(activity.all_requests(self.readings)), self._traced_requests
+        return traces.together(logged, traced) if len(traced) else logged
+
+    def trace(self, trace_id: str) -> pd.DataFrame:
+        """One trace's spans and the log events that state its id, in time order.
+
+        >>> case.trace(case.spans.nlargest(1, "duration_s")["trace_id"].item())
+        """
+        return traces.one(trace_id, self.spans, self.logs)
 
     @cached_property
     def services(self) -> pd.DataFrame:

@@ -15,7 +15,7 @@ _FIXED_SOMETHING = re.compile(r"(?i)fixed[-_ .](?!after|with|by|roll|final|run|v
 # Words that say what kind of folder it is, and not whose.
 KIND_OF_FOLDER = re.compile(
     r"(?i)(?:(?:access|error|app|gc|heap|thread|container|pod|event)[-_ ]?)?"
-    r"(?:logs?|dumps?|metrics|traces|histograms?)|threads|jstacks?|gc|heap|profiling|evidence"
+    r"(?:logs?|dumps?|metrics|scrapes?|traces|spans|histograms?)|threads|jstacks?|gc|heap|profiling|evidence"
     r"|var|tmp|files|raw|exports?|outputs?|pods|containers|hosts|nodes|services|[\d_T:.-]{8,}"
     r"|(?:export|download|backup|bundle|archive|copy|old|part)s?(?:[-_ ]?\d+)?"
 )

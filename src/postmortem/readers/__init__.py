@@ -13,6 +13,7 @@ from postmortem.readers.files import File, Options
 from postmortem.readers.paths import Source, expand
 from postmortem.readers.stacks.kinds import PROFILES
 from postmortem.readers.times import zones
+from postmortem.readers.traces import nesting
 
 
 class HeapDump(NamedTuple):
@@ -86,6 +87,16 @@ def read_metrics(
     return _read(
         src, "metrics", "metrics export", tz=tz, layout=layout, encoding=encoding, mask=mask
     )
+
+
+def read_traces(src: Source, *, encoding: str | None = None, mask: bool = True) -> pd.DataFrame:
+    """A row a span, from OTLP, Jaeger or Zipkin JSON. A trace may be spread over the files.
+
+    `self_s` is the part of a span's duration in which none of its children ran.
+
+    >>> pm.read_traces("traces/").groupby(["service", "name"])["self_s"].sum().nlargest(5)
+    """
+    return _read(src, "spans", "trace export", encoding=encoding, mask=mask)
 
 
 def read_spark_stages(src: Source, **options: Any) -> pd.DataFrame:
@@ -186,7 +197,8 @@ def _files(src: Source, **options: Any) -> list[File]:
 def _read(src: Source, table: str, what: str, **options: Any) -> pd.DataFrame:
     files = _files(src, **options)
     frames = [_read_file(file, table, what)[table] for file in files]
-    return _with_notes(tables.join(table, frames), files)
+    whole = tables.join(table, frames)
+    return _with_notes(whole.assign(**nesting.settled(whole)) if table == "spans" else whole, files)
 
 
 def _read_file(file: File, table: str, what: str) -> dict[str, pd.DataFrame]:

@@ -1,19 +1,20 @@
 """The step that makes a parser's rows conform to their table."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import pandas as pd
 import polars as pl
 
-from postmortem.masking import mask_all, mask_values
-from postmortem.readers import selectors
-from postmortem.readers.files import File
+from postmortem.masking import mask, mask_all, mask_values, rewrite
+from postmortem.readers import pairs, selectors
+from postmortem.readers.files import File, Options
 from postmortem.readers.paths import natural_key
 from postmortem.tables import TABLES
 
 Row = dict[str, Any]
-Columns = dict[str, list[Any]]
+Columns = dict[str, Any]
 Rows = Sequence[Row] | pl.DataFrame  # a frame, where there are millions
 Tables = Mapping[str, Rows]
 
@@ -21,6 +22,7 @@ OWNER = ("service", "instance")  # where a row states them, they win over its fi
 
 _DTYPES = {
     "text": "str",
+    "id": "str",  # not masked if it is hex, which may look like a card's number
     "int": "int64",
     "int?": "Int64",
     "float": "float64",
@@ -39,23 +41,27 @@ def empty(table: str) -> pd.DataFrame:
 def conform(table: str, rows: Rows, file: File) -> pd.DataFrame:
     """Fixed columns and dtypes, the file's name on every row, and no secrets."""
     schema = TABLES[table].schema | dict.fromkeys(OWNER if _state_their_owner(rows) else (), "text")
-    columns = {name: _column(rows, name) for name in schema}
+    columns = {name: _column(rows, name, kind, file.options) for name, kind in schema.items()}
     if file.options.mask:
         columns = _masked(columns, schema, file.options.mask_patterns)
     if table == "metrics":
-        columns |= _names_and_labels(columns["metric"])
+        columns |= _names_and_labels(list(columns["metric"]))
     try:
-        return _typed(schema, columns | {"file": [file.name] * len(rows)})
+        return _typed(schema, columns | {"file": pl.repeat(file.name, len(rows), eager=True)})
     except (OverflowError, ValueError, TypeError) as error:
         raise file.error(f"holds a value that is out of range ({error})") from None
 
 
-def _column(rows: Rows, name: str) -> Any:
+def _column(rows: Rows, name: str, kind: str, options: Options) -> Any:
+    """Texts stay in Polars if they came in it."""
     if not isinstance(rows, pl.DataFrame):
-        return [row.get(name) for row in rows]
-    if name not in rows.columns:
-        return [None] * len(rows)
-    return rows[name].to_list() if rows[name].dtype == pl.String else rows[name].to_pandas()
+        values: Any = [row.get(name) for row in rows]
+    else:
+        values = rows[name] if name in rows.columns else [None] * len(rows)
+    if kind == "pairs":
+        packed = pairs.pack(values) if isinstance(values, list) else values
+        return pairs.unpack(packed, options.mask, options.mask_patterns)
+    return values if isinstance(values, list) or values.dtype == pl.String else values.to_pandas()
 
 
 def _state_their_owner(rows: Rows) -> bool:
@@ -74,7 +80,9 @@ def _names_and_labels(metrics: list[str]) -> Columns:
 
 
 def _typed(schema: Mapping[str, str], columns: Columns) -> pd.DataFrame:
-    return pd.DataFrame({n: pd.Series(columns[n], dtype=_DTYPES[schema[n]]) for n in schema})
+    plain = {n: c.to_pandas() if isinstance(c, pl.Series) else c for n, c in columns.items()}
+    typed = {name: pd.Series(plain[name], dtype=_DTYPES[schema[name]]) for name in schema}
+    return pd.DataFrame(typed, copy=False)
 
 
 def _masked(columns: Columns, schema: Mapping[str, str], extra: Sequence[str]) -> Columns:
@@ -84,13 +92,20 @@ def _masked(columns: Columns, schema: Mapping[str, str], extra: Sequence[str]) -
         columns = columns | {"value": mask_values(keys, values)}
     return {
         name: _masked_texts(values, schema[name], extra)
-        if schema[name] in ("text", "texts")
+        if schema[name] in ("text", "texts", "id")
         else values
         for name, values in columns.items()
     }
 
 
-def _masked_texts(values: list[Any], kind: str, extra: Sequence[str]) -> list[Any]:
+def _masked_texts(values: Any, kind: str, extra: Sequence[str]) -> Any:
+    if kind == "id":
+        ids = pl.Series(values, dtype=pl.String)
+        return rewrite(ids, ids.str.contains("[^0-9a-f]"), partial(mask, extra=extra))
+    if isinstance(values, pl.Series):
+        plain = values.drop_nulls().unique()
+        masked = mask(plain, extra)
+        return values.replace(plain.filter(plain != masked), masked.filter(plain != masked))
     distinct = list(set().union(*values) if kind == "texts" else set(values) - {None})
     hidden = {a: b for a, b in zip(distinct, mask_all(distinct, extra), strict=True) if a != b}
     if not hidden:

@@ -7,12 +7,13 @@ import pandas as pd
 
 from postmortem.analysis.logs.failures import is_failure
 from postmortem.analysis.requests.traffic import OTHER
+from postmortem.analysis.traces import requests as traced
 from postmortem.evidence.services.directory import BENEATH_ALL, Directory
 
 if TYPE_CHECKING:
     from postmortem.evidence.model import Evidence
 
-BY_ROLE = "role"
+BY_ROLE, BY_TRACE = "role", "trace"
 PASSED_ON = ("upstream", "routes")  # the bases of edges that carry users' own requests
 MIRRORED = 0.6  # of a service's requests are for routes that another one is asked for too
 MANY_CLIENTS = 10
@@ -28,6 +29,7 @@ def edges(evidence: "Evidence") -> pd.DataFrame:
     order = outermost_first(directory, traffic)
     for basis, pairs in {
         "declared": [(caller, callee) for caller in declared for callee in declared[caller]],
+        BY_TRACE: _traced(directory, evidence.spans),
         "upstream": _upstreams(directory, traffic),
         "routes": _passed_on(directory, traffic, order),
         "error": _named_in_errors(directory, evidence.exemplars),
@@ -35,9 +37,12 @@ def edges(evidence: "Evidence") -> pd.DataFrame:
         "setting": _configured(directory, evidence.config),
     }.items():
         for caller, callee in pairs:
-            if caller != callee and (basis == "declared" or (callee, caller) not in found):
+            if caller != callee and (
+                basis in ("declared", BY_TRACE) or (callee, caller) not in found
+            ):
                 found.setdefault((caller, callee), basis)
-    for edge in list(_by_role(directory, found, next(iter(order), ""), declared)):
+    settled = {*declared, *evidence.spans["service"].unique()}
+    for edge in list(_by_role(directory, found, next(iter(order), ""), settled)):
         found.setdefault(edge, BY_ROLE)
     rows = [(*edge, basis) for edge, basis in found.items()]
     return pd.DataFrame(rows, columns=["caller", "callee", "basis"], dtype="str")
@@ -61,6 +66,15 @@ def has_many_clients(requests: pd.DataFrame) -> bool:
     """Users come from many addresses, and a service's callers from few."""
     clients = requests["client"].dropna().unique()
     return len(clients) >= MANY_CLIENTS or OTHER in clients
+
+
+def _traced(directory: Directory, spans: pd.DataFrame) -> Iterator[Edge]:
+    """Spans' parents, and the stores and other peers that record no spans of their own."""
+    calls = traced.calls(spans)
+    yield from zip(calls["caller"], calls["callee"], strict=True)
+    for end in traced.unanswered(spans).fillna("").drop_duplicates().itertuples():
+        if callee := directory.called(end.peer, end.system, end.address):
+            yield end.service, callee
 
 
 def _mirrors(traffic: pd.DataFrame, inner: str, outer: str, directory: Directory) -> bool:
@@ -117,7 +131,7 @@ def _configured(directory: Directory, config: pd.DataFrame) -> Iterator[Edge]:
 
 
 def _by_role(
-    directory: Directory, known: Mapping[Edge, str], entry: str, declared: Collection[str]
+    directory: Directory, known: Mapping[Edge, str], entry: str, settled: Collection[str]
 ) -> Iterator[Edge]:
     """A proxy calls an application, which calls stores and whatever else answers requests."""
     roles = directory.services["role"].drop(entry, errors="ignore")
@@ -126,7 +140,7 @@ def _by_role(
     helpers = [name for name in applications if name in directory.routes and name not in passed_to]
     mains = [name for name in applications if name not in helpers]
     forwarding = {caller for caller, callee in known if callee not in stores}
-    for caller, role in directory.services["role"].drop(list(declared), errors="ignore").items():
+    for caller, role in directory.services["role"].drop(list(settled), errors="ignore").items():
         callees = (
             [*stores, *([] if caller in helpers else helpers)] if role == "application" else []
         )

@@ -129,6 +129,14 @@ class Directory:
         host, _, port = address.lower().partition(":")
         return self._by_host(host) or (self.ports.get(int(port)) if port.isdigit() else None)
 
+    def called(self, peer: str, system: str, address: str) -> str:
+        """The other end of a client's span: a service that is known, or else its name there."""
+        kinds = (name for name, each in self.products.items() if system in (name, *each.names))
+        product = next(kinds, system)
+        running = self.running(product) if product else []
+        known = self.at(peer) or self.at(address) or self.at(system) or next(iter(running), "")
+        return known or peer or product
+
     def named_in(self, text: str, speaker: str, trace: str = "") -> str:
         """Another service that an error names; else the address or product that it names."""
         addresses: dict[str, str | None] = {}

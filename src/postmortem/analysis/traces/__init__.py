@@ -1,0 +1,1 @@
+"""Spans as trees, as requests and as stacks."""

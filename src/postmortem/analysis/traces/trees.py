@@ -1,0 +1,86 @@
+"""How spans hang together. A span's place is its position in the table."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+import polars as pl
+from numpy.typing import NDArray
+
+NO_PARENT = -1
+
+Places = NDArray[np.int64]
+
+
+def parents(spans: pd.DataFrame) -> Places:
+    """The place of each span's parent, or `NO_PARENT` if it has none or that one is missing."""
+    ids = pl.from_pandas(spans[["trace_id", "span_id", "parent_id"]]).cast(pl.String)
+    own, wanted = (pl.struct("trace_id", id=name).hash() for name in ("span_id", "parent_id"))
+    places = ids.select(key=own).with_row_index("place").unique("key", keep="first")
+    found = ids.select(key=wanted).join(places, "key", "left", maintain_order="left")["place"]
+    return _without_circles(found.cast(pl.Int64).fill_null(NO_PARENT).to_numpy())
+
+
+def _without_circles(parent: Places) -> Places:
+    """Spans that are their own ancestors become roots."""
+    top = _tops(parent)
+    cut = parent.copy()
+    cut[top[parent[top] != NO_PARENT]] = NO_PARENT
+    return cut
+
+
+def _tops(parent: Places) -> Places:
+    top = np.where(parent == NO_PARENT, np.arange(len(parent)), parent)
+    for _ in range(len(parent).bit_length()):  # each step goes twice as far up as the last
+        if np.array_equal(higher := top[top], top):
+            break
+        top = higher
+    return top
+
+
+def roots(spans: pd.DataFrame) -> pd.DataFrame:
+    """The span that stands for each trace: of those with no parent here, the longest."""
+    orphans = spans[parents(spans) == NO_PARENT]
+    ranked = orphans.assign(is_orphan=orphans["parent_id"].notna()).sort_values(
+        ["is_orphan", "duration_s"], ascending=[True, False], kind="stable"
+    )
+    return ranked.drop_duplicates("trace_id").drop(columns="is_orphan").sort_index()
+
+
+def in_order(trace: pd.DataFrame) -> pd.DataFrame:
+    """Each span after its parent and its earlier siblings' descendants, with its `depth`."""
+    timed = trace.sort_values("time", kind="stable")
+    walked = list(_walk(parents(timed)))
+    return timed.iloc[[place for place, _ in walked]].assign(depth=[depth for _, depth in walked])
+
+
+def _walk(parent: Places) -> Iterator[tuple[int, int]]:
+    children = defaultdict(list)
+    for place, above in enumerate(parent.tolist()):
+        children[above].append(place)
+    pending = [(place, 0) for place in reversed(children[NO_PARENT])]
+    while pending:
+        place, depth = pending.pop()
+        yield place, depth
+        pending += [(child, depth + 1) for child in reversed(children[place])]
+
+
+def attributes(spans: pd.DataFrame, *keys: str) -> pd.DataFrame:
+    """A column of text for each of these keys, or for every key.
+
+    >>> attributes(case.spans, "db.system", "service.version")
+    """
+    cells = map(dict, spans["attributes"])
+    if keys:
+        rows = [tuple(map(cell.get, keys)) for cell in cells]
+        return pd.DataFrame(rows, spans.index, list(keys), dtype="str")
+    return pd.DataFrame(list(cells), spans.index, dtype="str")
+
+
+def first_of(table: pd.DataFrame, *keys: str) -> pd.Series:
+    """Of a table of attributes, each row's first that it has. Conventions have renamed many."""
+    found = pd.Series(index=table.index, dtype="str")
+    for key in keys:
+        found = found.fillna(table[key]) if key in table else found
+    return found

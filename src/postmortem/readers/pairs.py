@@ -1,0 +1,68 @@
+"""Columns whose cell is a tuple of (key, text), for tables of millions of rows.
+
+A reader holds them packed, as lists of numbered pairs. Each distinct pair is then masked once,
+and is one object however many rows have it.
+"""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import polars as pl
+
+from postmortem import masking
+
+Pairs = tuple[tuple[str, str], ...]
+
+_BETWEEN = "\x1f"
+_ROWS_AT_ONCE = 50_000
+# What may be a secret in a setting though not in a log: a login with no scheme, or a random run.
+_ONLY_IN_A_VALUE = r"@|[A-Za-z0-9]{16}"
+
+
+def packed(rows: pl.Series, keys: pl.Series, texts: pl.Series, height: int) -> pl.Series:
+    """From each pair's row number, in order."""
+    joined = (keys + _BETWEEN + texts).cast(pl.Categorical)
+    lists = pl.DataFrame({"row": rows, "pairs": joined}).group_by("row", maintain_order=True).all()
+    every = pl.int_range(height, dtype=pl.UInt32, eager=True).to_frame("row")
+    return every.join(lists, "row", "left", maintain_order="left")["pairs"].fill_null([])
+
+
+def pack(cells: Iterable[Pairs | None]) -> pl.Series:
+    joined = [[f"{key}{_BETWEEN}{text}" for key, text in cell or ()] for cell in cells]
+    return pl.Series(joined, dtype=pl.List(pl.String)).cast(pl.List(pl.Categorical))
+
+
+def unpack(cells: pl.Series, mask: bool, extra: Sequence[str]) -> list[Pairs]:
+    distinct = cells.explode().drop_nulls().unique()
+    keys, texts = distinct.cast(pl.String).str.splitn(_BETWEEN, 2).struct.unnest()
+    if mask:
+        keys, texts = masking.mask(keys, extra), _masked(keys, texts, extra)
+    names = {key: key for key in keys.unique()}
+    numbers = distinct.to_physical().to_numpy()
+    by_number = np.empty(numbers.max(initial=0) + 1, object)
+    each = zip(map(names.get, keys), texts, strict=True)
+    by_number[numbers] = np.fromiter(each, object, len(numbers))
+    shared: dict[bytes, Pairs] = {}
+    found: list[Pairs] = []
+    for some in cells.fill_null([]).to_frame().iter_slices(_ROWS_AT_ONCE):
+        lists = some.to_series()
+        flat = lists.explode().drop_nulls().to_physical().to_numpy()
+        pairs, spelt, ends = tuple(by_number[flat]), flat.tobytes(), lists.list.len().cum_sum()
+        found += [
+            shared.setdefault(spelt[start * flat.itemsize : end * flat.itemsize], pairs[start:end])
+            for start, end in zip(ends.shift(fill_value=0), ends, strict=True)
+        ]
+        shared = shared if len(shared) < _ROWS_AT_ONCE else {}
+    return found
+
+
+def _masked(keys: pl.Series, texts: pl.Series, extra: Sequence[str]) -> pl.Series:
+    """As settings are, by key and by shape. Only the suspects are looked at one by one."""
+    secret_keys = [
+        key for key in keys.unique() if masking.may_hold_secret(pl.Series([f"{key}=x"]))[0]
+    ]
+    is_mixed = texts.str.contains("[A-Z]") & texts.str.contains(_ONLY_IN_A_VALUE)
+    is_suspect = keys.is_in(secret_keys) | is_mixed | texts.str.contains("@", literal=True)
+    names, values = (each.filter(is_suspect).to_list() for each in (keys, texts))
+    hidden = pl.Series(masking.mask_values(names, values, extra), dtype=pl.String)
+    return masking.mask(texts, extra).scatter(is_suspect.arg_true(), hidden)
