@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import scoring
-from benchmarks.speed import flame, heap, logs, report, scale
+from benchmarks.speed import flame, heap, logs, report, scale, traces
 from benchmarks.speed.measuring import Row
 
 
@@ -26,6 +26,7 @@ BENCHMARKS = {
     "patterns": logs.patterns,
     "flame": flame.page,
     "heap": heap.retained_sizes,
+    "spans": traces.loading,
     "report": report.samples,
     "scale": scale.tenfold,
     "incidents": small_programs,

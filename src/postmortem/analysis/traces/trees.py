@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 NO_PARENT = -1
+_NEARLY = 0.9
 
 Places = NDArray[np.int64]
 
@@ -48,14 +49,38 @@ def roots(spans: pd.DataFrame) -> pd.DataFrame:
     return ranked.drop_duplicates("trace_id").drop(columns="is_orphan").sort_index()
 
 
+def unwrapped(spans: pd.DataFrame) -> pd.DataFrame:
+    """Reactive code records a handler beside the call that it waits for. Put the call beneath it.
+
+    Such a handler has no child, lasts nearly as long as its parent, and is mostly that call.
+    """
+    parent = parents(spans)
+    rows = spans[["span_id", "time", "duration_s", "self_s", "kind"]].reset_index(drop=True)
+    rows = rows.assign(parent=parent, place=rows.index, is_leaf=~rows.index.isin(parent))
+    rows = rows[parent != NO_PARENT].sort_values("duration_s", ascending=False, kind="stable")
+    fills_parent = rows["duration_s"] >= _NEARLY * spans["duration_s"].to_numpy()[rows["parent"]]
+    handlers = rows[
+        rows["is_leaf"] & fills_parent & (rows["kind"].fillna("internal") == "internal")
+    ]
+    calls = rows[~rows["is_leaf"] | (rows["kind"] == "client")].drop_duplicates("parent")
+    pairs = handlers.drop_duplicates("parent").merge(calls, on="parent", suffixes=("", "_call"))
+    share = pairs["duration_s_call"] / pairs["duration_s"]
+    pairs = pairs[(pairs["time"] <= pairs["time_call"]) & share.between(0.5, 1)]
+    parent_id, self_s = spans["parent_id"].copy(), spans["self_s"].copy()
+    parent_id.iloc[pairs["place_call"]] = pairs["span_id"].to_numpy()
+    self_s.iloc[pairs["place"]] = (pairs["duration_s"] - pairs["duration_s_call"]).to_numpy()
+    return spans.assign(parent_id=parent_id, self_s=self_s)
+
+
 def in_order(trace: pd.DataFrame) -> pd.DataFrame:
     """Each span after its parent and its earlier siblings' descendants, with its `depth`."""
     timed = trace.sort_values("time", kind="stable")
-    walked = list(_walk(parents(timed)))
+    walked = list(walk(parents(timed)))
     return timed.iloc[[place for place, _ in walked]].assign(depth=[depth for _, depth in walked])
 
 
-def _walk(parent: Places) -> Iterator[tuple[int, int]]:
+def walk(parent: Places) -> Iterator[tuple[int, int]]:
+    """Each place with its depth, a parent before its children."""
     children = defaultdict(list)
     for place, above in enumerate(parent.tolist()):
         children[above].append(place)

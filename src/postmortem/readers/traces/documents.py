@@ -3,19 +3,25 @@
 import codecs
 import json
 import re
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from postmortem.readers import limits
 from postmortem.readers.files import CUT_SHORT, File
-from postmortem.readers.texts import tidy
+from postmortem.readers.texts import split_lines, tidy
 
 # A prompt, a title or a date may come first, but no log's worth of lines.
 _START = re.compile(r'(?:.*\n){0,5}?[ \t]*(?=(?:\[\s*){0,2}\{\s*")')
 _HEAD_CHARACTERS = 32_000
+_PIECE_BYTES = 4 * 2**20
+_AT_ONCE = 2  # batches being decoded, each of which takes ten times its size meanwhile
+
+Shape = pl.Struct | pl.Map
+Batch = list[tuple[bytes, pl.DataFrame]]
 
 
 class Part(NamedTuple):
@@ -25,7 +31,7 @@ class Part(NamedTuple):
     """
 
     key: str
-    schema: pl.Schema | pl.Map
+    shape: Shape
     tidy: Callable[[pl.DataFrame], pl.DataFrame]
 
 
@@ -37,18 +43,17 @@ def head(file: File) -> str:
 
 def read(file: File, *parts: Part) -> list[pl.DataFrame]:
     """A table for the spans, and one for their owners if they do not say that themselves."""
-    tables: list[list[pl.DataFrame]] = [[] for _ in parts]
     damaged: list[int] = []
-    for batch in _batches(file, parts[0].key, parts[-1].key, damaged):
-        for part, table, (lines, places) in zip(parts, tables, batch, strict=False):
-            table.append(part.tidy(_decoded(file, lines, places, part.schema, damaged)))
+    work: list[Future[list[pl.DataFrame]]] = []
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        for batch in _batches(file, parts[0].key, parts[-1].key, damaged):
+            wait(work[-_AT_ONCE : 1 - _AT_ONCE])
+            work.append(pool.submit(_tables, parts, batch, damaged))
     file.skip(sorted(set(damaged)), "damaged JSON")
-    return [pl.concat(table) for table in tables]
+    return [pl.concat(tables) for tables in zip(*(each.result() for each in work), strict=True)]
 
 
-def _batches(
-    file: File, span_key: str, owner_key: str, damaged: list[int]
-) -> Iterator[list[tuple[bytes, pl.DataFrame]]]:
+def _batches(file: File, span_key: str, owner_key: str, damaged: list[int]) -> Iterator[Batch]:
     from postmortem.readers.traces import scanning  # Numba takes a while to import
 
     opening = b'"'.join(head(file).encode().split(b'"')[:2])  # up to the end of the first key
@@ -74,36 +79,52 @@ def _batches(
 
 def _in_utf8(file: File) -> Iterator[bytes]:
     if file.encoding in (None, "utf-8"):
-        return file.pieces()
-    return map(str.encode, codecs.iterdecode(file.pieces(), str(file.encoding), "replace"))
+        return file.pieces(_PIECE_BYTES)
+    return map(
+        str.encode, codecs.iterdecode(file.pieces(_PIECE_BYTES), str(file.encoding), "replace")
+    )
 
 
-def _decoded(
-    file: File, lines: bytes, places: pl.DataFrame, schema: pl.Schema | pl.Map, damaged: list[int]
-) -> pl.DataFrame:
+def _tables(parts: Sequence[Part], batch: Batch, damaged: list[int]) -> list[pl.DataFrame]:
+    return [
+        part.tidy(_decoded(lines, places, part.shape, damaged))
+        for part, (lines, places) in zip(parts, batch, strict=False)
+    ]
+
+
+def _decoded(lines: bytes, places: pl.DataFrame, shape: Shape, damaged: list[int]) -> pl.DataFrame:
     try:
-        return _table(lines, schema).hstack(places)
+        decoded = split_lines(lines)["text"].str.json_decode(shape)
     except pl.exceptions.PolarsError:
-        mended = [_mended(line) for line in lines.split(b"\n")[:-1]]
-    is_whole = pl.Series([bool(line) for line in mended])
-    damaged += places["line"].filter(~is_whole).to_list()
+        texts = pl.Series(
+            [_mended(line, shape) for line in lines.split(b"\n")[:-1]], dtype=pl.String
+        )
+        damaged += places["line"].filter(texts.is_null()).to_list()
+        decoded, places = (
+            texts.drop_nulls().str.json_decode(shape),
+            places.filter(texts.is_not_null()),
+        )
+    rows = decoded.struct.unnest() if isinstance(shape, pl.Struct) else decoded.to_frame("map")
+    return rows.hstack(places)
+
+
+def _mended(line: bytes, shape: Shape) -> str | None:
+    """Python's reader takes NaN and broken characters. Nothing is left of what it cannot take."""
     try:
-        return _table(b"".join(mended), schema).hstack(places.filter(is_whole))
-    except pl.exceptions.PolarsError:
-        raise file.error("holds spans of a shape that is not known") from None
-
-
-def _table(lines: bytes, schema: pl.Schema | pl.Map) -> pl.DataFrame:
-    if isinstance(schema, pl.Map):  # its keys are data, so it is one column
-        lines = b"".join(b'{"map":%b}\n' % line for line in lines.split(b"\n")[:-1])
-        schema = pl.Schema({"map": schema})
-    return pl.read_ndjson(lines, schema=schema) if lines else schema.to_frame()
-
-
-def _mended(line: bytes) -> bytes:
-    """Python writes NaN, which is not JSON. Nothing is left of a line that it cannot read."""
-    try:
-        decoded = json.loads(line.decode(errors="replace"), parse_constant=str)
+        decoded = json.loads(line.decode(errors="replace"), parse_constant=str, parse_int=str)
     except ValueError:
-        return b""
-    return json.dumps(decoded, ensure_ascii=False).encode(errors="replace") + b"\n"
+        return None
+    return json.dumps(_fitted(decoded, shape), ensure_ascii=False).encode(errors="replace").decode()
+
+
+def _fitted(value: Any, shape: Any) -> Any:
+    """A list or an object where a text belongs becomes one. Other misfits are left out."""
+    if isinstance(shape, pl.Struct) and isinstance(value, dict):
+        return {name: _fitted(value.get(name), inner) for name, inner in shape}
+    if isinstance(shape, pl.Map) and isinstance(value, dict):
+        return {key: _fitted(each, shape.value) for key, each in value.items()}
+    if isinstance(shape, pl.List) and isinstance(value, list):
+        return [_fitted(each, shape.inner) for each in value]
+    if shape == pl.String:
+        return json.dumps(value) if isinstance(value, dict | list) else value
+    return None

@@ -14,7 +14,7 @@ _OPENS = re.compile(r'[\[\s]*\{\s*"(?:data|traceID|spans|processes)"')
 _MARKS = ('"spans"', '"spanID"', '"operationName"')
 _TAGS = pl.List(pl.Struct({"key": pl.String, "value": pl.String}))
 _TEXTS = "traceID spanID parentSpanID operationName startTime duration processID".split()
-_SPAN = pl.Schema(
+_SPAN = pl.Struct(
     {
         **dict.fromkeys(_TEXTS, pl.String()),
         "references": pl.List(

@@ -24,6 +24,8 @@ def _with_ids_of_their_own(spans: pl.DataFrame) -> pl.DataFrame:
         spans.filter(kind=kind).select(_key("span_id")).to_series() for kind in ("client", "server")
     )
     shared = servers.filter(servers.is_in(clients.implode())).implode()
+    if not shared.list.len().item():
+        return spans
     is_half = (pl.col("kind") == "server") & _key("span_id").is_in(shared)
     return spans.with_columns(
         span_id=pl.when(is_half).then(pl.col("span_id") + SERVER_HALF).otherwise("span_id"),
@@ -58,4 +60,4 @@ def _self_s(spans: pl.DataFrame) -> pl.Series:
     added = (pl.col("end") - pl.max_horizontal("start", reached)).clip(0)
     covered = children.select(key="parent", covered_s=added).group_by("key").sum()
     whole = times.join(covered, "key", "left", maintain_order="left")
-    return (whole["duration_s"] - whole["covered_s"].fill_null(0)).clip(0)
+    return (whole["duration_s"] - whole["covered_s"].fill_null(0)).round(9).clip(0)

@@ -22,9 +22,7 @@ _OTHER_SIGNALS = re.compile(r'\{\s*"resource_?(?:[mM]etrics|[lL]ogs)"')
 _SNAKE_CASE = re.compile(r'"(?:resource_spans|scope_spans|start_time_unix_nano)"\s*:')
 _KINDS = {"1": "internal", "2": "server", "3": "client", "4": "producer", "5": "consumer"}
 _SCALARS = ("stringValue", "intValue", "boolValue", "doubleValue")
-_NESTED = ("arrayValue", "kvlistValue")
 _TEXTS = "traceId spanId parentSpanId name kind startTimeUnixNano endTimeUnixNano".split()
-_JSON_TEXT = r'"(?:[^"\\]|\\.)*"'
 
 
 def recognises(file: File) -> bool:
@@ -33,8 +31,7 @@ def recognises(file: File) -> bool:
 
 def parse(file: File) -> Tables:
     spelt = _snake_case if _SNAKE_CASE.search(file.head_text) else str
-    value = pl.Struct(dict.fromkeys(map(spelt, (*_SCALARS, *_NESTED)), pl.String))
-    attributes = {"attributes": pl.List(pl.Struct({"key": pl.String, "value": value}))}
+    attributes = {"attributes": pl.List(pl.Struct({"key": pl.String, "value": _value(spelt)}))}
     schema = {
         **dict.fromkeys(map(spelt, _TEXTS), pl.String()),
         **attributes,
@@ -45,8 +42,8 @@ def parse(file: File) -> Tables:
         file.note("its metrics and logs were not read, only its spans")
     rows, resources = documents.read(
         file,
-        Part("spans", pl.Schema(schema), partial(_spans, spelt)),
-        Part("resource", pl.Schema(attributes), partial(_resources, spelt)),
+        Part("spans", pl.Struct(schema), partial(_spans, spelt)),
+        Part("resource", pl.Struct(attributes), partial(_resources, spelt)),
     )
     owned = rows.join(resources.unique("owner"), "owner", "left", maintain_order="left")
     return spans.finished(owned, file)
@@ -82,13 +79,15 @@ def _spans(spelt: Spelling, rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def _value(spelt: Spelling) -> pl.Struct:
+    scalars = dict.fromkeys(map(spelt, _SCALARS), pl.String)
+    listed = pl.Struct({"values": pl.List(pl.Struct(scalars))})
+    return pl.Struct({**scalars, spelt("arrayValue"): listed})
+
+
 def _text(spelt: Spelling) -> pl.Expr:
-    """A list or a map loses the wrapping that says each value's type."""
-    value = pl.col("value").struct
-    nested = (
-        pl.coalesce(value[spelt(name)] for name in _NESTED)
-        .str.replace_all(rf'\{{"\w+alue": ({_JSON_TEXT}|[\w.+-]+)\}}', "$1")
-        .str.replace_all(rf'\{{"key": ({_JSON_TEXT}), "value": ', "{$1: ")
-        .str.replace(r'^\{"values": (.*)\}$', "$1")
-    )
-    return pl.coalesce(*(value[spelt(name)] for name in _SCALARS), nested)
+    def scalar(value: pl.Expr) -> pl.Expr:
+        return pl.coalesce(value.struct[spelt(name)] for name in _SCALARS)
+
+    items = pl.col("value").struct[spelt("arrayValue")].struct["values"]
+    return scalar(pl.col("value")).fill_null(items.list.eval(scalar(pl.element())).list.join(", "))

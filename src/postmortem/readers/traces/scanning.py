@@ -88,10 +88,10 @@ def _object_end(data: Bytes, at: int, opening: Bytes) -> tuple[int, int, bool]:
     """Past its last byte, the line ends within it, and whether it is whole and fit to decode."""
     depth = deepest = lines = 0
     while at < len(data):
-        byte = data[at]
+        byte = data[np.uint64(at)]  # unsigned, so that it is not checked for counting from the end
         if byte == _QUOTE:
             at = _string_end(data, at)
-            if at < len(data) and data[at] == _NEWLINE:
+            if at < len(data) and data[np.uint64(at)] == _NEWLINE:
                 return at, lines, False
         elif byte in (_OPEN, _OPEN_LIST):
             depth += 1

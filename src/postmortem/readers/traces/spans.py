@@ -32,13 +32,13 @@ class Attributes:
         self._all = (
             rows.explode("pair").unnest("pair").select("row", "key", value=value).drop_nulls()
         )
+        self._keys = set(self._all["key"].unique())
 
     def first(self, *keys: str) -> pl.Expr:
         """Each row's value for the first of these keys that it has."""
-        some = self._all.filter(pl.col("key").is_in(keys) & (pl.col("value") != ""))
         blank = pl.repeat(None, self._height, dtype=pl.String, eager=True)
-        for key in reversed(keys):
-            rows = some.filter(key=key)
+        for key in (key for key in reversed(keys) if key in self._keys):
+            rows = self._all.filter(key=key).filter(pl.col("value") != "")
             blank = blank.scatter(rows["row"], rows["value"])
         return pl.lit(blank)
 
@@ -129,6 +129,7 @@ def finished(spans: pl.DataFrame, file: File) -> Tables:
     return {
         "spans": once.with_columns(
             time=pl.col("start_us").cast(pl.Datetime("us", "UTC")),
+            duration_s=pl.col("duration_s").round(9),
             name=pl.col("name").fill_null(""),
             service=pl.when(is_named).then("service"),
             attributes=pl.concat_list(own, shared).fill_null(own),

@@ -16,7 +16,7 @@ _OPENS = re.compile(
     r'|localEndpoint)"'
 )
 _ENDPOINT = pl.Struct(dict.fromkeys(["serviceName", "ipv4", "ipv6"], pl.String))
-_SPAN = pl.Schema(
+_SPAN = pl.Struct(
     {
         **dict.fromkeys("traceId id parentId name kind timestamp duration".split(), pl.String()),
         "localEndpoint": _ENDPOINT,
