@@ -15,7 +15,8 @@ from postmortem.knowledge import Signature
 from postmortem.plugins import Source, given
 from postmortem.tables import declared
 
-_COULD_SHOW_HARM = ("exemplars", "metrics", "spark_stages", "containers")
+_COULD_SHOW_HARM = ("exemplars", "metrics", "spark_stages", "containers", "spans")
+_OF_MANY_INSTANCES = ("exemplars", "traffic", "spans")
 _BESIDE_THE_POINT = "what it found says less than the findings do, or is tied to no harm"
 # Views ask for the diagnosis of the evidence that they are given, and must all get the same one.
 _MADE: WeakKeyDictionary[Evidence, Diagnosis] = WeakKeyDictionary()
@@ -116,7 +117,7 @@ def _placed(one: Observation, rule: Rule, case: Case) -> Observation:
     files = {citation.file for citation in one.evidence[:1]}
     place = next((r.place for r in incident.readings if r.file.name in files), None)
     service = one.service or (place.service if place else "")
-    is_own = place and place.service == service and rule.needs not in ("exemplars", "traffic")
+    is_own = place and place.service == service and rule.needs not in _OF_MANY_INSTANCES
     one = replace(
         one,
         check=rule.check,

@@ -9,7 +9,7 @@ import pandas as pd
 
 from postmortem import wording
 from postmortem.analysis.logs import latency
-from postmortem.diagnosis import churn, events, troubles
+from postmortem.diagnosis import churn, events, traced, troubles
 from postmortem.diagnosis.engine.harm import Harm
 from postmortem.diagnosis.model import Citation
 from postmortem.diagnosis.observations import Check, Cleared, Observation, Outcome, Unchecked
@@ -49,6 +49,11 @@ class Case:
         """Operations other than requests whose stated durations rose."""
         logs = (each.activity for each in (self.incident, self.baseline))
         return latency.slowdowns(*(activity[~activity["is_request"]] for activity in logs))
+
+    @cached_property
+    def traced(self) -> traced.Comparison:
+        """What changed in the traces."""
+        return traced.compare(self.incident, self.baseline, self.harm, self.has_new_failures)
 
     @property
     def is_unfelt(self) -> bool:

@@ -13,7 +13,7 @@ from postmortem.diagnosis.model import Citation
 if TYPE_CHECKING:
     from postmortem.diagnosis.case import Case
 
-_LOGGED = ("activity", "exemplars", "untimed", "traffic", "metrics")
+_LOGGED = ("activity", "exemplars", "untimed", "traffic", "metrics", "spans")
 _OF_CALLERS = ("sessions", "queries", "usage", "counters")
 _SURE = (Standing.PROOF, Standing.FAULT, Standing.MECHANISM)
 
@@ -38,6 +38,7 @@ class Observation:
     tentative: bool = False  # seen too briefly, or with too little to compare, to be sure of
     strength: float = 0.0  # orders observations of one priority, and is usually a share
     blames: str = ""  # the service, or else the address, that it points at
+    caller: str = ""  # where it is seen in a call, whose other end may be at fault instead
     symbols: frozenset[str] = frozenset()  # our functions, fields and classes, by short name
     threads: frozenset[str] = frozenset()  # thread families
     routes: frozenset[str] = frozenset()
@@ -84,6 +85,11 @@ class Observation:
     @property
     def is_of_requests(self) -> bool:
         return self.table == "traffic"
+
+    @property
+    def locates(self) -> bool:
+        """Traces follow each request through every service, so they say where a fault is."""
+        return self.table == "spans" and self.standing in (*_SURE, Standing.SUSPECT)
 
     @property
     def stage(self) -> Stage:

@@ -9,7 +9,7 @@ import pandas as pd
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.engine.kinds import Standing
 from postmortem.diagnosis.observations import Observation
-from postmortem.evidence.services.calls import BY_ROLE
+from postmortem.evidence.services.calls import BY_ROLE, BY_TRACE
 from postmortem.evidence.services.directory import BENEATH_ALL
 
 _SAY_NOTHING_OF_TROUBLE = (Standing.CONTEXT, Standing.CHANGE)
@@ -68,6 +68,7 @@ def follow(case: Case, harm: Observation, observations: Sequence[Observation]) -
     stuck = {each.service for each in signs if each.holds_up_callers}
     calls = case.incident.calls
     troubled |= {*stuck, *calls.loc[calls["callee"].isin(stuck), "caller"]}
+    troubled |= _traced_through(calls, {each.service for each in signs if each.locates})
     blames: dict[str, list[str]] = {}
     # In a cluster some pod always logs errors, and only a call ties it to one that is not running.
     pods = set(case.incident.containers["service"]) if harm.table in _OF_A_CLUSTER else set()
@@ -86,6 +87,14 @@ def follow(case: Case, harm: Observation, observations: Sequence[Observation]) -
     guessed = set(zip(by_role["caller"], by_role["callee"], strict=True))
     guessed -= {(each.service, each.blames) for each in signs}
     return Trail(blames, [e for e in _doubted(case, blames) if e not in pods], frozenset(guessed))
+
+
+def _traced_through(calls: pd.DataFrame, services: set[str]) -> set[str]:
+    """Those by way of which traces reach these services. They may show no trouble themselves."""
+    traced, found = calls[calls["basis"] == BY_TRACE], set(services)
+    while more := set(traced.loc[traced["callee"].isin(found), "caller"]) - found:
+        found |= more
+    return found
 
 
 def _callees(case: Case, service: str) -> list[str]:

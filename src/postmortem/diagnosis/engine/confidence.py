@@ -29,6 +29,7 @@ def of_cause(story: Story, observations: Sequence[Observation]) -> tuple[Confide
         if each.kind in SEEN_AS.get(cause.kind, ())
         and story.trail.joins(each.service, cause.service)
     ]
+    agreeing += [e for e in story.fitting if e.locates and e.service == cause.service]
     kinds = ties.evidence_kinds([*group, *agreeing])
     if cause.standing is Standing.PROOF:
         return "high", "it is proof by itself"

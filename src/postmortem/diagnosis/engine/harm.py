@@ -10,7 +10,7 @@ import pandas as pd
 from postmortem.analysis.requests.harms import Harmed, from_the_start, harms
 from postmortem.diagnosis.model import Impact
 from postmortem.evidence.model import Evidence
-from postmortem.evidence.services.calls import BY_ROLE, has_many_clients, outermost_first
+from postmortem.evidence.services.calls import BY_ROLE, BY_TRACE, has_many_clients, outermost_first
 
 FEWEST_REQUESTS = 20  # for a log to say whether users were harmed
 JUST_BEFORE_SHARE, JUST_BEFORE_S = 0.12, 1800  # of the evidence's span, and at most this long
@@ -124,7 +124,10 @@ def measure(incident: Evidence, baseline: Evidence) -> Harm:
     harmed = {name: list(harms(rows, usual[name])) for name, rows in requests.items()}
     entry = next((name for name in roots if harmed[name]), roots[0] if roots else "")
     # A busier service that is well says that this one's failures are its own, and chronic.
-    is_main = entry and (incident.directory.role(entry) == "proxy" or _is_busiest(entry, requests))
+    calls = incident.calls
+    behind = set(calls.loc[calls["basis"] == BY_TRACE, "callee"]) - {entry}
+    outer = {name: rows for name, rows in requests.items() if name not in behind}
+    is_main = entry and (incident.directory.role(entry) == "proxy" or _is_busiest(entry, outer))
     if is_main and usual[entry].empty and (found := from_the_start(requests[entry])):
         harmed[entry] = [found]
     reach_s = min(JUST_BEFORE_SHARE * incident.covered_s, JUST_BEFORE_S)

@@ -55,7 +55,7 @@ _EITHER = _kinds(
     "unserved-requests timed-out-requests missing-requests overload-errors level-shift"
 )
 FAILURES = _EITHER | _kinds(
-    "failed-requests refused-requests new-errors restarts not-running failed-stage"
+    "failed-requests refused-requests new-errors restarts not-running failed-stage cut-short"
 )
 DELAYS = _EITHER | _kinds("slow-requests slowdown stalls slow-stage")
 # Whatever slows a service also fills its pools, and those of its callers.
@@ -66,10 +66,14 @@ ANYTHING = FAILURES | SLOWNESS
 _ERRORS = FAILURES - {"timed-out-requests"}  # an error ends a request, and keeps none waiting
 _WAITS = _kinds("slow-requests timed-out-requests slowdown stalls")
 _GROWTH = SLOWNESS | _kinds("out-of-memory small-heap gc-pressure restarts")
-_DEMAND = SLOWNESS | _kinds("gc-pressure host")
+_DEMAND = SLOWNESS | _kinds("gc-pressure host slow-operation")
 _LOCKED = _kinds("lock-wait lock-holder lock-queue")
 _BEHIND_A_LOCK = ANYTHING | _LOCKED | _kinds("lock-convoy pool-leak expensive-statement")
 _MISSES = _DEMAND | _kinds("more-calls slow-dependency expensive-statement")
+_SLOW_CALLEE = SLOWNESS | {"retry-storm"}
+_REPEATING = SLOWNESS | _kinds("slow-operation slow-dependency")
+_TRACED = _kinds("slow-operation repeated-calls failing-span")  # say more than an access log
+_SAID = _kinds("own-words crash unreachable")  # and a service's own words say more than a span
 _STUCK = _kinds("killed-worker")  # a queue is full because its workers are stuck
 
 TENTATIVE = 42  # the highest priority of what was seen too briefly to be sure of
@@ -129,20 +133,24 @@ KINDS = {
     "pool-wait":             Kind(_SUSPECT,   Stage.BACKLOG,   38, FAILURES | DELAYS),
     "lock-profile":          Kind(_SUSPECT,   Stage.BLOCKING,  37, DELAYS),
     "sockets":               Kind(_SUSPECT,   Stage.BACKLOG,   36, DELAYS),
+    "repeated-calls":        Kind(_MECHANISM, Stage.WORK,      35, _REPEATING),
     "cache-misses":          Kind(_MECHANISM, Stage.STATE,     35, _MISSES),
-    "slow-dependency":       Kind(_MECHANISM, Stage.BLOCKING,  34, SLOWNESS | {"retry-storm"}),
+    "slow-dependency":       Kind(_MECHANISM, Stage.BLOCKING,  34, _SLOW_CALLEE, _TRACED),
     "lock-queue":            Kind(_MECHANISM, Stage.BLOCKING,  33, ANYTHING),
     "hot-path":              Kind(_SUSPECT,   Stage.WORK,      33, DELAYS - _EITHER),
     "saturated":             Kind(_MECHANISM, Stage.BLOCKING,  26, ANYTHING),
     "host":                  Kind(_SUSPECT,   Stage.BACKLOG,   25, DELAYS),
     "large-collection":      Kind(_SUSPECT,   Stage.STATE,     24, _GROWTH - SLOWNESS),
+    "slow-operation":        Kind(_MECHANISM, Stage.BLOCKING,  23, SLOWNESS),
     "open-transactions":     Kind(_SUSPECT,   Stage.BACKLOG,   22, _WAITS),
     "lone-wait":             Kind(_SUSPECT,   Stage.BLOCKING,  21, _WAITS),
     # These share a priority, so that the first to be logged is the answer.
     "crash":                 Kind(_FAULT,     Stage.BLOCKING,  20, FAILURES),
     "own-words":             Kind(_WORDS,     Stage.BLOCKING,  20, _ERRORS),
     "cluster-degraded":      Kind(_WORDS,     Stage.BLOCKING,  20, FAILURES | DELAYS),
-    "failing-dependency":    Kind(_SUSPECT,   Stage.BLOCKING,  20, FAILURES),
+    "failing-dependency":    Kind(_SUSPECT,   Stage.BLOCKING,  20, FAILURES, _TRACED),
+    "failing-span":          Kind(_MECHANISM, Stage.BLOCKING,  20, FAILURES, _SAID),
+    "missing-step":          Kind(_SUSPECT,   Stage.BLOCKING,  20, _ERRORS, _SAID),
     "unreachable":           Kind(_WORDS,     Stage.WAITING,   20, FAILURES | DELAYS),
     "timeout":               Kind(_POINTER,   Stage.WAITING,   20, FAILURES | DELAYS),
     "bad-answer":            Kind(_POINTER,   Stage.WAITING,   20, FAILURES),
@@ -180,6 +188,7 @@ KINDS = {
     "slow-stage":            Kind(_HARM,      Stage.IMPACT,     5),
     "not-running":           Kind(_HARM,      Stage.ERRORS,     5),
     "new-errors":            Kind(_HARM,      Stage.ERRORS,     4),
+    "cut-short":             Kind(_HARM,      Stage.ERRORS,     4),
     "overload-errors":       Kind(_HARM,      Stage.ERRORS,     4),
     "slowdown":              Kind(_HARM,      Stage.ERRORS,     3),
     "stalls":                Kind(_HARM,      Stage.IMPACT,     3),

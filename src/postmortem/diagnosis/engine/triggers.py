@@ -6,6 +6,7 @@ from enum import IntEnum, auto
 from typing import NamedTuple
 
 from postmortem import wording
+from postmortem.analysis.traces.steps import TRACE_IDS
 from postmortem.diagnosis import events
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.engine.causes import Observations, Story
@@ -41,6 +42,7 @@ def with_trigger(case: Case, story: Story, observations: Observations) -> Story:
     signs = [each for each in _signs(story) if each.table != "config"]  # none is tied to itself
     reach = (*story.trail.blames, *story.trail.doubted)
     changes = [e for e in observations if e.standing is Standing.CHANGE and e.service in reach]
+    changes = [each for each in changes if not _is_routine(case, each)]
     changes.sort(key=lambda each: (not each.tentative, bool(each.onset), each.onset), reverse=True)
     tied = [
         (tie, c, sign) for c in changes for sign in signs if (tie := _tie(case, story, c, sign))
@@ -60,10 +62,17 @@ def with_trigger(case: Case, story: Story, observations: Observations) -> Story:
     return replace(story, cause=cause, trigger=change, tied_by=tie.because)
 
 
+def _is_routine(case: Case, change: Observation) -> bool:
+    """What a request logs in the baseline too, and differs only by its trace's ids."""
+    is_of_a_request = TRACE_IDS.search(change.quote)
+    usual = case.baseline.activity["pattern"]
+    return bool(is_of_a_request and (usual == change.where.get("pattern")).any())
+
+
 def _signs(story: Story) -> Observations:
     """A fault that speaks for itself is tied through itself alone."""
     cause = story.cause
-    if cause and (cause.is_mechanism or cause.standing is Standing.WORDS):
+    if cause and (cause.is_mechanism or cause.locates or cause.standing is Standing.WORDS):
         return [cause]
     return [*filter(None, [cause]), *story.fitting, *story.harms][:MOST_SIGNS]
 
@@ -77,7 +86,7 @@ def _tie(case: Case, story: Story, change: Observation, sign: Observation) -> _T
     # A line that announces nothing must come strictly first, or it is one more word of the fault's.
     if change.tentative and not (is_near and lead and lead.total_seconds() > 0):
         return None
-    text = f"{sign.quote} {sign.subject if sign.is_mechanism else ''}"
+    text = f"{TRACE_IDS.sub('', sign.quote)} {sign.subject if sign.is_mechanism else ''}"
     is_a_setting = change.table == "config"
     if name := _shared_name(
         change.quote.partition(" = ")[0] if is_a_setting else change.quote, text

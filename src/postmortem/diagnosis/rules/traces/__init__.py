@@ -1,5 +1,5 @@
 """Rules on traces."""
 
-from postmortem.diagnosis.observations import Rule
+from postmortem.diagnosis.rules.traces import failing, missing, slow
 
-RULES: tuple[Rule, ...] = ()
+RULES = (slow.extra_time, slow.repeated_calls, failing.failing_spans, missing.missing_steps)

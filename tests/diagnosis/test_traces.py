@@ -1,0 +1,85 @@
+"""Which service the traces point at, and how that is weighed against what services say."""
+
+from tests.diagnosis.traced import NEW_ERRORS, ONSET, PAIRS, TIMES, errors, serve, shop
+from tests.tracing import Span, call, otlp, trace, traces
+from tests.writing import log, under
+
+LATE = TIMES[2 * ONSET :]
+
+
+def test_slow_hops_into_a_service_blame_it_and_not_its_callers(causes):
+    files = shop(hops={("web", "stock"), ("cart", "stock")})
+    assert causes(files) == ["slow-operation:stock:calls-to-stock"]
+
+
+def test_slow_hops_to_every_callee_blame_the_caller(causes):
+    files = shop(hops={("cart", "stock"), ("cart", "price")})
+    assert causes(files) == ["slow-operation:cart:calls-from-cart"]
+
+
+def test_a_failed_call_that_nobody_answered_blames_who_used_to_answer_there(causes):
+    assert causes(shop(down=True)) == ["failing-span:stock:stock"]
+
+
+def test_the_title_says_what_sets_the_slow_traces_apart(diagnose):
+    french, german = ({"attributes": {"shop.store": store}} for store in ("fr", "de"))
+    files = shop(lambda at: at >= ONSET and at % 1 == 0, german, query_s=0.2, **french)
+    assert diagnose(files).cause.title.endswith("with shop.store fr")
+
+
+def test_a_fault_that_fills_the_incident_is_set_against_the_baseline(diagnose):
+    files = under("baseline", shop()) | under("incident", shop(lambda at: True, query_s=0.2))
+    assert diagnose(files).cause.service == "stock"
+
+
+def test_with_nothing_to_compare_the_deepest_failure_is_named_with_little_confidence(diagnose):
+    cause = diagnose(shop(lambda at: True, error="KeyError: 'sku'")).cause
+    assert (cause.kind, cause.service, cause.confidence) == ("failing-span", "stock", "low")
+
+
+def test_with_nothing_to_compare_the_time_is_where_most_of_it_goes(diagnose):
+    cause = diagnose(shop(lambda at: True, query_s=12)).cause
+    assert (cause.kind, cause.service, cause.confidence) == ("slow-operation", "stock", "low")
+
+
+def test_own_words_win_in_the_service_that_the_traces_point_at(diagnose):
+    files = shop(error="KeyError") | errors("stock", "No row for the article", LATE)
+    cause = diagnose(files).cause
+    assert (cause.kind, cause.service, cause.confidence) == ("own-words", "stock", "medium")
+
+
+def test_a_mechanism_loses_in_a_service_that_the_traces_clear(causes):
+    full = errors("price", "OSError: [Errno 28] No space left on device", LATE)
+    assert causes(shop(error="KeyError") | full)[0] == "failing-span:stock:GET-/stock"
+
+
+def test_a_new_version_may_leave_out_a_step(diagnose):
+    files = shop(queries=0, resource={"service.version": "2"}) | NEW_ERRORS
+    assert not diagnose(files).from_check("A path that now ends early")
+
+
+def test_a_line_that_a_span_no_longer_logs_shows_where_its_path_ends(diagnose):
+    def lines(at):
+        (span,) = trace(serve("stock", "GET /stock"), at)
+        said = ["Looking up the article", "Found it"][: 1 if at >= ONSET else 2]
+        span.span_id = f"b{int(at * 2):015x}"
+        return span, [(at + 0.001, "INFO", f"span_id={span.span_id} {each}") for each in said]
+
+    spans, events = zip(*map(lines, TIMES), strict=True)
+    files = {"traces.jsonl": otlp(spans), "stock.log": log(e for each in events for e in each)}
+    assert "no longer logs “Found it”" in diagnose(files | NEW_ERRORS).cause.title
+
+
+def test_a_span_that_only_waits_beside_a_call_holds_none_of_its_time(diagnose):
+    def visit(at):
+        asks = call("web", serve("stock", "GET /stock", own=0.4 if at >= ONSET else 0.01))
+        waits = Span("web", "await", 0, asks.duration + 0.001, kind="internal")
+        return Span("web", "GET /cart", -0.001, asks.duration + 0.003, [waits, asks])
+
+    found = diagnose({"traces.jsonl": otlp(traces(visit, TIMES))}).findings
+    assert {each.service for each in found if "is slow in" in each.title} == {"stock"}
+
+
+def test_a_finding_quotes_its_span_and_not_the_whole_line(diagnose):
+    (cited,) = diagnose(PAIRS["The deepest failing span"][2]).cause.evidence
+    assert cited.line and cited.quote.endswith("and failed: KeyError: 'sku'")
