@@ -11,16 +11,23 @@ from postmortem.analysis.state.limits import State, Usage
 if TYPE_CHECKING:
     from postmortem.evidence.model import Evidence
 
-_COLUMNS = ["service", "instance", "resource", "used", "limit", "share", "unit", "file", "line"]
+_OWNER = ["service", "instance"]
+_COLUMNS = [*_OWNER, "resource", "used", "limit", "share", "unit", "file", "line"]
 
 
 def resources(evidence: "Evidence") -> Iterator[Usage]:
     tables = State(*(getattr(evidence, name) for name in State._fields))
-    groups = [table.groupby(["service", "instance"]).indices for table in tables]
-    metrics, _, sessions, open_files = groups
-    known = (*evidence.plugin.limits, *limits.paired_by_name(set(tables.metrics["name"])))
-    is_counted = tables.metrics["name"].isin([each.used for each in known]).to_numpy()
-    using = {*sessions, *open_files, *(key for key in metrics if is_counted[metrics[key]].any())}
+    names = set(tables.metrics["name"].unique())
+    known = (*evidence.plugin.limits, *limits.paired_by_name(names))
+    counted = tables.metrics["name"].isin([each.used for each in known])
+    using = {
+        (row.service, row.instance)
+        for table in (tables.metrics[counted], tables.sessions, tables.open_files)
+        for row in table[_OWNER].drop_duplicates().itertuples()
+    }
+    users = tables.metrics["service"].isin([service for service, _ in using])
+    tables = tables._replace(metrics=tables.metrics[users])
+    groups = [table.groupby(_OWNER).indices for table in tables]
     for service, instance in sorted(using):
         own = (t.iloc[g.get((service, instance), [])] for g, t in zip(groups, tables, strict=True))
         state = State(*own)

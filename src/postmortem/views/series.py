@@ -1,9 +1,12 @@
 """The incident's metrics."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 
 from postmortem.analysis import metrics
 from postmortem.analysis.metrics.series import Series
+from postmortem.diagnosis.model import Finding
 from postmortem.evidence.model import Evidence
 from postmortem.views import charts
 from postmortem.views.blocks import Section, View
@@ -11,27 +14,61 @@ from postmortem.views.charts import Panel
 from postmortem.views.outcomes import Check, found_by, outcomes
 from postmortem.views.sections import missing, needs
 
+_ASIDE = ("note", "short-backlog")
+_PARTS = ("", "_sum", "_count")
+
 
 @needs("metrics")
 def metric_series(evidence: Evidence, most: int = 6) -> View:
-    """The incident's metrics, those that a finding names first."""
+    """The incident's metrics on one time axis: the cause's, then the harm's, then the others."""
     samples = evidence.incident.metrics
-    found = found_by(evidence, Check.METRICS)
-    named = {each.rows.where.get("metric") for each in found if each.rows}
     series = [each for each in metrics.levels(samples) if len(each.values)]
     if not series:  # a status page has one sample of each, and no time
         return missing(evidence, "metrics")
-    series.sort(key=lambda each: each.metric not in named)
+    found = found_by(evidence, Check.METRICS)
+    named = _named(series, samples, found)
+    shown = [*named, *(each for each in series if each not in named)][:most]
     caption = f"{most} of {len(series):,} metrics" if len(series) > most else "metrics"
-    panels = [_panel(each, samples) for each in series[:most]]
-    return Section(charts.panels(caption, panels), outcomes(evidence, Check.METRICS))
+    onsets = sorted(pd.Timestamp(e.onset) for e in found if e.onset and e.role == "symptom")
+    panels, marks = [_panel(each, samples) for each in shown], map(charts.onset_at, onsets[:1])
+    chart = charts.panels(caption, panels, shapes=list(marks))
+    return Section(chart, outcomes(evidence, Check.METRICS))
 
 
-def metric_panels(samples: pd.DataFrame, most: int) -> list[Panel]:
-    return [_panel(each, samples) for each in metrics.levels(samples)[:most]]
+def metric_panels(samples: pd.DataFrame, findings: Sequence[Finding], most: int) -> list[Panel]:
+    """Of the series that the findings stand on."""
+    wanted = [name for each in findings if (name := _metric(each))]
+    # A histogram's mean and percentiles need its other parts.
+    stems = samples.loc[samples["metric"].isin(wanted), "name"].str.removesuffix("_sum").unique()
+    samples = samples[samples["name"].isin([stem + end for stem in stems for end in _PARTS])]
+    named = _named(metrics.levels(samples), samples, findings)
+    return [_panel(each, samples) for each in named[:most]]
+
+
+def _metric(finding: Finding) -> str | None:
+    return finding.rows.where.get("metric") if finding.rows else None
+
+
+def _named(
+    series: Sequence[Series], samples: pd.DataFrame, findings: Sequence[Finding]
+) -> list[Series]:
+    """For each finding its series, in the order of the story."""
+    drawn = [each for each in series if len(each.values)]
+    names = samples["metric"].iloc[[each.rows[0] for each in drawn]]
+    by_file = dict(zip(zip(names, (each.file for each in drawn), strict=True), drawn, strict=True))
+    by_name = {name: each for (name, _), each in by_file.items()}
+    ordered = sorted(findings, key=lambda e: e.kind in _ASIDE)
+    found = (
+        by_file.get((name, each.evidence[0].file)) or by_name.get(name)
+        for each in ordered
+        if (name := _metric(each))
+    )
+    return list(dict.fromkeys(filter(None, found)))
 
 
 def _panel(series: Series, samples: pd.DataFrame) -> Panel:
     points = metrics.thinned(metrics.samples_of(series, samples))
+    is_labelled = series.service in dict(series.labels).values()
     names = series.place[1], series.title(series.description)
+    names = (series.instance, series.title(series.brief)) if is_labelled else names
     return ": ".join(filter(None, names)), [charts.lone_line(points["time"], points["value"])]

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from postmortem.analysis.metrics.series import Series, with_means, with_rates
+from postmortem.analysis.metrics.histograms import percentiles_of, with_means
+from postmortem.analysis.metrics.series import Series, with_rates
 from postmortem.analysis.metrics.survey import Survey
 
 _DRAWN_POINTS = 200
@@ -16,9 +17,24 @@ def as_rates(metrics: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(tables or [metrics[:0]]).sort_values("time", kind="stable")
 
 
+def percentiles(metrics: pd.DataFrame) -> pd.DataFrame:
+    """The p50, p95 and p99 of each histogram over time, from the rates of its `_bucket` series.
+
+    >>> percentiles(evidence.incident.metrics).query("percentile == 'p99'")
+    """
+    tables = [
+        samples_of(each, metrics).assign(
+            metric=each.metric, labels=[each.labels] * len(each.rows), percentile=each.form
+        )
+        for each in percentiles_of(with_rates(metrics), (50, 95, 99))
+    ]
+    return pd.concat(tables or [metrics[:0].assign(percentile="")], ignore_index=True)
+
+
 def levels(metrics: pd.DataFrame) -> list[Series]:
-    """Each series as it is judged: a counter by its rate, and a histogram by its mean."""
-    return with_means(with_rates(metrics))
+    """Each series as it is judged: a counter by its rate, and a histogram by its mean and tail."""
+    series = with_rates(metrics)
+    return [*with_means(series), *percentiles_of(series, (95, 99))]
 
 
 def samples_of(series: Series, metrics: pd.DataFrame) -> pd.DataFrame:

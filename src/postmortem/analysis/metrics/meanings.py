@@ -1,6 +1,7 @@
 """What a series measures, as far as its name tells."""
 
 import re
+from collections.abc import Iterable
 from enum import StrEnum
 from functools import lru_cache
 
@@ -140,6 +141,10 @@ def may_be_a_setting(name: str) -> bool:
 def counts_failures(name: str) -> bool:
     is_counted = by_name(name) is Measure.THROUGHPUT and _STATUS_AMONG_WORDS.search(bare(name))
     return bool(is_counted or _FAILED.search(name))
+
+
+def tells_outcome(labels: Iterable[tuple[str, str]]) -> bool:
+    return any(re.search("(?i)status|code|result|outcome", key) for key, _ in labels)
 
 
 def is_share(name: str) -> bool:

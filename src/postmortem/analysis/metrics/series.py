@@ -1,11 +1,10 @@
-"""A table of samples as series of levels: counters become rates, and histograms means."""
+"""A table of samples as series of levels: counters become rates."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import pairwise
+from functools import cached_property, reduce
 
 import numpy as np
 import pandas as pd
@@ -14,10 +13,13 @@ from postmortem.analysis.metrics import meanings
 from postmortem.analysis.metrics.meanings import UNTOLD, Measure
 from postmortem.analysis.series import Values
 from postmortem.readers.metrics.names import topic
+from postmortem.readers.selectors import Labels
 
-_SUFFIX = re.compile(r"[_.](total|count|sum|bucket)(?=$|[{ ])")
+SUFFIX = re.compile(r"[_.](total|count|sum|bucket)(?=$|[{ ])")
 _ALREADY_A_RATE = re.compile(r"\b(?:i?rate|increase|i?delta)\(")
-_BOUND = re.compile(r'(?<![\w])le="([-+.\de]+|\+?Inf)",? ?')
+_SAY_WHOSE = ("instance", "job")
+_KEY = ("run", "source", "metric", "file")
+_OWN = (*_KEY, "name", "labels", "service", "instance")
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,25 +30,52 @@ class Series:
     rows: Values  # positions in the table
     seconds: Values  # since the epoch
     values: Values
-    form: str = ""  # "rate" of a counter or "mean" of a histogram, unless as exported
+    form: str = ""  # a counter's "rate", or a histogram's "mean" or "p95", unless as exported
     infinite: "Series | None" = None  # the samples that are not among its `values`
+    name: str = ""
+    labels: Labels = ()
+    service: str = ""
+    instance: str = ""
 
     @cached_property
     def description(self) -> str:
         """Its name, after its file's where only that says what it measures."""
-        own, title = meanings.by_name(self.metric), topic(self.file)
+        own, title = meanings.by_name(self._without_owner(self.metric)), topic(self.file)
         is_told = own in UNTOLD and meanings.by_name(title) not in UNTOLD
         return f"{title} {self.metric}" if is_told else self.metric
 
+    @property
+    def brief(self) -> str:
+        """`latency (GET, /pay)`: its name, and the labels that do not say whose it is."""
+        own = (self.service, self.instance)
+        said = [text for key, text in self.labels if text not in own and key not in _SAY_WHOSE]
+        return f"{self.stem} ({', '.join(said)})" if said else self.stem
+
+    @property
+    def is_of_a_histogram(self) -> bool:
+        return self.form not in ("", "rate")
+
+    @property
+    def stem(self) -> str:
+        return SUFFIX.sub("", self.name) if self.is_of_a_histogram else self.name
+
+    def _without_owner(self, name: str) -> str:
+        """A CSV's labels are among the words of its names, and a service may be called anything."""
+        for _, text in self.labels:
+            if text in (self.service, self.instance):
+                name = f" {name} ".replace(f" {text} ", " ", 1).strip()
+        return name
+
     @cached_property
     def measure(self) -> Measure:
-        named, suffix = meanings.by_name(self.description), _suffix(self.metric)
-        if meanings.may_be_a_setting(self.description) and self._is_set(named):
+        told = self._without_owner(self.description)
+        named, suffix = meanings.by_name(told), suffix_of(self.metric)
+        if meanings.may_be_a_setting(told) and self._is_set(named):
             return Measure.FACT
         if named is Measure.STALLS:
             is_summed = not self.form and re.search("(?i)total", meanings.bare(self.metric))
             return Measure.USAGE if suffix in ("count", "bucket") or is_summed else named
-        if self.form == "mean":
+        if self.is_of_a_histogram:
             is_time = named is not Measure.USAGE and re.search("seconds|_ms", self.metric)
             return Measure.LATENCY if is_time or named is Measure.LATENCY else Measure.USAGE
         if suffix == "bucket" or (self.form and suffix == "sum" and named is not Measure.ERRORS):
@@ -104,8 +133,8 @@ class Series:
         )
 
 
-def _suffix(name: str) -> str:
-    found = _SUFFIX.search(meanings.bare(name))
+def suffix_of(name: str) -> str:
+    found = SUFFIX.search(meanings.bare(name))
     return found[1] if found else ""
 
 
@@ -117,16 +146,17 @@ def with_rates(metrics: pd.DataFrame) -> list[Series]:
 
 def _exported(metrics: pd.DataFrame) -> Iterator[Series]:
     """Files that follow one another continue a series. Those that overlap each have their own."""
-    key = metrics.reindex(columns=["run", "source", "metric", "file"], fill_value="")
     seconds = metrics["time"].dt.as_unit("us").to_numpy("int64", na_value=0) / 1e6
     values = metrics["value"].to_numpy(float)
     is_sound = ~np.isnan(values) & metrics["time"].notna().to_numpy()
+    groups = _rows_by(metrics[[name for name in _KEY if name in metrics]])
+    firsts = metrics.iloc[[rows[0] for rows in groups]].reindex(columns=_OWN, fill_value="")
     pieces = defaultdict(list)
-    groups = key.groupby(list(key), sort=False, dropna=False, observed=True).indices
-    for (run, source, metric, file), rows in sorted(groups.items(), key=lambda each: each[1][0]):
+    for rows, (run, source, metric, file, *own) in zip(groups, firsts.values, strict=True):
         if len(rows := rows[is_sound[rows]]):
             rows = rows[np.argsort(seconds[rows], kind="stable")]
-            each = Series(metric, (run, source), file, rows, seconds[rows], values[rows])
+            samples = rows, seconds[rows], values[rows]
+            each = Series(metric, (run, source), file, *samples, "", None, *own)
             pieces[each.place, each.description].append(each)
     for parts in pieces.values():
         parts.sort(key=lambda each: each.seconds[0])
@@ -135,6 +165,17 @@ def _exported(metrics: pd.DataFrame) -> Iterator[Series]:
         else:
             rows = np.concatenate([each.rows for each in parts])
             yield replace(parts[0], rows=rows, seconds=seconds[rows], values=values[rows])
+
+
+def _rows_by(key: pd.DataFrame) -> list[Values]:
+    """Each group's positions. A series' rows mostly lie together, so only runs are compared."""
+    if key.empty:
+        return []
+    changes = (key[name].array[1:] != key[name].array[:-1] for name in key)
+    starts = np.flatnonzero(np.append(True, reduce(np.logical_or, changes)))
+    runs = key.iloc[starts].groupby(list(key), sort=False, dropna=False).ngroup().to_numpy()
+    groups = np.repeat(runs, np.diff(starts, append=len(key)))
+    return np.split(np.argsort(groups, kind="stable"), np.bincount(groups).cumsum()[:-1])
 
 
 def _finite(series: Series) -> Series:
@@ -153,7 +194,7 @@ def _overlap(first: Series, second: Series) -> bool:
 
 def _is_counter(series: Series, names: set[str]) -> bool:
     """It is named as one, and only falls to start again. Many a gauge is named `_count` too."""
-    suffix = _suffix(series.metric)
+    suffix = suffix_of(series.metric)
     if _ALREADY_A_RATE.search(series.metric):
         return False
     if not suffix:
@@ -164,7 +205,7 @@ def _is_counter(series: Series, names: set[str]) -> bool:
     resets = ((steps < 0) & (values[1:] <= values[:-1] / 2)).sum()
     if falls > max(len(steps) / 5, 1) or falls - resets > rises / 20:
         return False
-    twin = _SUFFIX.sub("_sum" if suffix == "count" else "_count", series.metric, 1)
+    twin = SUFFIX.sub("_sum" if suffix == "count" else "_count", series.metric, 1)
     if suffix in ("total", "bucket") or twin in names:
         return True
     is_a_level = meanings.by_name(series.metric) in (Measure.BACKLOG, Measure.HEALTH)
@@ -185,40 +226,3 @@ def _rate(counter: Series) -> Series:
     once = counter.only(np.unique(counter.seconds, return_index=True)[1])
     rates = np.diff(once.values, prepend=np.inf) / np.diff(once.seconds, prepend=0)
     return replace(once, values=rates, form="rate").only(rates >= 0)
-
-
-def with_means(series: Sequence[Series]) -> list[Series]:
-    """A histogram's sum and buckets grow with the traffic. Their mean does not."""
-    named = {(each.place, each.metric): each for each in series if each.form}
-    buckets = defaultdict(list)
-    found = []
-    for each in series:
-        bound, suffix = _BOUND.search(each.metric), _suffix(each.metric) if each.form else ""
-        count = named.get((each.place, _SUFFIX.sub("_count", each.metric, 1)))
-        if suffix == "bucket" and bound:
-            buckets[each.place, _BOUND.sub("", each.metric)].append((float(bound[1]), each))
-        else:
-            found.append(_mean(each, count) if suffix == "sum" and count else each)
-    summed = {(each.place, meanings.bare(each.metric)) for each in found if each.form == "mean"}
-    for (place, name), bounded in buckets.items():
-        if len(bounded) == 1:
-            found.append(bounded[0][1])
-        elif (place, _SUFFIX.sub("_sum", meanings.bare(name), 1)) not in summed:
-            found.append(_mean_of_buckets(sorted(bounded, key=lambda each: each[0])))
-    return found
-
-
-def _mean(total: Series, count: Series) -> Series:
-    counted = count.only(count.values > 0)
-    _, here, there = np.intersect1d(total.seconds, counted.seconds, return_indices=True)
-    return replace(total.only(here), values=total.values[here] / counted.values[there], form="mean")
-
-
-def _mean_of_buckets(buckets: Sequence[tuple[float, Series]]) -> Series:
-    """Each observation is taken to lie at its bucket's bound, and in the last at twice that."""
-    (least, _), (_, count) = buckets[0], buckets[-1]
-    total = count.values * least
-    for (low, below), (high, _) in pairwise(buckets):
-        within = np.interp(count.seconds, below.seconds, below.values) if len(below.rows) else 0
-        total = total + (count.values - within).clip(0) * (high - low if high < np.inf else low)
-    return _mean(replace(count, values=total), count)

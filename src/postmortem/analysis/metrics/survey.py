@@ -73,15 +73,14 @@ class Survey:
 
     def shifts(self) -> list[Shift]:
         """For each series that has any, the first shift beyond doubt, or else the first."""
-        found = []
+        found: dict[Hashable, Shift] = {}
         for series in self.series:
-            best = None
-            for shift in self._shifts(series):
-                best = shift if not best or not shift.doubt else best
-                if not best.doubt:
+            key = _histogram(series) if series.is_of_a_histogram else series
+            for shift in () if key in found and not found[key].doubt else self._shifts(series):
+                found[key] = found.get(key, shift) if shift.doubt else shift
+                if not shift.doubt:
                     break
-            found += [best] if best else []
-        return found
+        return list(found.values())
 
     def can_judge(self, series: Series) -> bool:
         return len(series.values) >= (1 if self.usual(series) else FEWEST_TO_JUDGE)
@@ -94,7 +93,7 @@ class Survey:
         if full := list(ceilings.filled(series, usual)):
             yield from full
             return
-        whole = self._from_zero(series)
+        whole = self.from_zero(series)
         found = shifts.of_level(whole, usual, self._samples, len(self.series))
         is_shared = whole is not series or series.measure in (Measure.THROUGHPUT, Measure.HEALTH)
         yield from map(self._among_kin, found) if is_shared else found
@@ -112,7 +111,7 @@ class Survey:
             self._usual_of_kin[key] = _like(series, self._earlier_kin.get(series.family[-1], []))
         return self._usual_of_kin[key]
 
-    def _from_zero(self, series: Series) -> Series:
+    def from_zero(self, series: Series) -> Series:
         """Prometheus has no series for a kind of error until the first one occurs."""
         missed = int((series.seconds[0] - self._spans[series.file][0]) / series.step_s)
         if series.measure is not Measure.ERRORS or missed < FEWEST_TO_JUDGE:
@@ -149,7 +148,7 @@ class Survey:
 
     def _stopped(self, series: Series) -> Iterator[Shift]:
         """Its one long gap, or its end well before that of the export, if none took its place."""
-        is_sparse = series.measure in _ONLY_SAMPLED_AT_TIMES or series.form == "mean"
+        is_sparse = series.measure in _ONLY_SAMPLED_AT_TIMES or series.is_of_a_histogram
         if is_sparse or series.infinite or len(series.values) < FEWEST_TO_JUDGE:
             return
         gaps = np.diff(series.seconds, append=self._spans[series.file][1])
@@ -175,6 +174,11 @@ class Survey:
             here = [each for each in self.series if each.place == series.place]
             self._totals[series.place] = _Total(here)
         return self._totals[series.place].mean(start + series.step_s, stop - series.step_s)[0] > 0
+
+
+def _histogram(series: Series) -> Hashable:
+    """What its mean and its percentiles share, since a shift in all of them is one."""
+    return series.place, series.stem, *(each for each in series.labels if each[0] != "le")
 
 
 def _spans(series: Sequence[Series], ranges: Mapping[str, Range]) -> dict[Hashable, Range]:

@@ -12,11 +12,12 @@ from postmortem.knowledge import Limit
 from postmortem.readers.selectors import Labels
 
 _NOUNS = r"conn(?:ection)?s|threads|workers|fds|clients|children|sessions|slots|processes|handles"
-_BOUNDS = re.compile(r"(?i)(?<![a-z])(?:max(?:imum)?|limit|capacity)(?![a-z])")
+_BOUNDS = re.compile(r"(?i)(?<![a-z])(?:max(?:imum)?|limit|capacity|(?<=pool_)size$)(?![a-z])")
 _IN_USE = re.compile(
     r"(?i)(?<![a-z])(?:active|busy|used|in_?use|open|curr(?:ent)?|acquired|checked_?out)(?![a-z])"
 )
 _HIGH_WATER = re.compile(r"(?i)reached|peak|recent|seen|observed|idle|used|seconds|total")
+_OF_A_TARGET = ("instance", "job", "namespace", "pod")  # the labels that a scrape adds
 
 
 class State(NamedTuple):
@@ -59,7 +60,7 @@ class Usage(NamedTuple):
     @property
     def name(self) -> str:
         """`disk space on /var`."""
-        labels = dict(self.labels)
+        labels = {key: text for key, text in self.labels if key not in _OF_A_TARGET}
         named = [labels[key] for key in self.limit.named_by if key in labels] or labels.values()
         return f"{self.limit.what} on {'/'.join(named)}" if named else self.limit.what
 

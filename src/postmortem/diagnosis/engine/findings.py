@@ -166,10 +166,12 @@ def _verdict(stories: Sequence[Story]) -> Verdict:
 
 
 def _impact(stories: Sequence[Story]) -> Impact | None:
-    """Where no requests were harmed, only who and when."""
+    """Where no requests were seen: who and when, and how many if a counter tells."""
     harms = [each for story in stories for each in story.harms]
     if not harms:
         return None
     start = min((each.onset.isoformat() for each in harms if each.onset), default=None)
     end = max((each.end.isoformat() for each in harms if each.end), default=None)
-    return Impact(harms[0].service, start, end)
+    figures = harms[0].figures if harms[0].table == "metrics" else {}
+    counts = {name: int(figures[name]) for name in ("requests", "failed") if name in figures}
+    return Impact(harms[0].service, start, end, **counts)

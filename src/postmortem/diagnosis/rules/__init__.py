@@ -37,7 +37,7 @@ RULES = (
     host.saturation,
     host.pegged_thread,
     host.sockets,
-    metrics.level_shifts,
+    *metrics.RULES,
     *traces.RULES,
     *state.RULES,
     *containers.RULES,

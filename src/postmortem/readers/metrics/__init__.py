@@ -1,6 +1,7 @@
 """Metrics as Grafana and spreadsheets export them: CSV, wide or long."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -9,6 +10,7 @@ import polars as pl
 
 from postmortem import masking, wording
 from postmortem.errors import InputError
+from postmortem.readers import selectors
 from postmortem.readers.files import File
 from postmortem.readers.metrics import columns, names, sheets, values
 from postmortem.readers.metrics.columns import Roles
@@ -19,6 +21,8 @@ from postmortem.readers.times.clocks import read_times
 
 _DAY_FIRST = "dd/MM/yyyy"
 _FOOTER_ROWS = 5
+_APART = "\x1f"
+_NO_KEY = re.compile(r'[=,{}"]')
 # A `token` may also be ETH, and a `secret` a name.
 _LIKE_A_KEY = re.compile(r"\S{16}|(?=\S{8}).*\d")
 _ROUNDED_TIME = r"^\d[.,]\d{1,5}E\+\d+$"
@@ -43,7 +47,9 @@ def parse(file: File) -> Tables:
     assert first, "only a recognised file is parsed"
     parts = (part for sheet in sheets.whole(file, first) for part in sheets.side_by_side(sheet))
     samples = pl.concat(_samples(part, file) for part in parts)
-    return {"metrics": samples}
+    series = samples.select("metric", "selector").unique(maintain_order=True)
+    numbered = samples.join(series.with_row_index("series"), series.columns, maintain_order="left")
+    return {"series": series, "metrics": numbered}
 
 
 def _samples(sheet: Sheet, file: File) -> pl.DataFrame:
@@ -64,7 +70,7 @@ def _samples(sheet: Sheet, file: File) -> pl.DataFrame:
     cells = values.numbers(cells, "," if sheet.is_declared else sheet.delimiter, file)
     cells = values.sound(_named(cells, sheet, grid, roles, file), file)
     cells = values.in_one_unit(cells, sheet.units, file)
-    return cells.select("time", "metric", "value", "line")
+    return cells.select("time", "metric", "selector", "value", "line")
 
 
 def _masked(column: pl.Series, heading: str, file: File) -> pl.Series:
@@ -124,18 +130,38 @@ def _cells(sheet: Sheet, grid: pl.DataFrame) -> pl.DataFrame:
 def _named(
     cells: pl.DataFrame, sheet: Sheet, grid: pl.DataFrame, roles: Roles, file: File
 ) -> pl.DataFrame:
-    """Add `metric`: the row's labels, and the column's name unless that is just `value`."""
-    labels = [pl.col(str(at)).replace("", None) for at in roles.labels] or [pl.lit("")]
-    joined = pl.concat_str(labels, separator=" ", ignore_nulls=True).str.normalize("NFC")
-    cells = cells.with_columns(label=grid.with_columns(label=joined)["label"].gather(cells["row"]))
+    """Add `metric`: the row's labels, and the column's name unless that is just `value`.
 
-    def name(label: str, at: int) -> str:
+    `selector` says the same, with each label under its column's name.
+    """
+    texts = [pl.col(str(at)).str.normalize("NFC") for at in roles.labels] or [pl.lit("")]
+    joined = grid.with_columns(label=pl.concat_str(texts, separator=_APART))["label"]
+    cells = cells.with_columns(label=joined.gather(cells["row"]))
+
+    def spellings(label: str, at: int) -> tuple[str, str]:
+        texts = zip(roles.labels, label.split(_APART), strict=False)
+        stated = [(sheet.names[column], text) for column, text in texts if text]
         heading = sheet.names[at] or f"column {at + 1}"
-        is_implied = label and roles.is_long and columns.is_value(heading)
-        return names.titled(label if is_implied else f"{label} {heading}".strip(), file.name)
+        heading = "" if stated and roles.is_long and columns.is_value(heading) else heading
+        metric = " ".join([*(text for _, text in stated), heading]).strip()
+        levels = [(title, row[at]) for title, row in sheet.levels.items()]
+        selector = _selector("" if levels else heading, [*stated, *levels])
+        return names.titled(metric, file.name), names.titled(selector, file.name)
 
     series = cells.select("label", "column").unique()
-    metric = pl.Series([name(*each) for each in series.rows()], dtype=pl.String)
+    schema = {"metric": pl.String, "selector": pl.String}
+    spelt = pl.DataFrame([spellings(*each) for each in series.rows()], schema, orient="row")
+    metric = spelt["metric"]
     for one, other in names.lookalikes(metric)[:1]:
         file.note(f"names such as {one!r} and {other!r} are read as different series")
-    return cells.join(series.with_columns(metric=metric), series.columns, maintain_order="left")
+    return cells.join(series.hstack(spelt), series.columns, maintain_order="left")
+
+
+def _selector(heading: str, stated: Sequence[tuple[str, str]]) -> str:
+    """The name is in a column such as `metric`, or else the heading. Either may hold labels."""
+    if not stated:
+        return heading
+    named = [text for key, text in stated if columns.names_series(key)]
+    labels = {_NO_KEY.sub("_", key) or "label": text for key, text in stated if text not in named}
+    name, own = selectors.parts(" ".join([*named, heading]).strip())
+    return selectors.spelt(name, labels | dict(own))

@@ -40,6 +40,10 @@ def is_value(name: str) -> bool:
     return bool(_VALUE.fullmatch(name))
 
 
+def names_series(heading: str) -> bool:
+    return bool(_SERIES.fullmatch(heading))
+
+
 def roles(sheet: Sheet, grid: pl.DataFrame, quantities: pl.DataFrame) -> Roles:
     """`grid` has a column of text for each of the sheet's, by its number, and `time`."""
     telling = quantities.filter(~pl.col("cell").str.contains(cells.SPREADSHEET_ERROR))

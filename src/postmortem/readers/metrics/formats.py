@@ -3,10 +3,11 @@
 from postmortem.readers import metrics, prometheus
 from postmortem.readers.format import Format
 from postmortem.readers.metrics import scrape
+from postmortem.readers.metrics.export import Export
 
 FORMATS = (
-    Format("Prometheus answer", ("metrics",), prometheus.parse, prometheus.recognises),
+    Export("Prometheus answer", ("metrics",), prometheus.parse, prometheus.recognises),
     Format("Prometheus scrape", ("metrics",), scrape.parse, scrape.recognises),
 )
 # Any table with a time and numbers passes for one, so it is tried after the others.
-CSV = Format("metrics CSV", ("metrics",), metrics.parse, metrics.recognises)
+CSV = Export("metrics CSV", ("metrics",), metrics.parse, metrics.recognises)

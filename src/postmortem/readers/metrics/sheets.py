@@ -4,9 +4,9 @@ import csv
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import accumulate, islice
 
 from postmortem.errors import InputError
@@ -36,6 +36,7 @@ class Sheet:
     units: list[str]
     time_columns: list[int]  # the time, or the date and the time of day
     rows: list[Row]
+    levels: Mapping[str, list[str]] = field(default_factory=dict)  # header rows that have a title
 
 
 def is_time(cell: str) -> bool:
@@ -88,8 +89,20 @@ def _first_sheet(lines: Sequence[str], delimiter: str) -> Sheet | None:
         elif not any(cells[width:]) and times[-1] < width:
             names, stated = _header(above, times)
             is_declared = lines[0].lower().startswith("sep=")
-            return Sheet(delimiter, is_declared, names, stated, times, [(number, cells), *rows])
+            body = [(number, cells), *rows]
+            return Sheet(delimiter, is_declared, names, stated, times, body, _levels(above, times))
     return None
+
+
+def _levels(above: Sequence[list[str]], times: Sequence[int]) -> dict[str, list[str]]:
+    """Of several header rows, each is titled in the column of times, as pandas saves them."""
+    rows = [row for row in above if any(row[1:])]
+    titles = [row[0] for row in rows]
+    if times != [0] or len(rows) < 2 or any(map(_TIME_NAME.fullmatch, titles)):
+        return {}
+    titles = [title or f"level_{at}" for at, title in enumerate(titles)]
+    filled = (["", *accumulate(row[1:], _merged)] for row in rows)
+    return dict(zip(titles, filled, strict=True))
 
 
 def _time_columns(cells: Sequence[str], *header: Sequence[str]) -> list[int]:
@@ -161,6 +174,7 @@ def side_by_side(sheet: Sheet) -> list[Sheet]:
             sheet,
             names=sheet.names[part],
             units=sheet.units[part],
+            levels={},
             rows=[(number, cells[part]) for number, cells in sheet.rows if any(cells[part])],
         )
         for part in map(slice, [0, *cuts], [*cuts, None])
@@ -183,7 +197,7 @@ def whole(file: File, first: Sheet) -> Iterator[Sheet]:
             names, stated = _header([row[1]], times)
             if names != sheet.names and times[-1] < len(names):
                 yield sheet
-                sheet = replace(first, names=names, units=stated, time_columns=times, rows=[])
+                sheet = Sheet(first.delimiter, first.is_declared, names, stated, times, [])
         else:
             sheet.rows.append(row)
     yield sheet

@@ -63,11 +63,11 @@ def numbers(table: pl.DataFrame, delimiter: str, file: File) -> pl.DataFrame:
     return table
 
 
-def is_stray_infinity() -> pl.Expr:
+def is_stray_infinity(series: str = "metric") -> pl.Expr:
     """One comes of a division by zero. Several in a row are a level, and are kept."""
     infinite = pl.col("value").is_infinite()
     beside = infinite.shift(1, fill_value=False) | infinite.shift(-1, fill_value=False)
-    return infinite & ~beside.over("metric")
+    return infinite & ~beside.over(series)
 
 
 def sound(table: pl.DataFrame, file: File) -> pl.DataFrame:

@@ -15,6 +15,7 @@ from postmortem.evidence.model import Evidence
 from postmortem.views import charts
 from postmortem.views.blocks import Column, Missing, Note, Section, Table, View
 from postmortem.views.charts import Panel
+from postmortem.views.outcomes import Check
 from postmortem.views.requests import rate_line
 from postmortem.views.series import metric_panels
 from postmortem.views.stories import one_of_each, stories, untied_changes, untold, weightiest_first
@@ -105,12 +106,12 @@ def _panels(evidence: Evidence, incident: Evidence, diagnosis: Diagnosis) -> lis
         # Beside requests, another line's duration is mostly a timeout that it recites.
         slowed = [each.service for each in diagnosis.findings if each.kind == "slowdown"]
         activity = activity.assign(timed=activity["timed"] * activity["service"].isin(slowed))
-    shifted = samples[samples["metric"].isin([each.subject for each in diagnosis.findings])]
+    told = [each for each in diagnosis.findings if each.check == Check.METRICS]
     return [
         *(_request_panels(behind) if harm.entry else ()),
         *_log_panels(activity),
         *_pause_panels(aligned(own_pauses(incident.gc))),
-        *metric_panels(aligned(shifted), MOST_PANELS),
+        *metric_panels(aligned(samples), told, MOST_PANELS),
     ]
 
 

@@ -1,27 +1,19 @@
-"""The rule on metrics: a level that turns for the worse, or a series that stops."""
+"""Series that shift for the worse or stop, each by itself, and what is said where none does."""
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import pandas as pd
 
 from postmortem import wording
 from postmortem.analysis import metrics
 from postmortem.analysis.metrics.meanings import UNTOLD, Measure
-from postmortem.analysis.metrics.series import Series
 from postmortem.analysis.metrics.shifts import FALLS, RISES, SHIFT_RATIO, Shift
-from postmortem.analysis.metrics.survey import FEWEST_TO_JUDGE, Survey
+from postmortem.analysis.metrics.survey import Survey
 from postmortem.diagnosis.case import Case
-from postmortem.diagnosis.observations import (
-    Cleared,
-    Observation,
-    Outcome,
-    Unchecked,
-    in_source,
-    rule,
-)
-from postmortem.evidence.model import Evidence
+from postmortem.diagnosis.observations import Cleared, Observation, Unchecked, in_source
 
 LONG_BACKLOG = 10
 MOST_SHIFTS = 3  # of harm in one source, and as many that may be none; the first counts the rest
@@ -37,30 +29,29 @@ _CALLED = {each: str(each) for each in Measure} | {
 _TOO_FEW = "the same metrics over a range of time that starts before the incident"
 
 
-@rule("Shifts in metrics", needs="metrics")
-def level_shifts(case: Case) -> Outcome:
-    ranges = {each.file.name: span for each in case.incident.readings if (span := each.exported_s)}
-    survey = Survey(_series(case.incident), _series(case.baseline), ranges)
-    shifts = survey.shifts()
-    news = [each for each in shifts if _is_news(each)]
+def observed(case: Case, shifts: Sequence[Shift], traced: Collection[str]) -> list[Observation]:
+    """Where the trouble was `traced` through some services, what shifted in others is context."""
+    if traced:
+        aside = "the trail leads elsewhere"
+        others = (each for each in shifts if each.series.service not in traced)
+        news = [replace(e, doubt=e.doubt or aside) for e in others if _is_worth_a_note(e)]
+    else:
+        news = [each for each in shifts if _is_news(each)]
     if any(map(_is_harm, news)):
         news = [each for each in news if _is_harm(each) or _is_short_backlog(each)]
     groups = defaultdict(list)
     for each in sorted(news, key=lambda each: 0 if math.isnan(each.onset_s) else each.onset_s):
         groups[each.series.place, _is_harm(each)].append(each)
-    found = [
+    return [
         _observed(case, each, 0 if rank else len(group) - len(chosen))
         for group in groups.values()
         for chosen in [_most_telling(group)]
         for rank, each in enumerate(chosen)
     ]
-    return found or _cleared(survey, shifts)
 
 
-def _series(evidence: Evidence) -> list[Series]:
-    """A status page counts from the server's start, so a look or two at it is no level."""
-    pages, found = set(evidence.counters["file"]), metrics.levels(evidence.metrics)
-    return [each for each in found if each.file not in pages or len(each.values) >= FEWEST_TO_JUDGE]
+def _is_worth_a_note(shift: Shift) -> bool:
+    return _is_harm(shift) or (shift.series.measure is Measure.USAGE and shift.change == "rose")
 
 
 def _is_news(shift: Shift) -> bool:
@@ -95,6 +86,7 @@ def _observed(case: Case, shift: Shift, unshown: int) -> Observation:
     series = shift.series
     (onset,) = metrics.moments(pd.Series([shift.onset_s]))
     name = series.title(wording.clip(series.description, LONGEST_NAME))
+    row = case.incident.metrics.iloc[series.rows[shift.at]]
     remarks = [
         shift.doubt and f", though {shift.doubt}",
         "; its name does not say whether that is harm" if series.measure in UNTOLD else "",
@@ -105,12 +97,13 @@ def _observed(case: Case, shift: Shift, unshown: int) -> Observation:
         kind="level-shift" if _is_harm(shift) else unfelt,
         subject=wording.clip(series.metric, LONGEST_NAME),
         title=f"{name} {_what_it_did(shift)}{in_source(series.place[1])}{''.join(remarks)}",
-        evidence=[case.cite(case.incident.metrics.iloc[series.rows[shift.at]], "where it shifts")],
+        evidence=[case.cite(row, "where it shifts")],
+        service=series.service,
         strength=float(series.measure is Measure.ERRORS),
         quote=series.metric,
         onset=None if pd.isna(onset) else onset,
         figures={"level": shift.level, "level_before": shift.before},
-        where={"metric": series.metric},
+        where={"metric": row.metric},
     )
 
 
@@ -133,7 +126,7 @@ def _what_it_did(shift: Shift) -> str:
     return f"{shift.change} from {before} to {level}"
 
 
-def _cleared(survey: Survey, moved: Sequence[Shift]) -> Cleared | Unchecked:
+def cleared(survey: Survey, moved: Sequence[Shift]) -> Cleared | Unchecked:
     examined = [each for each in survey.series if survey.can_judge(each)]
     if not examined:
         return Unchecked(_TOO_FEW)
