@@ -74,9 +74,14 @@ class System:
     def path(self) -> Path:
         """Empty unless one service stands out as the origin."""
         by_origin = defaultdict(list)
-        for harm in filter(self._matters, self._harms()):
-            if self._is_telling(path := self._climbed(self._followed(harm))):
-                by_origin[path[-1].signal.service].append(path)
+        paths = [self._followed(each) for each in self._harms() if self._matters(each)]
+        for path in paths:
+            origin = path[-1].signal.service
+            # A caller whose own worst spell leads elsewhere is no witness for this one.
+            others = {e[0].signal.service for e in paths if e[-1].signal.service != origin}
+            others -= {e[0].signal.service for e in paths if e[-1].signal.service == origin}
+            if self._is_telling(whole := self._climbed(path, others)):
+                by_origin[origin].append(whole)
         are_placed = self._connected.issuperset(by_origin)
         weights = {
             origin: self._weight(paths) if are_placed else max(each[-1].ratio for each in paths)
@@ -100,14 +105,14 @@ class System:
             path.append(step)
         return path
 
-    def _climbed(self, path: Path) -> Path:
+    def _climbed(self, path: Path, others: set[str]) -> Path:
         """Up to the callers in which it shows, if too faintly to have been found there."""
-        top, seen = path[0], {each.signal.service for each in path}
+        top, seen = path[0], others | {each.signal.service for each in path}
         callers = (a for a, b in self._calls if b == top.signal.service and a not in seen)
         for name in sorted(callers, key=lambda name: -self._traffic.get(name, 0)):
             felt = _clearest(self.rises(name, top.signal.sign, top.spell))
             if felt and self._followed(felt)[-1].signal.service == path[-1].signal.service:
-                return self._climbed([felt, *path])
+                return self._climbed([felt, *path], others)
         return path
 
     def _explained(self, path: Path) -> Rise | None:

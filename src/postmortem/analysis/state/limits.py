@@ -60,8 +60,9 @@ class Usage(NamedTuple):
     @property
     def name(self) -> str:
         """`disk space on /var`."""
-        labels = {key: text for key, text in self.labels if key not in _OF_A_TARGET}
-        named = [labels[key] for key in self.limit.named_by if key in labels] or labels.values()
+        labels = dict(self.labels)
+        own = [text for key, text in self.labels if key not in _OF_A_TARGET]
+        named = [labels[key] for key in self.limit.named_by if key in labels] or own
         return f"{self.limit.what} on {'/'.join(named)}" if named else self.limit.what
 
     @property

@@ -9,7 +9,8 @@ from postmortem.readers import selectors
 from postmortem.readers.files import File
 from postmortem.readers.format import Format
 from postmortem.readers.metrics import owners
-from postmortem.readers.tables import Tables, conform
+from postmortem.readers.tables import OWNER, Tables, conform
+from postmortem.tables import TABLES
 
 
 class Export(Format):
@@ -25,6 +26,8 @@ class Export(Format):
             return {"metrics": [{"metric": text} | _owner(text) for text in texts]}
 
         series = Format(self.name, self.tables, named).read(file)["metrics"]
+        series = series.reindex(columns=[*TABLES["metrics"].schema, *OWNER])
+        series = series.astype(dict.fromkeys(OWNER, "str"))
         if series.empty:
             return {"metrics": series}
         shown = conform("metrics", pl.DataFrame(parsed()["series"]).select("metric"), file)
