@@ -1,7 +1,8 @@
 """Score the diagnosis on recorded incidents: `python -m benchmarks.scoring FOLDER`.
 
 A fault is right when the first cause's subject and title name a culprit, and its subject is no mere
-decoy. It is open when no cause is named. A healthy run is quiet when none is.
+decoy. Where the answer has no culprit, the cause's service must be one of the answer's. A fault is
+open when no cause is named. A healthy run is quiet when none is.
 """
 
 import json
@@ -19,6 +20,7 @@ HEADLINE = 300  # characters: a finding names one thing, and does not list candi
 class Named(NamedTuple):
     subject: str
     title: str
+    service: str
 
 
 def outcome(cause: pm.Finding | Named | None, answer: dict[str, Any]) -> str:
@@ -26,6 +28,8 @@ def outcome(cause: pm.Finding | Named | None, answer: dict[str, Any]) -> str:
         return "false alarm" if cause else "quiet"
     if not cause:
         return "open"
+    if "culprit" not in answer:
+        return "right" if cause.service in answer["service"] else "wrong"
 
     def names(text: str, what: str) -> bool:
         return any(re.search(pattern, text, re.IGNORECASE) for pattern in answer[what])
@@ -41,7 +45,7 @@ def first_new_error(case: pm.Evidence) -> Named | None:
     new = logged[~logged["pattern"].isin(case.baseline.activity["pattern"])]
     for levels in (["ERROR", "FATAL"], ["WARN"]):
         for event in new[new["level"].isin(levels)].itertuples():
-            return Named(event.service, event.message)
+            return Named(event.service, event.message, event.service)
     return None
 
 

@@ -19,12 +19,16 @@ BROWSER = "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.
 
 
 def case(cause="", service=(), culprit=(), *, baseline=False, flat=False):
-    """Mark a function of a `Site` as a case of the same name. One with no cause is healthy."""
+    """Mark a function of a `Site` as a case of the same name. One with no cause is healthy.
+
+    A fault with no `culprit` is judged by its `service` alone.
+    """
 
     def mark(function):
         function.layout = {"baseline": baseline, "flat": flat}
-        function.answer = {"healthy": not cause, "cause": cause}
-        function.answer |= {"service": service, "culprit": culprit}
+        function.answer = {"healthy": not cause, "cause": cause, "service": service}
+        if culprit:
+            function.answer["culprit"] = culprit
         return function
 
     return mark
@@ -83,7 +87,7 @@ class Site:
         with path.open("ab") as log:
             path.chmod(0o666)
             self.processes[name] = subprocess.Popen(
-                command.split(), stdout=log, stderr=log, process_group=0, **self._bare(**env)
+                command.split(), stdout=log, stderr=log, start_new_session=True, **self._bare(**env)
             )
         if port:
             self.await_port(name, port)
