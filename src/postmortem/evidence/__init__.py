@@ -9,7 +9,15 @@ from typing import Any
 
 from postmortem import knowledge
 from postmortem.errors import InputError
-from postmortem.evidence import alignment, collecting, copies, file_names, settings, traces
+from postmortem.evidence import (
+    alignment,
+    collecting,
+    copies,
+    exported,
+    file_names,
+    settings,
+    traces,
+)
 from postmortem.evidence.logs import activity, cluster
 from postmortem.evidence.model import Evidence
 from postmortem.evidence.places import Place, is_worded_run, places_of
@@ -63,6 +71,7 @@ def load(
     configs = {Path(each).resolve() for each in (config, stated) if each}
     placed = zip(found, names, places_of(names), strict=True)
     readings = [_reading(*each, chosen, configs) for each in placed]
+    readings = list(exported.unwrapped(readings, Path(scratch.name), plugin))
     with progress() as bar:
         _read_all(readings, Means(plugin, bar, client))
     _refuse_if_nothing_was_read(root, readings)
@@ -113,6 +122,7 @@ def _read_all(readings: list[Reading], means: Means) -> None:
     traces.settle(readings)
     software.recognise(readings, means.plugin.products)
     naming.name_all([each for each in readings if each.has_an_owner])
+    exported.cite_by_export(readings)
     activity.unify_patterns(readings)
 
 

@@ -1,8 +1,8 @@
 """What became of each file, and what had to be assumed about it."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, groupby
 from pathlib import Path
 from typing import NamedTuple, get_args
 
@@ -12,6 +12,7 @@ from postmortem.analysis.logs import summary
 from postmortem.analysis.requests import traffic
 from postmortem.evidence.places import Place
 from postmortem.evidence.reading import Reading, Topic
+from postmortem.readers.files import File
 from postmortem.tables import TABLES
 
 _COLUMNS = ["file", *Place._fields, *"kind bytes rows skipped clock notes problem sha256".split()]
@@ -24,26 +25,43 @@ class Remark(NamedTuple):
 
 
 def files(readings: Sequence[Reading]) -> pd.DataFrame:
-    return pd.DataFrame(map(_row, readings), columns=_COLUMNS)
+    by_file = groupby(readings, lambda each: id(_saved(each.file)))
+    return pd.DataFrame([_row(list(own)) for _, own in by_file], columns=_COLUMNS)
 
 
-def _row(reading: Reading) -> dict[str, object]:
-    size, sha256 = _measured(reading.file.path)
-    events = reading.digest.events if reading.digest else 0
-    events = events or (0 if reading.untimed is None else len(reading.untimed))
-    notes = (text for about, text in _remarks(reading) if about not in ("clock", "utc"))
+def _saved(file: File) -> File:
+    return file.origin.export if file.origin else file
+
+
+def _row(readings: Sequence[Reading]) -> dict[str, object]:
+    """Of one file, which is several logs if it is an export."""
+    file = _saved(readings[0].file)
+    size, sha256 = _measured(file.path)
+    said = chain.from_iterable(map(_remarks, readings))
+    places = zip(*(each.place for each in readings), strict=True)
+    parts = sum(each.file.skipped for each in readings if each.file.origin)
     return {
-        "file": reading.file.name,
-        **reading.place._asdict(),
-        "kind": ", ".join(reading.kinds) or None,
+        "file": file.name,
+        **dict(zip(Place._fields, map(_listed, places), strict=True)),
+        "kind": _listed(kind for each in readings for kind in each.kinds) or None,
         "bytes": size,
-        "rows": events + sum(map(len, reading.tables.values())),
-        "skipped": reading.file.skipped,
-        "clock": reading.clock,
-        "notes": "; ".join(notes),
-        "problem": reading.problem,
+        "rows": sum(map(_rows, readings)),
+        "skipped": file.skipped + parts,
+        "clock": _listed((each.clock for each in readings), "; "),
+        "notes": _listed((text for about, text in said if about not in ("clock", "utc")), "; "),
+        "problem": _listed((each.problem for each in readings), "; ") or None,
         "sha256": sha256,
     }
+
+
+def _listed(texts: Iterable[str | None], between: str = ", ") -> str:
+    return between.join(dict.fromkeys(filter(None, texts)))
+
+
+def _rows(reading: Reading) -> int:
+    events = reading.digest.events if reading.digest else 0
+    events = events or (0 if reading.untimed is None else len(reading.untimed))
+    return events + sum(map(len, reading.tables.values()))
 
 
 def _measured(path: Path) -> tuple[int, str | None]:
@@ -58,7 +76,7 @@ def _measured(path: Path) -> tuple[int, str | None]:
 
 def remarks(readings: Sequence[Reading]) -> list[Remark]:
     found = (Remark(each.file.name, *remark) for each in readings for remark in _remarks(each))
-    return sorted(found, key=lambda remark: get_args(Topic).index(remark.about))
+    return sorted(dict.fromkeys(found), key=lambda remark: get_args(Topic).index(remark.about))
 
 
 def _remarks(reading: Reading) -> Iterator[tuple[Topic, str]]:

@@ -7,12 +7,15 @@ import polars as pl
 
 from postmortem import masking
 from postmortem.masking.lines import REACH, mask_spread
+from postmortem.readers.exports import origins
 from postmortem.readers.files import File
 
 
 def quote(file: File, first: int, count: int) -> str:
     """The lines around them are read too, since a secret may begin before the quote does."""
-    numbered = dropwhile(lambda line: line[0] < first - REACH, replace(file, notes=[]).lines())
+    file, first = origins.located(file, first) if file.origin else (file, first)
+    lines = origins.as_written(replace(file, notes=[]))
+    numbered = dropwhile(lambda line: line[0] < first - REACH, lines)
     around = list(takewhile(lambda line: line[0] < first + count + REACH, numbered))
     start = sum(number < first for number, _ in around)
     texts = pl.Series("text", [line.rstrip() for _, line in around], pl.String)

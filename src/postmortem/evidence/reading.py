@@ -36,6 +36,7 @@ OWN_OUTPUT, SETTINGS, ARCHIVE, COPY = "our own output", "settings", "archive", "
 EMPTY = "the file is empty"
 UNKNOWN = "not a known format; if it is a log, state its layout in incident.toml"
 _OUTPUT = re.compile(r"(?i)(?<![a-z])(?:log|prev|crash|std(?:out|err)|output)")
+_OF_ANY_TIME = ("changes", "notices")  # and so say nothing of when the evidence was taken
 _NO_LOSS = (
     EMPTY,
     UNKNOWN,
@@ -76,7 +77,8 @@ class Reading:
 
     @property
     def log(self) -> str:
-        return log_name(self.original.file.name)
+        file = self.original.file
+        return log_name((file.origin and file.origin.writer.log) or file.name)
 
     @property
     def is_a_log(self) -> bool:
@@ -90,6 +92,7 @@ class Reading:
     def has_an_owner(self) -> bool:
         """Some service wrote it, whether or not it could be read."""
         is_by_a_system = {OWN_OUTPUT, SETTINGS, ARCHIVE, prose.KIND}.isdisjoint(self.kinds)
+        is_by_a_system &= "notices" not in self.tables
         return is_by_a_system and self.problem != paths.HIDDEN
 
     @property
@@ -120,7 +123,7 @@ class Reading:
     def span(self) -> Span | None:
         times = list(self.digest.times) if self.digest else []
         for name, table in self.tables.items():
-            if name != "changes" and "time" in table and table["time"].notna().any():
+            if name not in _OF_ANY_TIME and "time" in table and table["time"].notna().any():
                 times += [table["time"].min(), table["time"].max()]
         return (min(times), max(times)) if times else None
 
@@ -161,7 +164,8 @@ class Reading:
                 }
 
     def afresh(self, **options: Any) -> None:
-        self.file = File(self.file.path, self.file.name, replace(self.file.options, **options))
+        file = self.file
+        self.file = File(file.path, file.name, replace(file.options, **options), origin=file.origin)
         self.kinds, self.tables, self.layout, self.digest = [], {}, None, None
         self.untimed = None
 
@@ -212,7 +216,9 @@ def take_in_pods_output(readings: Sequence[Reading]) -> None:
 def _open(reading: Reading, plugin: Plugin) -> None:
     """Read a file, unless it is a log: that only gets its layout, as logs are read together."""
     file = reading.file
-    if is_own_output(file):
+    if file.origin:
+        reading.layout = logs.layout.infer(file)
+    elif is_own_output(file):
         reading.kinds = [OWN_OUTPUT]
     elif whole := formats.whole_file_format(file, plugin.formats):
         reading.add([whole])

@@ -9,6 +9,8 @@ import pandas as pd
 
 from postmortem.errors import EvidenceWarning, InputError
 from postmortem.readers import formats, logs, tables
+from postmortem.readers.exports import events as exported
+from postmortem.readers.exports.formats import LOGS as EXPORTED_LOGS
 from postmortem.readers.files import File, Options
 from postmortem.readers.paths import Source, expand
 from postmortem.readers.stacks.kinds import PROFILES
@@ -32,8 +34,10 @@ def read_logs(
 ) -> pd.DataFrame:
     """A row an event, with its continuation lines in `detail`. The layout is inferred."""
     files = _files(src, tz=tz, year=year, layout=layout, encoding=encoding, mask=mask)
-    events = []
-    for file, form in zip(files, logs.layouts(files), strict=True):
+    exports = [file for file in files if formats.whole_file_format(file) is EXPORTED_LOGS]
+    plain = [file for file in files if file not in exports]
+    events = [exported.read_events(file) for file in exports]
+    for file, form in zip(plain, logs.layouts(plain), strict=True):
         if form is None or (not layout and formats.whole_file_format(file)):
             raise _wrong_kind(file, "log")
         events.append(logs.read_events(file, form))

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import chardet
 import polars as pl
@@ -55,6 +55,20 @@ class Options:
     near: datetime | None = None  # a time in the other evidence, to complete partial dates by
 
 
+class Writer(NamedTuple):
+    """Who wrote some of an export's lines, as far as its labels say."""
+
+    service: str = ""
+    instance: str = ""
+    log: str = ""
+    is_implied: bool = False  # no label names the service, though the log's path may
+
+
+class Origin(NamedTuple):
+    export: "File"
+    writer: Writer
+
+
 @dataclass
 class File:
     """A file, how to read it, and what reading it brought to light."""
@@ -67,6 +81,7 @@ class File:
     zone_unstated: bool = False
     covers: tuple[datetime, datetime] | None = None  # an export's range, blank ends included
     secrets: dict[str, str] = field(default_factory=dict)  # known by their column, to their masks
+    origin: Origin | None = None  # of a log that was unwrapped from an export
 
     def shown(self, text: str) -> str:
         """Words about the file, which may quote it, as they can be shown."""

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from postmortem.readers import changes, cprofile, spark
 from postmortem.readers.config import formats as config
 from postmortem.readers.databases import formats as databases
+from postmortem.readers.exports import formats as exports
 from postmortem.readers.files import File
 from postmortem.readers.format import Format
 from postmortem.readers.hosts import formats as hosts
@@ -22,6 +23,7 @@ FORMATS = (
     Format("heap dump", ("heap_classes", "heap_collections"), hprof.parse, hprof.recognises),
     Format("cProfile dump", ("cprofile",), cprofile.parse_dump, cprofile.is_dump),
     Format("Spark event log", _SPARK, spark.parse, spark.recognises),
+    *exports.FORMATS,
     *traces.FORMATS,
     *threads.FORMATS,
     *metrics.FORMATS,

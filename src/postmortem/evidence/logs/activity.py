@@ -14,6 +14,7 @@ from postmortem.evidence.places import Place
 from postmortem.evidence.reading import Reading
 from postmortem.evidence.services.naming import stated_service
 from postmortem.readers import logs
+from postmortem.readers.exports import origins
 from postmortem.readers.logs import requests
 from postmortem.readers.logs.dialect import HEADS
 from postmortem.readers.times.clocks import TIME
@@ -147,4 +148,4 @@ def _placed(reading: Reading, rows: pl.DataFrame) -> pl.DataFrame:
         for part, name in enumerate(("service", "instance")):
             names = {pair: each[part] for pair, each in emitters.items()}
             columns[name] = stated.replace_strict(names, default=labels[name])
-    return rows.with_columns(**columns)
+    return origins.cited(reading.file, rows).with_columns(**columns)

@@ -232,7 +232,8 @@ def _dialects_of(
         dialects += [each for each, _ in inference.further(rest, events, replace(file, notes=[]))]
     written = inference.unindented(lines)["text"]
     opened = sum(written.str.contains(dialect.start).sum() for dialect in dialects)
-    is_the_rule = 2 * opened >= (~written.str.contains(CONTINUATION)).sum()
+    # An export is read as the file would be, in which most lines may be those of stack traces.
+    is_the_rule = (10 if file.origin else 2) * opened >= (~written.str.contains(CONTINUATION)).sum()
     return tuple(dialects) if is_the_rule or not is_dated else ()
 
 

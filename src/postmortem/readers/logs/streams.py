@@ -21,6 +21,7 @@ from postmortem.readers.times.clocks import Clock
 # As uvicorn, Python's basicConfig and .NET write, and a syslog sender that has no clock.
 _UNDATED = rf"^{UPPER_WORD}:(?: {{2,}}|[\w.]+:)|{DOTNET_HEADER}|^<[0-9]{{1,3}}>1 - "
 _RECORD = rf"^\{{.*{structured.LEVEL_KEY}.*\}}\s*$"
+_QUARTER_HOUR_S = 900  # zones differ by a whole number of them
 _AT_ONCE = timedelta(seconds=2)  # the lines of one event reach the runtime together
 
 
@@ -40,7 +41,7 @@ def parse(
             opens &= ~rest["text"].str.strip_chars_start().str.contains(CONTINUATION)
             is_quoted = payloads.out_of_time(dialect, rest.filter(opens), events)
             opens = opens.scatter(opens.arg_true(), ~is_quoted)
-        events, failed = _with_events(events, rest.filter(opens), dialect, after)
+        events, failed = _with_events(events, rest.filter(opens), dialect, after, layout)
         rest, torn = _merged(rest.filter(~opens), failed), torn.append(failed["line"])
         if dialect is dialects[0] and len(rest):
             is_quoted = rest["line"].is_in(payloads.announced(lines).implode())
@@ -48,7 +49,7 @@ def parse(
     if len(rest):
         for dialect, numbers in inference.further(rest, events, layout.file, after):
             opens = rest["line"].is_in(numbers.implode())
-            events, failed = _with_events(events, rest.filter(opens), dialect, after)
+            events, failed = _with_events(events, rest.filter(opens), dialect, after, layout)
             rest = _merged(rest.filter(~opens), failed)
         events, rest = _with_untimed_records(events, rest, layout.file)
     rest = _merged(rest, quoted)
@@ -77,7 +78,11 @@ def _merged(some: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:
 
 
 def _with_events(
-    events: pl.DataFrame, starts: pl.DataFrame, dialect: Dialect, after: datetime | None
+    events: pl.DataFrame,
+    starts: pl.DataFrame,
+    dialect: Dialect,
+    after: datetime | None,
+    layout: Layout,
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """With the events that these lines open; and the lines that turn out to have no time."""
     if starts.is_empty():
@@ -88,7 +93,9 @@ def _with_events(
     clock = replace(dialect.clock, after=after)
     more = starts.hstack(replace(resumed, clock=clock).parse(starts["text"]))
     is_guessed = bool(clock.cycle) and "outer_time" not in more.columns
-    if "outer_time" in more.columns:
+    if layout.file.origin:
+        more = more.with_columns(time=_completed_by_record(clock))
+    elif "outer_time" in more.columns:
         more = more.with_columns(time=pl.coalesce("outer_time", "time"))
     elif len(events):
         more = more.with_columns(time=_on_the_day_of(events, more, clock))
@@ -96,6 +103,15 @@ def _with_events(
     if not more["time"].has_nulls():
         return _merged(events, more), starts.clear()
     return _merged(events, more.drop_nulls("time")), starts.filter(more["time"].is_null())
+
+
+def _completed_by_record(clock: Clock) -> pl.Expr:
+    """A platform may note when a line arrived, so it gives only the zone and the date."""
+    own, record = pl.col("time"), pl.col("outer_time")
+    if clock.is_zoned and not clock.cycle:
+        return pl.coalesce(own, record)
+    quarters = ((record - own).dt.total_seconds() / _QUARTER_HOUR_S).round().cast(pl.Int64)
+    return pl.coalesce(own + pl.duration(seconds=quarters * _QUARTER_HOUR_S), record)
 
 
 def _on_the_day_of(events: pl.DataFrame, more: pl.DataFrame, clock: Clock) -> pl.Series:

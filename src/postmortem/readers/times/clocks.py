@@ -34,6 +34,7 @@ class Clock:
     tz: str | None = None
     origin: datetime | None = None  # the first line's full local time, where lines lack a part
     after: datetime | None = None  # the time of the line before those that it is given
+    is_zoned: bool = False  # most of its times state their zone, or count from 1970
 
     @classmethod
     def of(
@@ -44,7 +45,8 @@ class Clock:
         clock = cls(stamp, file.options.tz)
         parts = clock.split(sample).drop_nulls("stamp")
         stated = [zones.offset_s(zone or "") is not None for zone in parts["zone"]]
-        if not stamp.has("epoch") and 2 * sum(stated) < len(stated) and not clock.tz:
+        clock = replace(clock, is_zoned=stamp.has("epoch") or 2 * sum(stated) >= len(stated))
+        if not clock.is_zoned and not clock.tz:
             file.zone_unstated = True
         if not clock.cycle:
             return clock

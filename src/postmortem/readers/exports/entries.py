@@ -1,0 +1,116 @@
+"""A platform's record as what was logged, when, and by whom."""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from postmortem.readers.exports import sources
+from postmortem.readers.exports.shapes import Record
+from postmortem.readers.exports.sources import Export, Source, first
+from postmortem.readers.files import File, Writer
+
+_LABELS = sources.KNOWN["labels"]
+_PATHS = [re.compile(pattern) for pattern in _LABELS["paths"]]
+_METADATA = re.compile(_LABELS["metadata"])
+_LABEL_KEYS = {
+    key
+    for role in ("service", "instance", "log", "packed", "position")
+    for key in _LABELS[role].split()
+}
+_PAIR = re.compile(r"""(?<![\w./-])([\w./-]++)["']?\s*[=:]\s*["']?([^"',}\]]*)""")
+_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14}|[1-9]\d{0,2}(?:,\d{3}){1,4})(?:\.\d{1,9})?")
+_HAS_WORDS = re.compile(r"[^\W\d_]{2}")
+_HAS_A_CLOCK = re.compile(r"\d:\d\d|^1\d{9}")
+
+
+class Entry(NamedTuple):
+    number: int  # of its line in the export
+    writer: Writer
+    time: str
+    position: int
+    line: str | None
+    fields: str  # a JSON object of all else that it says of the event, or empty
+
+
+def export_of(file: File) -> Export | None:
+    return next(filter(_holds_events, sources.exports_of(file, sources.PLATFORMS)), None)
+
+
+def _holds_events(export: Export) -> bool:
+    """A series may be called `log` or `line` too, and then holds numbers."""
+    records = [sources.lowered(export.plain(each)) for each in export.sample()]
+    lines = list(filter(None, (first(each, export.source.line) for each in records)))
+    is_timed = any(_HAS_A_CLOCK.search(first(each, export.source.time)) for each in records)
+    if export.source.shape != "csv" or export.source.payload or not export.source.line:
+        return is_timed
+    is_counted = any(each.keys() & {"value", "count"} for each in records)
+    is_said = any(map(_HAS_WORDS.search, lines))
+    return is_timed and is_said and not (is_counted and not any(" " in each for each in lines))
+
+
+def entries(export: Export) -> Iterator[Entry]:
+    source = export.source
+    for number, written in export.records():
+        record = sources.lowered(written)
+        key = next((key for key in source.line.split() if key in record), None)
+        line = _text(record[key]) if key else None
+        is_all = source.verbatim and (key or written.keys() <= _LABEL_KEYS)
+        position = first(record, _LABELS["position"]).replace(",", "")
+        yield Entry(
+            number,
+            _writer(record),
+            first(record, source.time),
+            int(position[:18]) if position.isdecimal() else 0,
+            line,
+            "" if is_all else _fields(written, source, key),
+        )
+
+
+def _text(value: Any) -> str:
+    return "\n".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
+def _writer(record: Record) -> Writer:
+    for key in _LABELS["packed"].split():
+        if key in record:
+            record = _unpacked(str(record[key])) | record
+    return _named(*(first(record, _LABELS[role]) for role in ("service", "instance", "log")))
+
+
+@lru_cache(maxsize=2**10)
+def _unpacked(labels: str) -> Record:
+    return {key.lower(): value for key, value in _PAIR.findall(labels) if value}
+
+
+@lru_cache(maxsize=2**10)
+def _named(service: str, instance: str, log: str) -> Writer:
+    service, instance, log = (each.strip('"')[-300:] for each in (service, instance, log))
+    found = next(filter(None, (path.search(log) for path in _PATHS)), None)
+    implied = found.groupdict("") if found else {}
+    if "instance" in implied:  # the path is a container's, and `host` is only its node
+        return Writer(service or implied["service"], implied["instance"], log)
+    service = "" if service.startswith("unknown_service") else service
+    return Writer(service or implied.get("service", ""), instance, log, is_implied=not service)
+
+
+def _fields(record: Record, source: Source, line_key: str | None) -> str:
+    fields = {}
+    for key, value in record.items():
+        if (name := _field_name(source, key)) and key.lower() != line_key:
+            fields[name] = _typed(value) if source.shape == "csv" else value
+    return json.dumps(fields, ensure_ascii=False) if fields else ""
+
+
+@lru_cache(maxsize=2**12)
+def _field_name(source: Source, key: str) -> str | None:
+    """None for what is no part of the event."""
+    name = key.lower()
+    if name in _LABEL_KEYS or name in source.time.split() or _METADATA.match(name):
+        return None
+    return "log.level" if name == source.level else re.sub(f"^{source.payload}", "", key)
+
+
+def _typed(cell: str) -> Any:
+    return json.loads(cell.replace(",", "")) if _NUMBER.fullmatch(cell) else cell
