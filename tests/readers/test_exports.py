@@ -65,6 +65,13 @@ def test_a_time_that_a_line_states_wins_over_its_arrival(write):
     assert list(pm.read_logs(write(exporting.logcli_jsonl(late)))["time"]) == [START]
 
 
+def test_a_collectors_own_json_is_taken_off_too(write):
+    pod = {"pod_name": "edge-0", "container_name": "edge"}
+    shipped = json.dumps({"log": f"{REQUEST}\n", "stream": "stdout", "kubernetes": pod})
+    case = pm.load(write(exporting.insights_csv(lines((2, "cluster", shipped)))))
+    assert list(case.requests[["service", "instance", "status"]].iloc[0]) == ["edge", "edge-0", 500]
+
+
 def test_a_quote_is_masked_though_the_export_escapes_it(write):
     said = json.dumps({"time": "2026-03-04T09:15:00Z", "msg": "in", "password": "Pl4nt3dX9y"})
     quote = pm.load(write(exporting.splunk_csv(lines((0, "shop", said))))).quote("file", 2)

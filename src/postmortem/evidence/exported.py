@@ -8,13 +8,17 @@ from pathlib import Path, PurePosixPath
 import pandas as pd
 import polars as pl
 
+from postmortem.evidence.places import own_name
 from postmortem.evidence.reading import Reading
 from postmortem.evidence.services import naming
 from postmortem.plugins import Plugin
 from postmortem.readers import formats
-from postmortem.readers.exports import origins, unwrapping
+from postmortem.readers.exports import origins, sources, unwrapping
 from postmortem.readers.exports.formats import LOGS
 from postmortem.readers.files import File, Origin, Writer
+
+_PLATFORMS = "|".join(sources.KNOWN["platforms"].split())
+_OF_AN_EXPORT = re.compile(rf"(?i)(?<![a-z])(?:{_PLATFORMS})(?![a-z])|\.\w+$|\d[\d_T:.-]{{7,}}Z?")
 
 
 def unwrapped(readings: Sequence[Reading], scratch: Path, plugin: Plugin) -> Iterator[Reading]:
@@ -38,12 +42,17 @@ def _in_its_place(export: Reading, logs: Sequence[File]) -> Iterator[Reading]:
         service, instance = _named(writer, bool(is_placed))
         folders = [name.replace("/", "-") for name in dict.fromkeys([instance, service]) if name]
         source = PurePosixPath(export.place.source, *folders) if service else export.place.source
-        own_name = PurePosixPath(writer.log).name or service
-        name = str(PurePosixPath(log.name, *folders, own_name)) if service else log.name
-        origin = Origin(export.file, Writer(service, instance, own_name))
+        log_name = PurePosixPath(writer.log).name or service
+        name = str(PurePosixPath(log.name, *folders, log_name if service else _as_a_log(log.name)))
+        origin = Origin(export.file, Writer(service, instance, log_name))
         place = export.place._replace(source=str(source))
         file = replace(log, name=name, origin=origin)
         yield Reading(file, place, export.window, remarks=list(export.remarks))
+
+
+def _as_a_log(export: str) -> str:
+    """Lines that no label names go by their export's name, as a log's do."""
+    return _OF_AN_EXPORT.sub("", own_name(export)) + ".log"
 
 
 def _named(writer: Writer, is_placed: bool) -> tuple[str, str]:

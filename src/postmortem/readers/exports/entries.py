@@ -2,17 +2,20 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from postmortem.readers.exports import sources
+from postmortem.readers.exports import shapes, sources
 from postmortem.readers.exports.shapes import Record
 from postmortem.readers.exports.sources import Export, Source, first
 from postmortem.readers.files import File, Writer
 
 _LABELS = sources.KNOWN["labels"]
 _PATHS = [re.compile(pattern) for pattern in _LABELS["paths"]]
+_STREAMS = [re.compile(pattern) for pattern in _LABELS["streams"]]
+_WRAPPER = sources.KNOWN["wrapper"]
+_CRI = re.compile(r"^\d{4}-[\dT:.+Z-]+ std(?:out|err) [FP] ?")
 _METADATA = re.compile(_LABELS["metadata"])
 _LABEL_KEYS = {
     key
@@ -56,7 +59,11 @@ def entries(export: Export) -> Iterator[Entry]:
         record = sources.lowered(written)
         key = next((key for key in source.line.split() if key in record), None)
         line = _text(record[key]) if key else None
-        is_all = source.verbatim and (key or written.keys() <= _LABEL_KEYS)
+        if line:
+            line, labels = _bare(line)
+            record |= labels
+        if source.verbatim and key:
+            written = {key: record[key] for key in source.level.split() if key in record}
         position = first(record, _LABELS["position"]).replace(",", "")
         yield Entry(
             number,
@@ -64,8 +71,18 @@ def entries(export: Export) -> Iterator[Entry]:
             first(record, source.time),
             int(position[:18]) if position.isdecimal() else 0,
             line,
-            "" if is_all else _fields(written, source, key),
+            _fields(written, source, key),
         )
+
+
+def _bare(line: str) -> tuple[str, Record]:
+    """Without what a container runtime or a collector put around it, and the labels in that."""
+    if line.startswith("{") and any(f'"{key}"' in line for key in _WRAPPER["line"].split()):
+        _, around = next(shapes.of_json([(1, line)], "", "", lambda line: None), (1, {}))
+        inner = next(filter(None, map(around.get, _WRAPPER["line"].split())), None)
+        if isinstance(inner, str) and first(around, _WRAPPER["marks"]):
+            return inner, sources.lowered(around)
+    return _CRI.sub("", line), {}
 
 
 def _text(value: Any) -> str:
@@ -87,12 +104,16 @@ def _unpacked(labels: str) -> Record:
 @lru_cache(maxsize=2**10)
 def _named(service: str, instance: str, log: str) -> Writer:
     service, instance, log = (each.strip('"')[-300:] for each in (service, instance, log))
-    found = next(filter(None, (path.search(log) for path in _PATHS)), None)
-    implied = found.groupdict("") if found else {}
-    if "instance" in implied:  # the path is a container's, and `host` is only its node
-        return Writer(service or implied["service"], implied["instance"], log)
+    implied = _implied(log, _PATHS) | _implied(instance, _STREAMS)
     service = "" if service.startswith("unknown_service") else service
+    # Where the path is a container's, `host` is only its node.
+    instance = implied.get("instance", instance)
     return Writer(service or implied.get("service", ""), instance, log, is_implied=not service)
+
+
+def _implied(name: str, patterns: Iterable[re.Pattern[str]]) -> dict[str, str]:
+    found = next(filter(None, (pattern.search(name) for pattern in patterns)), None)
+    return found.groupdict("") if found else {}
 
 
 def _fields(record: Record, source: Source, line_key: str | None) -> str:
@@ -109,7 +130,7 @@ def _field_name(source: Source, key: str) -> str | None:
     name = key.lower()
     if name in _LABEL_KEYS or name in source.time.split() or _METADATA.match(name):
         return None
-    return "log.level" if name == source.level else re.sub(f"^{source.payload}", "", key)
+    return "log.level" if name in source.level.split() else re.sub(f"^{source.payload}", "", key)
 
 
 def _typed(cell: str) -> Any:

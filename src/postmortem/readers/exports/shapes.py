@@ -22,6 +22,7 @@ _DECODER = json.JSONDecoder(strict=False)
 _GAP = re.compile(r"[\s,:]*")
 _OPENS_JSON = re.compile(r'(?m)^[ \t]*(?:\[\s*)*\{\s*"')
 
+# The module refuses a cell over 128 KiB, and a stack trace can be longer.
 csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
 
 
@@ -61,17 +62,20 @@ def of_text(lines: Lines, pattern: re.Pattern[str]) -> Numbered:
     fitting = filter(None, (pattern.match(text) for _, text in first))
     width = max(len(each.groupdict().get("labels", "")) for each in fitting)
     common: Record = {}
-    last: Record = {}
+    written: list[str] = []
+    start, record = 0, common
     for number, text in chain(first, numbered):
         if found := pattern.match(text):
-            last = common | found.groupdict()
-            padding = max(width - len(last.get("labels", "")), 0)
-            line = last["line"]
-            yield number, last | {"line": line[:padding].lstrip(" ") + line[padding:]}
+            if written:
+                yield start, record | {"line": "\n".join(written)}
+            start, record, line = number, common | found.groupdict(), found["line"]
+            padding = max(width - len(record.get("labels", "")), 0)
+            written = [line[:padding].lstrip(" ") + line[padding:]]
         elif _COMMON_LABELS in text[:40]:
             common = {"tags": text.partition(_COMMON_LABELS)[2].strip()}
-        elif last:
-            yield number, last | {"line": text}
+        elif written:
+            written.append(text)
+    yield start, record | {"line": "\n".join(written)}
 
 
 def json_start(text: str) -> int | None:

@@ -143,13 +143,13 @@ def _write(log: File, records: Iterator[Spooled], export: Export) -> None:
         origins.numbers_of(log.path).open("wb") as numbers,
     ):
         for time, number, line, fields in chain(sample, records):
-            if fields and (line is None or not (are_whole or line[0].isspace())):
+            if fields and (not line or not (are_whole or line[0].isspace())):
                 said = {"message": line} if line else {}
                 lines = [json.dumps(json.loads(fields) | said | {"@timestamp": time})]
             else:
                 lines = re.split(r"\r?\n", (line or "").removesuffix("\n"))
             texts.writelines(f"{time}{origins.AFTER_THE_TIME}{each}\n" for each in lines)
-            step = export.source.shape == "csv"  # where a line break is a real one
+            step = export.source.shape != "json"  # where a line break is a real one
             array("q", (number + step * each for each in range(len(lines)))).tofile(numbers)
 
 
