@@ -49,10 +49,21 @@ def test_services_come_from_labels_and_rows_cite_the_export(write):
     case = pm.load(write(exporting.splunk_csv(LINES), "elasticsearch.csv"))
     assert case.services["product"].to_dict() == {"cron": "", "edge": "", "shop": ""}
     request = case.requests.iloc[0]
-    assert list(request[["service", "instance", "status", "line"]]) == ["edge", "h1", 500, 3]
+    assert list(request[["service", "instance", "status", "line"]]) == ["edge", "h1/edge", 500, 3]
     assert case.quote(request["file"], 3) == REQUEST
     assert case.quote(request["file"], 6, 2) == "\n".join(TRACE[:2])
     assert case.files[["file", "rows"]].to_numpy().tolist() == [["elasticsearch.csv", 4]]
+
+
+def test_a_services_other_files_are_of_the_one_instance_that_logged(folder):
+    files = {"export.csv": exporting.splunk_csv(LINES), "shop/cpu.folded": "main;work 3\n"}
+    assert pm.load(folder(files)).services["instances"]["shop"] == ("h1/shop",)
+
+
+def test_labels_may_be_padded_to_a_width_that_none_has_and_that_changes(write):
+    pages = (exporting.logcli(each) for each in (LINES[:1], LINES[1:]))
+    text = next(pages) + next(pages).replace('"} ', '"}       ')
+    assert pm.read_logs(write(text))["detail"].dropna().tolist() == ["\n".join(TRACE)]
 
 
 def test_the_line_of_a_record_counts_the_breaks_in_those_before(write):

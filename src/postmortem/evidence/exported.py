@@ -1,6 +1,7 @@
 """An export is read as the logs that went into it, and cited as the one file that it is."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -8,7 +9,7 @@ from pathlib import Path, PurePosixPath
 import pandas as pd
 import polars as pl
 
-from postmortem.evidence.places import own_name
+from postmortem.evidence.places import Place, own_name
 from postmortem.evidence.reading import Reading
 from postmortem.evidence.services import naming
 from postmortem.plugins import Plugin
@@ -75,12 +76,30 @@ def cite_by_export(readings: Sequence[Reading]) -> None:
         reading.clock = renamed(reading.clock)
         reading.remarks = [(topic, renamed(text)) for topic, text in reading.remarks]
     for reading, (export, writer) in logs.items():
-        file, service = reading.file, writer.service or reading.place.service
-        instance = writer.instance or writer.service or reading.place.instance
-        reading.place = reading.place._replace(service=service, instance=instance)
+        file, reading.place = reading.file, _placed(reading.place, writer)
         file.name, file.notes = export.name, [*export.notes, *origins.notes_of(file)]
         reading.kinds = [LOGS.name if kind == "log" else kind for kind in reading.kinds]
         reading.tables = {name: _cited(file, rows) for name, rows in reading.tables.items()}
+    _share_lone_instances(readings)
+
+
+def _placed(place: Place, writer: Writer) -> Place:
+    """A machine may run several services, and is then another instance of each."""
+    service = writer.service or place.service
+    instance = writer.instance or writer.service or place.instance
+    is_own = not writer.instance or service in instance
+    return place._replace(service=service, instance=instance if is_own else f"{instance}/{service}")
+
+
+def _share_lone_instances(readings: Sequence[Reading]) -> None:
+    """A dump in a service's folder is of the one instance that logged, and not of a second."""
+    logged = defaultdict(set)
+    for place in (each.place for each in readings if each.file.origin):
+        logged[place.run, place.service].add(place.instance)
+    for each in readings:
+        place = each.place
+        if place.instance == place.service and len(own := logged[place.run, place.service]) == 1:
+            each.place = place._replace(instance=min(own))
 
 
 def _cited(log: File, rows: pd.DataFrame) -> pd.DataFrame:

@@ -10,6 +10,8 @@ from postmortem.readers.exports import shapes, sources
 from postmortem.readers.exports.shapes import Record
 from postmortem.readers.exports.sources import Export, Source, first
 from postmortem.readers.files import File, Writer
+from postmortem.readers.logs.levels import ANY_WORD
+from postmortem.readers.metrics import formats as metrics
 
 _LABELS = sources.KNOWN["labels"]
 _PATHS = [re.compile(pattern) for pattern in _LABELS["paths"]]
@@ -24,6 +26,7 @@ _LABEL_KEYS = {
 }
 _PAIR = re.compile(r"""(?<![\w./-])([\w./-]++)["']?\s*[=:]\s*["']?([^"',}\]]*)""")
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14}|[1-9]\d{0,2}(?:,\d{3}){1,4})(?:\.\d{1,9})?")
+_LEVEL = re.compile(ANY_WORD)
 _HAS_WORDS = re.compile(r"[^\W\d_]{2}")
 _HAS_A_CLOCK = re.compile(r"\d:\d\d|^1\d{9}")
 
@@ -42,15 +45,18 @@ def export_of(file: File) -> Export | None:
 
 
 def _holds_events(export: Export) -> bool:
-    """A series may be called `log` or `line` too, and then holds numbers."""
+    """A series or its label may be called `log` or `message` too."""
     records = [sources.lowered(export.plain(each)) for each in export.sample()]
     lines = list(filter(None, (first(each, export.source.line) for each in records)))
     is_timed = any(_HAS_A_CLOCK.search(first(each, export.source.time)) for each in records)
     if export.source.shape != "csv" or export.source.payload or not export.source.line:
         return is_timed
-    is_counted = any(each.keys() & {"value", "count"} for each in records)
-    is_said = any(map(_HAS_WORDS.search, lines))
-    return is_timed and is_said and not (is_counted and not any(" " in each for each in lines))
+    has_levels = any(_LEVEL.fullmatch(first(each, _LABELS["level"])) for each in records)
+    times = export.source.time.split()
+    cells = (cell for each in records for key, cell in each.items() if key not in times)
+    is_sure = export.source.verbatim or has_levels or not any(map(_NUMBER.fullmatch, cells))
+    is_said = is_timed and any(map(_HAS_WORDS.search, lines))
+    return is_said and (is_sure or not metrics.CSV.recognises(export.file))
 
 
 def entries(export: Export) -> Iterator[Entry]:

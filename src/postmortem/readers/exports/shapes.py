@@ -18,6 +18,7 @@ Damaged = Callable[[int], None]  # is told of each line that holds no whole reco
 LINES_ON_TOP = 8  # a prompt, a title, or what the tool says of its query
 _LINES_ALIGNED = 1000
 _COMMON_LABELS = "Common labels:"
+_HAS_A_HEADER = re.compile(r' *+(?:\{"|.{0,60}\d:\d\d:\d\d)')
 _DECODER = json.JSONDecoder(strict=False)
 _GAP = re.compile(r"[\s,:]*")
 _OPENS_JSON = re.compile(r'(?m)^[ \t]*(?:\[\s*)*\{\s*"')
@@ -59,8 +60,7 @@ def of_text(lines: Lines, pattern: re.Pattern[str]) -> Numbered:
     first = list(islice(numbered, _LINES_ALIGNED))
     if not any(pattern.match(text) for _, text in first[:LINES_ON_TOP]):
         return
-    fitting = filter(None, (pattern.match(text) for _, text in first))
-    width = max(len(each.groupdict().get("labels", "")) for each in fitting)
+    width = min(map(_column, filter(None, (pattern.match(text) for _, text in first))))
     common: Record = {}
     written: list[str] = []
     start, record = 0, common
@@ -69,13 +69,21 @@ def of_text(lines: Lines, pattern: re.Pattern[str]) -> Numbered:
             if written:
                 yield start, record | {"line": "\n".join(written)}
             start, record, line = number, common | found.groupdict(), found["line"]
-            padding = max(width - len(record.get("labels", "")), 0)
-            written = [line[:padding].lstrip(" ") + line[padding:]]
+            if line.strip():  # the width may change from one page of the answer to the next
+                width = _column(found) if _HAS_A_HEADER.match(line) else min(width, _column(found))
+            padding = max(width - len(record["labels"]), 0) if "labels" in record else 0
+            written = [line[padding:]]
         elif _COMMON_LABELS in text[:40]:
             common = {"tags": text.partition(_COMMON_LABELS)[2].strip()}
         elif written:
             written.append(text)
     yield start, record | {"line": "\n".join(written)}
+
+
+def _column(found: re.Match[str]) -> int:
+    """Where its text begins, counted from its labels."""
+    line = found["line"]
+    return len(found.groupdict().get("labels", "")) + len(line) - len(line.lstrip(" "))
 
 
 def json_start(text: str) -> int | None:
