@@ -67,6 +67,13 @@ def test_a_trace_comes_with_the_events_that_state_its_id(folder):
     case = pm.load(folder({"traces.jsonl": tracing.otlp(spans), "shop/app.log": log}))
     rows = case.trace(spans[0].trace_id.upper())
     assert rows["row"].tolist() == ["span", "event", "span", "span", "span"]
+    assert case.services.at["shop", "instances"] == ("shop-0",)
+
+
+def test_spans_that_are_all_internal_by_default_still_give_requests(folder):
+    spans = tracing.trace(Span("shop", "pay", 0, 1, [Span("shop", "add", 0, 1, kind="internal")]))
+    spans[0].span.kind = "internal"
+    assert pm.load(folder({"t": tracing.otlp(spans)})).requests["route"].tolist() == ["pay"]
 
 
 def test_spans_that_are_their_own_ancestors_are_still_walked(write):

@@ -146,9 +146,11 @@ def test_attributes_are_masked_by_key_and_by_shape_and_ids_are_not(export, write
     }
     (recorded,) = tracing.trace(Span("shop", "GET", 0, 1, attributes=secrets))
     recorded.span_id = "4111111111111111"
-    spans = pm.read_traces(write(export([recorded])))
-    assert not re.search("hunter2|aHVud", str(spans["attributes"][0]))
-    assert spans["span_id"][0] == recorded.span_id
+    case = pm.load(write(export([recorded])))
+    assert not re.search(
+        "hunter2|aHVud", f"{case.spans['attributes'][0]}{case.quote('file', 1, 99)}"
+    )
+    assert case.spans["span_id"][0] == recorded.span_id
 
 
 def test_a_log_that_states_trace_ids_is_no_trace(folder):

@@ -4,19 +4,20 @@ A reader holds them packed, as lists of numbered pairs. Each distinct pair is th
 and is one object however many rows have it.
 """
 
+import json
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 import polars as pl
 
 from postmortem import masking
+from postmortem.readers.files import File
 
 Pairs = tuple[tuple[str, str], ...]
 
 _BETWEEN = "\x1f"
 _ROWS_AT_ONCE = 50_000
-# What may be a secret in a setting though not in a log: a login with no scheme, or a random run.
-_ONLY_IN_A_VALUE = r"@|[A-Za-z0-9]{16}"
+_RANDOM = r"[A-Za-z0-9]{16}"
 
 
 def packed(rows: pl.Series, keys: pl.Series, texts: pl.Series, height: int) -> pl.Series:
@@ -32,11 +33,13 @@ def pack(cells: Iterable[Pairs | None]) -> pl.Series:
     return pl.Series(joined, dtype=pl.List(pl.String)).cast(pl.List(pl.Categorical))
 
 
-def unpack(cells: pl.Series, mask: bool, extra: Sequence[str]) -> list[Pairs]:
+def unpack(cells: pl.Series, file: File) -> list[Pairs]:
     distinct = cells.explode().drop_nulls().unique()
     keys, texts = distinct.cast(pl.String).str.splitn(_BETWEEN, 2).struct.unnest()
-    if mask:
+    if file.options.mask:
+        extra, plain = file.options.mask_patterns, texts
         keys, texts = masking.mask(keys, extra), _masked(keys, texts, extra)
+        file.secrets |= _as_written(plain.filter(texts != masking.mask(plain, extra)))
     names = {key: key for key in keys.unique()}
     numbers = distinct.to_physical().to_numpy()
     by_number = np.empty(numbers.max(initial=0) + 1, object)
@@ -58,11 +61,15 @@ def unpack(cells: pl.Series, mask: bool, extra: Sequence[str]) -> list[Pairs]:
 
 def _masked(keys: pl.Series, texts: pl.Series, extra: Sequence[str]) -> pl.Series:
     """As settings are, by key and by shape. Only the suspects are looked at one by one."""
-    secret_keys = [
-        key for key in keys.unique() if masking.may_hold_secret(pl.Series([f"{key}=x"]))[0]
-    ]
-    is_mixed = texts.str.contains("[A-Z]") & texts.str.contains(_ONLY_IN_A_VALUE)
-    is_suspect = keys.is_in(secret_keys) | is_mixed | texts.str.contains("@", literal=True)
+    is_mixed = texts.str.contains("[A-Z]") & texts.str.contains(_RANDOM)
+    is_suspect = masking.may_hold_secret(keys + "=x") | is_mixed | texts.str.contains("@")
     names, values = (each.filter(is_suspect).to_list() for each in (keys, texts))
     hidden = pl.Series(masking.mask_values(names, values, extra), dtype=pl.String)
     return masking.mask(texts, extra).scatter(is_suspect.arg_true(), hidden)
+
+
+def _as_written(secrets: Iterable[str]) -> dict[str, str]:
+    """For quotes of the file, where a value is far from its key. It may be an item of a list."""
+    parts = {part for secret in secrets for part in (secret, *secret.split(", ")) if part}
+    spelt = (json.dumps(part, ensure_ascii=plain) for part in parts for plain in (True, False))
+    return dict.fromkeys(spelt, f'"{masking.MASK}"')

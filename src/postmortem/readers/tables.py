@@ -9,7 +9,7 @@ import polars as pl
 
 from postmortem.masking import mask, mask_all, mask_values, rewrite
 from postmortem.readers import pairs, selectors
-from postmortem.readers.files import File, Options
+from postmortem.readers.files import File
 from postmortem.readers.paths import natural_key
 from postmortem.tables import TABLES
 
@@ -41,7 +41,7 @@ def empty(table: str) -> pd.DataFrame:
 def conform(table: str, rows: Rows, file: File) -> pd.DataFrame:
     """Fixed columns and dtypes, the file's name on every row, and no secrets."""
     schema = TABLES[table].schema | dict.fromkeys(OWNER if _state_their_owner(rows) else (), "text")
-    columns = {name: _column(rows, name, kind, file.options) for name, kind in schema.items()}
+    columns = {name: _column(rows, name, kind, file) for name, kind in schema.items()}
     if file.options.mask:
         columns = _masked(columns, schema, file.options.mask_patterns)
     if table == "metrics":
@@ -52,7 +52,7 @@ def conform(table: str, rows: Rows, file: File) -> pd.DataFrame:
         raise file.error(f"holds a value that is out of range ({error})") from None
 
 
-def _column(rows: Rows, name: str, kind: str, options: Options) -> Any:
+def _column(rows: Rows, name: str, kind: str, file: File) -> Any:
     """Texts stay in Polars if they came in it."""
     if not isinstance(rows, pl.DataFrame):
         values: Any = [row.get(name) for row in rows]
@@ -60,7 +60,7 @@ def _column(rows: Rows, name: str, kind: str, options: Options) -> Any:
         values = rows[name] if name in rows.columns else [None] * len(rows)
     if kind == "pairs":
         packed = pairs.pack(values) if isinstance(values, list) else values
-        return pairs.unpack(packed, options.mask, options.mask_patterns)
+        return pairs.unpack(packed, file)
     return values if isinstance(values, list) or values.dtype == pl.String else values.to_pandas()
 
 

@@ -19,6 +19,7 @@ from postmortem.views.waterfall import Step, Waterfall
 from postmortem.views.widgets.flame import FlameGraph
 
 MOST_STEPS = 40
+LEAST_SHARE = 0.02  # of a trace's time, for a span's gain to be listed
 FEWEST_TRACES = 5  # before the harm, for them to show what is usual
 
 
@@ -44,7 +45,9 @@ def waterfall(evidence: Evidence, trace_id: str | None = None) -> View:
             against = f"The thin grey bars are the median of {len(alike):,} like it{which}."
             break
     steps = _side_by_side(own, typical)
-    marked = _most_telling(steps)
+    is_slow = root["duration_s"] > examples.SLOW * _took_s(typical)
+    is_failure = bool(root["failed"] or (root["erred"] and not is_slow))
+    marked = _deepest_failure(steps) if is_failure else max(steps, key=lambda step: step.extra_s)
     shown = _weightiest(steps, marked)
     left_out = f" The {len(steps) - len(shown):,} shortest steps are left out."
     return Section(
@@ -53,7 +56,9 @@ def waterfall(evidence: Evidence, trace_id: str | None = None) -> View:
             f"Trace {chosen} at {wording.clock(root['time'])}, from {root['file']}. {against}"
             + left_out * (len(shown) < len(steps))
         ),
-        Answer(_outcome(root, typical), _difference(marked, is_compared=len(typical) > 0)),
+        Answer(
+            _outcome(root, typical), _failure(marked) if is_failure else _growth(marked, typical)
+        ),
     )
 
 
@@ -93,10 +98,12 @@ def _side_by_side(own: pd.DataFrame, typical: pd.DataFrame) -> list[Step]:
     ]
 
 
-def _most_telling(steps: Sequence[Step]) -> Step:
-    if failed := [step for step in steps if step.spans["failed"].any()]:
-        return max(failed, key=lambda step: len(step.path))
-    return max(steps, key=lambda step: step.extra_s)
+def _took_s(steps: pd.DataFrame) -> float:
+    return float(steps.loc[steps["depth"] == 0, "duration_s"].max())
+
+
+def _deepest_failure(steps: Sequence[Step]) -> Step:
+    return max((s for s in steps if s.spans["failed"].any()), key=lambda step: len(step.path))
 
 
 def _weightiest(steps: Sequence[Step], marked: Step) -> list[Step]:
@@ -118,17 +125,18 @@ def _outcome(root: pd.Series, typical: pd.DataFrame) -> str:
     said = f"This trace of {wording.clip(root['operation'])} {verb} {took}"
     if typical.empty:
         return f"{said}."
-    usual_s = typical.loc[typical["depth"] == 0, "duration_s"].max()
-    return f"{said}, where a typical one takes {wording.duration(usual_s)}."
+    return f"{said}, where a typical one takes {wording.duration(_took_s(typical))}."
 
 
-def _difference(step: Step, is_compared: bool) -> str:
-    name, failed = wording.clip(step.path[-1]), step.spans[step.spans["failed"]]
-    if len(failed):
-        why = "".join(f" ({wording.clip(error)})" for error in failed["error"].dropna()[:1])
-        return f"The deepest span that failed is {name}{why}."
+def _failure(step: Step) -> str:
+    why = "".join(f" ({wording.clip(error)})" for error in step.spans["error"].dropna().head(1))
+    return f"The deepest span that failed is {wording.clip(step.path[-1])}{why}."
+
+
+def _growth(step: Step, typical: pd.DataFrame) -> str:
+    name = wording.clip(step.path[-1])
     now, usually = (wording.duration(each["self_s"].sum()) for each in (step.spans, step.typical))
-    if not is_compared:
+    if typical.empty:
         return f"The most self time, {now}, is in {name}."
     if len(step.spans) != len(step.typical):
         now += f" in {wording.count(len(step.spans), 'span')}"
@@ -150,6 +158,7 @@ def span_flames(evidence: Evidence) -> View:
         {k: rows.groupby("leaf")["weight"].sum() / 1000 for k, rows in own.items()}
     )
     times = times.fillna(0).assign(extra=lambda each: each["now"] - each["before"])
+    times = times[times["extra"] >= LEAST_SHARE * times["now"].sum()]
     columns: dict[str, Column] = {"Span": ("leaf", wording.clip)}
     columns["Self time a trace"] = ("now", wording.duration)
     if usual is not None:

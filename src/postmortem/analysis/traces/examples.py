@@ -7,6 +7,7 @@ from postmortem.analysis.traces.trees import NO_PARENT, in_order, parents, roots
 
 DEEPEST = 50  # of the steps that are told apart
 SLOW = 2  # times an operation's usual duration
+CHRONIC = 0.5  # of an operation's traces usually hold a failure
 FAILURE_WEIGHT = 4  # slow traces that matter as much as one that fails
 _SAYS_NOTHING = r"(?:HTTP )?[A-Z]* ?/?\**"  # a gateway names all its spans alike
 
@@ -28,19 +29,22 @@ def overview(spans: pd.DataFrame) -> pd.DataFrame:
 
 
 def bad_one(traces: pd.DataFrame, usual: pd.DataFrame) -> str:
-    """Of two overviews: a middling one of the operation that fails or is slow most, beyond what
-    is usual for it. Failing that, the one that took most longer."""
+    """Of two overviews: a middling trace of the operation that fails most, or is slow most.
+
+    Failing those, one with a failure within it; or else the one furthest over its usual time.
+    """
     by_operation = usual.groupby("operation")
     usual_s = traces["operation"].map(by_operation["duration_s"].median())
     usual_s = usual_s.fillna(traces.groupby("operation")["duration_s"].transform("median"))
-    is_new = traces["operation"].map(by_operation["erred"].mean()).fillna(0) < 0.5
-    failing, slow = traces[traces["erred"] & is_new], traces[traces["duration_s"] > SLOW * usual_s]
+    is_chronic = traces["operation"].map(by_operation["erred"].mean()) >= CHRONIC
+    erred = traces[traces["erred"] & ~is_chronic]
+    failed, slow = erred[erred["failed"]], traces[traces["duration_s"] > SLOW * usual_s]
     extra_s = traces["duration_s"] - usual_s
-    if len(failing) and FAILURE_WEIGHT * len(failing) >= len(slow):
-        return middling(failing[failing["operation"] == failing["operation"].mode()[0]])
-    if len(slow):
+    if len(slow) > FAILURE_WEIGHT * len(failed):
         worst = extra_s[slow.index].groupby(slow["operation"]).sum().idxmax()
         return middling(slow[slow["operation"] == worst])
+    if len(bad := failed if len(failed) else erred):
+        return middling(bad[bad["operation"] == bad["operation"].mode()[0]])
     return str(extra_s.idxmax())
 
 

@@ -40,7 +40,10 @@ def answered(spans: pd.DataFrame) -> pd.DataFrame:
     parent = parents(spans)
     caller = _of_parents(spans["service"], parent)
     is_sent = _of_parents(spans["kind"], parent) == "producer"
-    enters = spans["kind"].isna() & (caller != spans["service"]) & ~is_sent
+    # An SDK calls a span internal unless it is told otherwise.
+    telling = spans.loc[spans["kind"].fillna("internal") != "internal", "service"].unique()
+    is_unstated = spans["kind"].isna() | ~spans["service"].isin(telling)
+    enters = is_unstated & (caller != spans["service"]) & ~is_sent
     # Tracers that state kinds leave them out of a service's inner and background work.
     enters &= ~spans["service"].isin(spans.loc[spans["kind"] == "server", "service"].unique())
     # Two libraries in one process may each record the same request.

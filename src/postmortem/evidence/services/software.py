@@ -74,6 +74,9 @@ def services(
     pairs = {(reading.place.service, reading.place.instance) for reading in files}
     pairs = pairs.union(*(reading.owners for reading in readings))
     pairs |= set(zip(events["service"], events["instance"], strict=True))
+    # A folder of logs that is named after its service is no copy beside those that spans name.
+    traced = set().union(*(reading.owners for reading in readings if "spans" in reading.tables))
+    pairs -= {(service, service) for service, instance in traced if instance != service} - traced
     # A log of several containers says what each is only through its own lines.
     shared = events[~events["file"].isin([reading.file.name for reading in files])]
     texts = shared.groupby("service")["text"].agg("\n".join).str[:_HEAD_CHARACTERS]

@@ -42,22 +42,24 @@ def _self_s(spans: pl.DataFrame) -> pl.Series:
     times = spans.select(
         key=_key("span_id"),
         parent=pl.when(pl.col("parent_id") != pl.col("span_id")).then(_key("parent_id")),
-        at=pl.col("time").dt.epoch("us"),
-        duration_s="duration_s",
+        at=pl.col("time").dt.epoch("ns"),
+        took=(pl.col("duration_s") * 1e9).round().cast(pl.Int64),
     )
-    parents = times.unique("key").select(parent="key", since="at", within_s="duration_s")
-    offset_s = (pl.col("at") - pl.col("since")) / 1e6
+    parents = times.unique("key").select(parent="key", since="at", within="took")
+    offset = pl.col("at") - pl.col("since")
     children = (
         times.join(parents, "parent")
         .select(
             "parent",
-            start=offset_s.clip(0, "within_s"),
-            end=(offset_s + pl.col("duration_s")).clip(0, "within_s"),
+            start=offset.clip(0, "within"),
+            end=(offset + pl.col("took")).clip(0, "within"),
         )
         .sort("parent", "start")
     )
-    reached = pl.col("end").cum_max().shift(fill_value=0).over("parent")
+    # Each family is moved past the one before, so that one running maximum serves them all.
+    moved = pl.col("parent").rle_id().cast(pl.Int128) * 2**62
+    reached = ((pl.col("end") + moved).cum_max().shift(fill_value=0) - moved).clip(0).cast(pl.Int64)
     added = (pl.col("end") - pl.max_horizontal("start", reached)).clip(0)
-    covered = children.select(key="parent", covered_s=added).group_by("key").sum()
+    covered = children.select(key="parent", covered=added).group_by("key").sum()
     whole = times.join(covered, "key", "left", maintain_order="left")
-    return (whole["duration_s"] - whole["covered_s"].fill_null(0)).round(9).clip(0)
+    return ((whole["took"] - whole["covered"].fill_null(0)) / 1e9).round(9)

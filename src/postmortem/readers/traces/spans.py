@@ -19,7 +19,7 @@ _OF_THE_TRACER = r"^(?:telemetry|otel|jaeger|os|client-uuid)\b"
 _STATUS = ("http.response.status_code", "http.status_code")
 _MESSAGE = ("otel.status_description", "error.message", "error.msg")
 _HAVE_COLUMNS = ("span.kind", "error", "otel.status_code", "otel.status_description")
-_LAST_US = 2**62 // 1000
+_LAST_US = 2**62 // 1001  # in the year 2115: a start and a duration still add up in nanoseconds
 
 
 class Attributes:
