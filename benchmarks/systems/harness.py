@@ -81,13 +81,18 @@ class Site:
         done = subprocess.run(line, input=stdin, capture_output=True, text=True, **self._bare())
         assert not (check and done.returncode), done.stdout + done.stderr
 
-    def start(self, name, command, port=None, **env):
+    def start(self, name, command, port=None, fds=(), **env):
         """Start a server, with its output as a log, and wait until it listens on `port`."""
         path = LOGS / name / f"{name}.log"
         with path.open("ab") as log:
             path.chmod(0o666)
             self.processes[name] = subprocess.Popen(
-                command.split(), stdout=log, stderr=log, start_new_session=True, **self._bare(**env)
+                command.split(),
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+                pass_fds=fds,
+                **self._bare(**env),
             )
         if port:
             self.await_port(name, port)

@@ -49,7 +49,7 @@ class Observed(Traffic):
         if self.site.baseline:
             self.keep("baseline")
         self.add(2)
-        self.until(56)
+        self.until(self.site.random.uniform(52, 66))
         self.site.random.choice(harmless)()
         self.until(self.site.random.uniform(76, 86))
 

@@ -10,11 +10,11 @@ instrumentation-http,exporter-trace-otlp-http,exporter-zipkin}.
 
 import os
 import signal
-import subprocess
+import socket
 import time
 from contextlib import contextmanager
 
-from benchmarks.systems.harness import address, case
+from benchmarks.systems.harness import LOGS, address, case
 from benchmarks.systems.state import start_postgres
 from benchmarks.systems.telemetry import Observed
 
@@ -32,6 +32,7 @@ class Fleet:
 
     def __init__(self, site, exporter):
         self.site, self.exporter = site, exporter
+        self.sockets = {name: socket.create_server((name, 8000)) for name in PYTHON}
         self.minor = {
             name.partition("-")[0]: site.random.randint(2, 30) for name in [*PYTHON, *NODE]
         }
@@ -39,10 +40,16 @@ class Fleet:
     def start(self, name, threads=48):
         service = name.partition("-")[0]
         release = f"1.{self.minor[service]}.0"
-        command = f"{GUNICORN} --reuse-port --threads {threads} -b {name}:8000 {service}:app"
+        if name in NODE:
+            command, fds = f"node --max-old-space-size=96 {name}.js", []
+        else:
+            fds = [self.sockets[name].fileno()]
+            command = f"{GUNICORN} --threads {threads} -b fd://{fds[0]} {service}:app"
         self.site.start(
             name,
-            f"node --max-old-space-size=96 {name}.js" if name in NODE else command,
+            command,
+            NODE.get(name),
+            fds,
             HOME=str(self.site.root),
             HOST=name,
             RELEASE=release,
@@ -59,18 +66,23 @@ class Fleet:
             OTEL_PYTHON_EXCLUDED_URLS="/metrics,collector",
             OTEL_PYTHON_LOG_CORRELATION="true",
         )
+        if name in PYTHON:
+            self.await_worker(name)
+
+    def await_worker(self, name):
+        for _ in range(600):
+            log = (LOGS / name / f"{name}.log").read_text()
+            if "Booting worker" in log.partition(f"({self.site.processes[name].pid})")[2]:
+                return
+            time.sleep(0.1)
+        raise TimeoutError(log)
 
     def deploy(self, service, threads=48):
-        """Release a Python service with no gap: the new copy listens before the old one ends."""
+        """Release a Python service with no gap: the new copy takes over the old one's socket."""
         self.minor[service] += 1
         for name in FARES if service == "fares" else [service]:
             old = self.site.processes[name]
             self.start(name, threads)
-            listeners = ["ss", "-Hltn", "src", f"{address(name)}:8000"]
-            for _ in range(100):
-                if subprocess.check_output(listeners).count(b"\n") > 1:
-                    break
-                time.sleep(0.2)
             old.terminate()
             old.wait(40)
 
@@ -89,9 +101,8 @@ def ferries(site, kinds):
     site.start("collector", "/opt/traced/bin/python collector.py", 4318)
     site.start("prometheus", f"{PROMETHEUS} --web.listen-address prometheus:9090", 9090)
     fleet = Fleet(site, "zipkin_json" if "zipkin" in kinds else "otlp")
-    for name, port in (dict.fromkeys(PYTHON, 8000) | NODE).items():
+    for name in [*PYTHON, *NODE]:
         fleet.start(name)
-        site.await_port(name, port)
     traffic = Observed(site, "gateway", ROUTES, 8, kinds.split())
     traffic.lead_in(lambda: fleet.deploy(site.random.choice(["accounts", "search", "seats"])))
     yield fleet, traffic
