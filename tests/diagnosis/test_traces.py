@@ -83,3 +83,22 @@ def test_a_span_that_only_waits_beside_a_call_holds_none_of_its_time(diagnose):
 def test_a_finding_quotes_its_span_and_not_the_whole_line(diagnose):
     (cited,) = diagnose(PAIRS["The deepest failing span"][2]).cause.evidence
     assert cited.line and cited.quote.endswith("and failed: KeyError: 'sku'")
+
+
+def test_a_store_that_is_slow_for_two_services_is_at_fault(diagnose):
+    def visit(at):
+        name, stated = ("cart", "stock")[at % 1 == 0], {"db.system": "postgresql"}
+        query = Span(name, "SELECT", 0, 0.3 if at >= ONSET else 0.004, [], "client", stated)
+        return serve("web", f"GET /{name}", [call("web", serve(name, "GET /rows", [query]))])
+
+    assert diagnose({"traces.jsonl": otlp(traces(visit, TIMES))}).cause.service == "postgres"
+
+
+def test_messages_that_nobody_takes_blame_the_consumer_and_not_the_producer(diagnose):
+    def visit(at):
+        taken = [Span("mailer", "process", 0.002, 0.01, kind="consumer")] * (at < ONSET)
+        return serve("web", "POST /order", [Span("web", "send", 0, 0.001, taken, "producer")])
+
+    files = {"traces.jsonl": otlp(traces(visit, TIMES))} | errors("web", "No receipt", LATE)
+    found = diagnose(files).from_check("A path that now ends early")
+    assert {each.service for each in found} == {"mailer"}

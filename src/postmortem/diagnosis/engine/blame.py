@@ -89,6 +89,30 @@ def follow(case: Case, harm: Observation, observations: Sequence[Observation]) -
     return Trail(blames, [e for e in _doubted(case, blames) if e not in pods], frozenset(guessed))
 
 
+def where_traces_point(case: Case, found: Sequence[Observation]) -> list[Observation]:
+    """Traces clear the services in which they show nothing, but not the demand that those make.
+
+    A doubtful sign clears a service only of its words and of what healthy systems do too.
+    """
+    signs = [each for each in found if each.locates]
+    if not signs:
+        return list(found)
+    cleared = set(case.incident.spans["service"].unique())
+    cleared -= {name for each in signs for name in (each.service, each.caller, each.blames)}
+
+    def outweighs(sign: Observation, one: Observation) -> bool:
+        is_firmer = sign.is_mechanism or (one.table == "metrics" and not sign.tentative)
+        return (is_firmer or not one.is_mechanism) and not one.brings_about(sign)
+
+    return [
+        one
+        for one in found
+        if one.service not in cleared
+        or one.standing is Standing.PROOF
+        or not any(outweighs(sign, one) for sign in signs)
+    ]
+
+
 def _traced_through(calls: pd.DataFrame, services: set[str]) -> set[str]:
     """Those by way of which traces reach these services. They may show no trouble themselves."""
     traced, found = calls[calls["basis"] == BY_TRACE], set(services)

@@ -79,32 +79,11 @@ def _fitting(
         and not each.is_logged
         and any(each.service == other.service and each.brings_about(other) for other in direct)
     ]
-    found = _where_traces_point(case, list(dict.fromkeys([*direct, *behind])))
+    found = blame.where_traces_point(case, list(dict.fromkeys([*direct, *behind])))
     on_it = [each for each in found if each.service in trail]
     if any(each.standing not in _ONLY_POINT for each in on_it):
         return on_it
     return on_it + [each for each in found if each.service in trail.doubted and not each.is_logged]
-
-
-def _where_traces_point(case: Case, found: Observations) -> list[Observation]:
-    """Traces clear the services in which they show nothing, but not the demand that those make.
-
-    A doubtful sign clears a service only of its words and of what healthy systems do too.
-    """
-    signs = [each for each in found if each.locates]
-    if not signs:
-        return list(found)
-    cleared = set(case.incident.spans["service"].unique())
-    cleared -= {name for each in signs for name in (each.service, each.caller, each.blames)}
-    is_sure = any(each.is_mechanism for each in signs)
-    return [
-        each
-        for each in found
-        if each.service not in cleared
-        or each.standing is Standing.PROOF
-        or any(map(each.brings_about, signs))
-        or (each.is_mechanism and not is_sure)
-    ]
 
 
 def _fits(case: Case, one: Observation, harm: Observation) -> bool:

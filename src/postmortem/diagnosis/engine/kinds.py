@@ -141,7 +141,7 @@ KINDS = {
     "saturated":             Kind(_MECHANISM, Stage.BLOCKING,  26, ANYTHING),
     "host":                  Kind(_SUSPECT,   Stage.BACKLOG,   25, DELAYS),
     "large-collection":      Kind(_SUSPECT,   Stage.STATE,     24, _GROWTH - SLOWNESS),
-    "slow-operation":        Kind(_MECHANISM, Stage.BLOCKING,  23, SLOWNESS),
+    "slow-operation":        Kind(_MECHANISM, Stage.BLOCKING,  23, ANYTHING, _SAID),
     "open-transactions":     Kind(_SUSPECT,   Stage.BACKLOG,   22, _WAITS),
     "lone-wait":             Kind(_SUSPECT,   Stage.BLOCKING,  21, _WAITS),
     # These share a priority, so that the first to be logged is the answer.
@@ -149,7 +149,7 @@ KINDS = {
     "own-words":             Kind(_WORDS,     Stage.BLOCKING,  20, _ERRORS),
     "cluster-degraded":      Kind(_WORDS,     Stage.BLOCKING,  20, FAILURES | DELAYS),
     "failing-dependency":    Kind(_SUSPECT,   Stage.BLOCKING,  20, FAILURES, _TRACED),
-    "failing-span":          Kind(_MECHANISM, Stage.BLOCKING,  20, FAILURES, _SAID),
+    "failing-span":          Kind(_MECHANISM, Stage.BLOCKING,  20, FAILURES | DELAYS, _SAID),
     "missing-step":          Kind(_SUSPECT,   Stage.BLOCKING,  20, _ERRORS, _SAID),
     "unreachable":           Kind(_WORDS,     Stage.WAITING,   20, FAILURES | DELAYS),
     "timeout":               Kind(_POINTER,   Stage.WAITING,   20, FAILURES | DELAYS),

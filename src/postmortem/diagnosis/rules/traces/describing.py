@@ -15,7 +15,7 @@ from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.model import Citation
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, Unchecked
 from postmortem.diagnosis.rules.traffic.felt import MINORITY, MOST_OF_THEM
-from postmortem.diagnosis.traced import Sign
+from postmortem.diagnosis.traced.signs import Sign
 
 FEWEST_TRACES = 20
 MOST_ASIDE = 2  # other services' changes that are shown as context

@@ -6,7 +6,7 @@ from postmortem.analysis.traces.failures import Failure
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.observations import Observation, Outcome, rule
 from postmortem.diagnosis.rules.traces import describing
-from postmortem.diagnosis.traced import Sign
+from postmortem.diagnosis.traced.signs import Sign
 
 
 @rule("The deepest failing span", needs="spans")

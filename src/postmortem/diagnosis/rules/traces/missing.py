@@ -7,7 +7,7 @@ from postmortem.analysis.traces.steps import TRACE_IDS, Omission
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.observations import Observation, Outcome, rule
 from postmortem.diagnosis.rules.traces import describing
-from postmortem.diagnosis.traced import Sign
+from postmortem.diagnosis.traced.signs import Sign
 
 
 @rule("A path that now ends early", needs="spans")
@@ -31,9 +31,16 @@ def _missing(case: Case, sign: Sign) -> Observation:
         f"{sign.service} ends {name} early {describing.how_often(sign)}: it no longer {what}, as it"
         f" did in {len(rise.calm) - len(rise.calm_hits):,} of {len(rise.calm):,} others"
     )
+    advice = f"Look in {name} for an early return or a swallowed exception before that step."
+    if sign.caller:
+        title = (
+            f"{sign.service} has gone silent, and records no answer to the calls of"
+            f" {sign.caller}'s {name} {describing.how_often(sign)}"
+        )
+        advice = f"See whether {sign.service} runs, and takes requests or messages."
     found = describing.observation(case, sign, "missing-step", name, title)
     return replace(
         found,
         evidence=[*found.evidence, before],
-        next_step=f"Look in {name} for an early return or a swallowed exception before that step.",
+        next_step=advice,
     )

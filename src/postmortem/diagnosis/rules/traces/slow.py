@@ -8,7 +8,8 @@ from postmortem.analysis.traces.steps import Repeat
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.observations import Observation, Outcome, rule
 from postmortem.diagnosis.rules.traces import describing
-from postmortem.diagnosis.traced import Sign, share_of_traces
+from postmortem.diagnosis.traced.harming import share_of_traces
+from postmortem.diagnosis.traced.signs import Sign
 
 
 @rule("An operation or a hop that holds extra time", needs="spans")
@@ -33,6 +34,7 @@ def _slow(case: Case, sign: Sign) -> Observation:
         subject, request = describing.spelt(span), case.traced.spans["name"][span.entry]
         where = "its own code" if span.Index == span.entry else f"“{subject}”"
         title = f"{span.service} is slow in {where}, so that its part of {request} takes {figures}"
+        title = f"Calls to {service} are slow: {title}" if sign.caller else title
         step = f"Open the cited trace, and see what {service} does or waits for in {subject}."
     elif delay.side == "into":
         subject = f"calls to {service}"

@@ -1,0 +1,67 @@
+"""A change in the traces, and the service that it points at."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import pandas as pd
+
+from postmortem.analysis.traces.delays import Delay
+from postmortem.analysis.traces.failures import Failure, other_ends
+from postmortem.analysis.traces.steps import Omission, Repeat
+from postmortem.evidence.model import Evidence
+
+MOST = 0.5
+
+Change = Delay | Repeat | Failure | Omission
+
+
+@dataclass(frozen=True, eq=False)
+class Sign:
+    change: Change
+    service: str
+    is_harm: bool
+    peer: str = ""  # a callee with no spans of its own, in calls to which it shows
+
+    @cached_property
+    def traces(self) -> set[int]:
+        return set(self.change.spans["trace"])
+
+    @property
+    def caller(self) -> str:
+        """Whose spans show it, if they are not the service's own."""
+        seen_in = str(self.change.spans["service"].mode()[0])
+        return "" if seen_in == self.service else seen_in
+
+
+def placed(incident: Evidence, spans: pd.DataFrame, change: Change, is_harm: bool) -> Sign:
+    """A call that fails or hangs with no failure in its server, or with no server, blames that."""
+    service = change.spans["service"].iloc[0]
+    if isinstance(change, Delay) and change.side != "within":
+        return Sign(change, change.service, is_harm)
+    end = other_ends(spans, change.spans).value_counts().reset_index().iloc[0]
+    peer = end["callee"] or incident.directory.called(end["peer"], end["system"], end["address"])
+    if isinstance(change, Repeat) or peer == service:
+        return Sign(change, service, is_harm)
+    if (spans["service"] == peer).any():
+        return Sign(change, peer, is_harm)
+    return Sign(change, service, is_harm, peer)
+
+
+def with_shared_peers(signs: Sequence[Sign]) -> list[Sign]:
+    """A store that is slow for several services, or fails them, is at fault and they are not."""
+    users = Counter(
+        peer for peer, _ in {(e.peer, e.service) for e in signs if e.is_harm and e.peer}
+    )
+    return [replace(e, service=e.peer, peer="") if users[e.peer] > 1 else e for e in signs]
+
+
+def omitted(spans: pd.DataFrame, omission: Omission, is_harm: bool) -> Sign:
+    """A call that is still made, to a callee that has gone silent, blames the callee."""
+    step, rows = omission.example, omission.spans
+    during = spans[spans["slot"].between(rows["slot"].min() + 1, rows["slot"].max() - 1)]
+    unanswered = during[during["parent"].isin(rows.index) & (during["callee"] == "")]
+    is_made = not omission.is_line and step["callee"] and (unanswered["name"] == step["name"]).any()
+    is_callees = is_made and not (during["service"] == step["callee"]).any()
+    return Sign(omission, step["callee"] if is_callees else rows["service"].iloc[0], is_harm)
