@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import scoring
-from benchmarks.speed import flame, heap, logs, report, scale, traces
+from benchmarks.speed import flame, heap, logs, metrics, report, scale, traces
 from benchmarks.speed.measuring import Row
 
 
@@ -25,6 +25,7 @@ BENCHMARKS = {
     "json": logs.json_lines,
     "patterns": logs.patterns,
     "flame": flame.page,
+    "metrics": metrics.verdict,
     "heap": heap.retained_sizes,
     "spans": traces.loading,
     "report": report.samples,

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import postmortem as pm
+from postmortem.readers.metrics import owners
 
 MOMENT = pd.Timestamp("2026-03-14 09:15:00Z")
 
@@ -312,3 +313,38 @@ def test_a_failed_query_is_refused_with_the_servers_reason(write):
     text = json.dumps({"status": "error", "errorType": "timeout", "error": "took too long"})
     with pytest.raises(pm.InputError, match=r"query failed \(timeout\): took too long"):
         pm.read_metrics(write(text))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("time,PodName,cpu\n1773479700,cart-7d9f8b6c5-x2x4z,1\n",
+         ("cart-7d9f8b6c5-x2x4z cpu", "cpu", {"PodName": "cart-7d9f8b6c5-x2x4z"}, "cart")),
+        ("time,metric,app,value\n1773479700,lag,cart,1\n",
+         ("lag cart", "lag", {"app": "cart"}, "cart")),
+        ('time,"lag{job=""cart""}"\n1773479700,1\n',
+         ('lag{job="cart"}', "lag", {"job": "cart"}, "cart")),
+        ("service,a,b\nmetric,lag,lag\nstat,p50,p50\ntime,,\n1773479700,1,2\n",
+         ("a lag p50", "lag", {"service": "a", "stat": "p50"}, "a")),
+    ],
+    ids=["column", "long", "selector", "header rows"],
+)  # fmt: skip
+def test_a_csv_gives_names_labels_and_services(text, expected, write):
+    row = next(pm.read_metrics(write(text)).itertuples())
+    assert (row.metric, row.name, dict(row.labels), row.service) == expected
+
+
+@pytest.mark.parametrize(
+    ("labels", "service"),
+    [
+        ({"job": "kubelet", "service": "kubelet", "pod": "cart-0", "container": "app"}, "cart"),
+        (
+            {"job": "kube-state-metrics", "pod": "ksm-0", "deployment": "cart"},
+            "cart",
+        ),
+        ({"job": "redis-exporter", "instance": "10.0.0.1:9121"}, "redis"),
+        ({"job": "node", "instance": "10.0.0.1:9100"}, None),
+    ],
+)
+def test_an_exporter_is_no_service(labels, service):
+    assert owners.owner(tuple(labels.items())).get("service") == service

@@ -14,13 +14,12 @@ from postmortem.analysis.metrics import rises
 from postmortem.analysis.metrics.rises import Rise, Spell
 from postmortem.analysis.metrics.shifts import BRIEF_S, FELT_DELAY_S, SHIFT_RATIO, STARK_RATIO
 from postmortem.analysis.metrics.signals import Sign, Signal
+from postmortem.analysis.metrics.weighing import CONFIRMING, clearest, is_long, is_stark, part_of
 
-CONFIRMING = 2.5  # standard deviations, once another signal has said when to look
 ACCOUNTS_FOR = 0.4  # of a caller's extra time or failures
-FELT_S = 0.025
 STANDS_OUT, STANDS_OUT_ALONE = 1.5, 3  # times the next, with and without calls to follow
 _MARGIN = 1  # standard deviations, beyond the largest that so many signals give by chance
-_MINOR = 0.1  # of the busiest entry's requests
+_MINOR = 0.1  # of an entry's or a caller's requests
 _SURE = 30  # standard deviations, beyond which more says nothing more
 _RETRIED = 0.01  # of a caller's requests, for a callee's failures to slow it
 _SYMPTOMS = (Sign.SLOW, Sign.FAILING)
@@ -47,7 +46,9 @@ class System:
         known = {*calls, *((each.caller, each.service) for each in signals if each.caller)}
         self._connected = {name for edge in known for name in edge}
         self._calls, self._traffic = sorted({*known, *guessed}), traffic
-        self._inner = {callee for caller, callee in known if caller in self.services}
+        # Where calls are known, a service that takes part in none is no way in for users.
+        called = {callee for caller, callee in known if caller in self.services}
+        self._inner = called | (self.services - self._connected) if called else called
 
     def callees(self, service: str) -> list[str]:
         return [callee for caller, callee in self._calls if caller == service]
@@ -82,7 +83,7 @@ class System:
             others -= {e[0].signal.service for e in paths if e[-1].signal.service == origin}
             if self._is_telling(whole := self._climbed(path, others)):
                 by_origin[origin].append(whole)
-        are_placed = self._connected.issuperset(by_origin)
+        are_placed = not self._connected.isdisjoint(by_origin)
         weights = {
             origin: self._weight(paths) if are_placed else max(each[-1].ratio for each in paths)
             for origin, paths in by_origin.items()
@@ -110,7 +111,7 @@ class System:
         top, seen = path[0], others | {each.signal.service for each in path}
         callers = (a for a, b in self._calls if b == top.signal.service and a not in seen)
         for name in sorted(callers, key=lambda name: -self._traffic.get(name, 0)):
-            felt = _clearest(self.rises(name, top.signal.sign, top.spell))
+            felt = clearest(self.rises(name, top.signal.sign, top.spell))
             if felt and self._followed(felt)[-1].signal.service == path[-1].signal.service:
                 return self._climbed([felt, *path], others)
         return path
@@ -126,7 +127,7 @@ class System:
         own, parts = self.rises(caller, sign, spell) or [rise], []
         for name in callees:
             theirs = self.rises(name, sign, spell, caller)
-            if not (best := _clearest(theirs)) or (part := _part(theirs, own)) < ACCOUNTS_FOR:
+            if not (best := clearest(theirs)) or (part := part_of(theirs, own)) < ACCOUNTS_FOR:
                 continue
             # A callee that is slow because this caller asks far more of it is a victim.
             more = self.demand(name, spell) / self.demand(caller, spell)
@@ -134,11 +135,20 @@ class System:
                 parts.append((min(part, 1) * min(best.score, 4 * CONFIRMING), best))
         # One callee may be listed twice, by its name and by an address that some callers use.
         alike = (found for merit, found in parts if 2 * merit >= max(each for each, _ in parts))
-        return max(alike, key=lambda each: (self._requests(each), each.score), default=None)
+        return max(alike, key=lambda each: (self._prominence(each), each.score), default=None)
+
+    def _prominence(self, rise: Rise) -> float:
+        """Its requests. Of two about as busy, the one whose own calls are known is the service."""
+        return self._requests(rise) * (STANDS_OUT if self.callees(rise.signal.service) else 1)
 
     def _brought_about(self, rise: Rise, callees: Sequence[str]) -> Rise | None:
         """A callee that is down; one so slow that calls time out; one whose calls are retried."""
         sign, spell = rise.signal.sign, rise.spell
+        delay = clearest(self.rises(rise.signal.service, Sign.SLOW, spell))
+        awaited = delay and self._passed_on(delay, callees)
+        is_regular = awaited and self._requests(awaited) >= _MINOR * self._requests(rise)
+        if sign is Sign.FAILING and awaited and is_regular and is_stark(awaited):
+            return awaited
 
         def is_enough(other: Rise) -> bool:
             if other.signal.sign is Sign.SLOW:
@@ -147,7 +157,7 @@ class System:
 
         signs = [each for each in (Sign.DOWN, *_SYMPTOMS) if each is not sign]
         found = (e for name in callees for each in signs for e in self.rises(name, each, spell))
-        return _clearest(each for each in found if _is_stark(each) and is_enough(each))
+        return clearest(each for each in found if is_stark(each) and is_enough(each))
 
     def _requests(self, rise: Rise) -> float:
         """A second. A service that does not count them is taken to be as quiet as any."""
@@ -170,11 +180,15 @@ class System:
         return self._traffic.get(service, math.inf) >= _MINOR * max(entries, default=0)
 
     def _is_telling(self, path: Path) -> bool:
-        """Something on it changed starkly; and a delay that no caller shows, far more so."""
+        """Something on it changed starkly, or a long delay was passed on to users. A delay that
+        no caller shows must be far starker."""
         top = path[0].signal
         ratio = STARK_RATIO if top.service in self._inner and top.sign is Sign.SLOW else SHIFT_RATIO
         alike = (self.rises(each.signal.service, each.signal.sign, each.spell) for each in path)
-        return any(_is_stark(each) and each.ratio >= ratio for each in chain(path, *alike))
+        found = list(chain(path, *alike))
+        if len(path) > 1 and top.service not in self._inner and any(map(is_long, found)):
+            return True
+        return any(is_stark(each) and each.ratio >= ratio for each in found)
 
     def _weight(self, paths: Sequence[Path]) -> float:
         """Every service in which it shows is a witness. What reaches users, and what came on
@@ -190,35 +204,3 @@ class System:
     def _outwardness(self, path: Path) -> tuple[bool, float, float]:
         top = path[0]
         return top.signal.service not in self._inner, self._requests(top), path[-1].score
-
-
-def _is_stark(rise: Rise) -> bool:
-    is_felt = rise.signal.sign is not Sign.SLOW or rise.extra >= FELT_S
-    return is_felt and rise.ratio >= SHIFT_RATIO and rise.score >= CONFIRMING
-
-
-def _clearest(found: Iterable[Rise]) -> Rise | None:
-    clear = (each for each in found if each.score >= CONFIRMING)
-    return max(clear, key=lambda each: (_is_stark(each), each.score), default=None)
-
-
-def _cost(found: Sequence[Rise]) -> float:
-    """Routes and replicas add up. Two metrics of the same requests do not."""
-    totals = defaultdict[tuple[str, str], float](float)
-    for each in found:
-        if not math.isnan(each.cost):
-            totals[each.signal.series.name, each.signal.series.file] += each.cost
-    return max(totals.values(), default=math.nan)
-
-
-def _part(callee: Sequence[Rise], caller: Sequence[Rise]) -> float:
-    """How much of the caller's rise the callee's would account for."""
-    theirs, ours = _cost(callee), _cost(caller)
-    if ours > 0 and not math.isnan(theirs):
-        return theirs / ours
-    theirs, ours = (
-        max((each.extra for each in side if each.score >= CONFIRMING), default=0)
-        for side in (callee, caller)
-    )
-    are_alike = callee[0].signal.is_share == caller[0].signal.is_share
-    return theirs / ours if ours and are_alike else 1

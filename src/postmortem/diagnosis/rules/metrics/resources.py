@@ -7,11 +7,12 @@ from operator import attrgetter
 from postmortem import wording
 from postmortem.analysis.metrics import meanings
 from postmortem.analysis.metrics.meanings import Measure
-from postmortem.analysis.metrics.origins import CONFIRMING, System
+from postmortem.analysis.metrics.origins import System
 from postmortem.analysis.metrics.rises import Rise
 from postmortem.analysis.metrics.shifts import SHIFT_RATIO
 from postmortem.analysis.metrics.signals import Sign, Signal
 from postmortem.analysis.metrics.survey import Survey
+from postmortem.analysis.metrics.weighing import CONFIRMING
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.observations import Observation
 from postmortem.diagnosis.rules.metrics import telling
