@@ -108,7 +108,9 @@ def test_a_planted_secret_and_script_reach_no_output_as_such(browser, listener, 
     outputs = [
         output for cell in nbformat.read(notebook, 4).cells for output in cell.get("outputs", ())
     ]
-    assert "<script" not in "".join(output.data.get("text/html", "") for output in outputs)
+    assert "<script" not in "".join(
+        output.get("data", {}).get("text/html", "") for output in outputs
+    )
     as_a_wiki_shows_it = (
         MarkdownIt("commonmark").enable("table").render((tmp_path / "report.md").read_text("utf-8"))
     )

@@ -56,7 +56,7 @@ process_open_fds 1.2e+01
 FILES = {
     "Redis slow log": (pm.read_queries, REDIS),
     "MySQL slow log": (pm.read_queries, MYSQL),
-    "PostgreSQL slow statements": (pm.read_queries, POSTGRES),
+    "Postgres slow statements": (pm.read_queries, POSTGRES),
     "MongoDB slow queries": (pm.read_queries, MONGODB),
     "Prometheus scrape": (pm.read_metrics, SCRAPE),
 }

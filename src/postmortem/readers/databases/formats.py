@@ -46,7 +46,7 @@ FORMATS = (
         product="mysql",
     ),
     Format(
-        "PostgreSQL slow statements",
+        "Postgres slow statements",
         ("queries",),
         logged_statements.parse_postgres,
         marker=logged_statements.POSTGRES_MARKER,
