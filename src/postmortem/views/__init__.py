@@ -32,6 +32,7 @@ from postmortem.views.studies.remedies import blind_spot_what_if, memory_what_if
 from postmortem.views.studies.script import backends, round_trips
 from postmortem.views.studies.spark import stages, usual_suspects
 from postmortem.views.studies.variants import shortcut, steps
+from postmortem.views.traces import span_flames, waterfall
 from postmortem.views.widgets.explorer import LogExplorer
 from postmortem.views.widgets.flame import flamegraph
 
@@ -89,6 +90,8 @@ __all__ = [
     "top_statements",
     "usual_suspects",
     "waits",
+    "waterfall",
+    "span_flames",
 ]
 
 

@@ -15,6 +15,7 @@ from postmortem.evidence.model import Evidence
 from postmortem.views import charts
 from postmortem.views.blocks import Column, Missing, Note, Section, Table, View
 from postmortem.views.charts import Panel
+from postmortem.views.narrative.notices import notice_moments
 from postmortem.views.outcomes import Check
 from postmortem.views.requests import rate_line
 from postmortem.views.series import metric_panels
@@ -66,7 +67,8 @@ def _moments(incident: Evidence, diagnosis: Diagnosis) -> pd.DataFrame:
     ]
     if diagnosis.impact and diagnosis.impact.end:
         told.append((diagnosis.impact.end, "Last seen", "The last sign of harm"))
-    moments = pd.DataFrame([*told, *_recorded(incident)], columns=["time", "part", "what"])
+    others = [*_recorded(incident), *notice_moments(incident, diagnosis)]
+    moments = pd.DataFrame([*told, *others], columns=["time", "part", "what"])
     seconds = pd.to_datetime(moments["time"], utc=True, format="ISO8601").dt.floor("s")
     return moments.assign(time=seconds).sort_values("time", kind="stable")
 
