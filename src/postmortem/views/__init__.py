@@ -83,6 +83,7 @@ __all__ = [
     "session_waits",
     "shortcut",
     "sockets",
+    "span_flames",
     "stages",
     "steps",
     "summary",
@@ -91,7 +92,6 @@ __all__ = [
     "usual_suspects",
     "waits",
     "waterfall",
-    "span_flames",
 ]
 
 

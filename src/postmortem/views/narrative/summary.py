@@ -183,7 +183,7 @@ def _coverage(evidence: Evidence, diagnosis: Diagnosis) -> str:
             for because, files in phrases.by_reason(diagnosis.unread).items()
         ]
         sentences.append(
-            f"Files not read: {len(diagnosis.unread):,} of {len(evidence.readings):,}"
+            f"Files not read: {len(diagnosis.unread):,} of {len(evidence.files):,}"
             f" ({'; '.join(reasons[:MOST_REASONS])}), listed in the appendix."
         )
     return " ".join([*sentences, *_assumed(diagnosis)])
