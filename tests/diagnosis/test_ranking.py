@@ -29,9 +29,11 @@ EXPLANATIONS = tiers("""
     queued-work > small-heap > out-of-memory > skew > spark-settings
     rejected-by-setting > limit-reached > busy-pool > spinning-thread
     failed-stage > stage-trouble > waiting-workers > gc-pressure > less-capacity
-    pool-wait > lock-profile > sockets > cache-misses > slow-dependency > lock-queue hot-path
-    saturated > host > large-collection > open-transactions > lone-wait
-    crash own-words cluster-degraded failing-dependency unreachable timeout bad-answer killed-worker
+    pool-wait > lock-profile > sockets > cache-misses repeated-calls > slow-dependency
+    lock-queue hot-path > saturated > host > large-collection > slow-operation
+    open-transactions > lone-wait
+    crash own-words cluster-degraded failing-dependency unreachable timeout bad-answer \
+        killed-worker failing-span missing-step
     full first-to-shift > one-instance > deadlock-seen > stage-cost
 """)
 LEADS = tiers("""
@@ -41,7 +43,7 @@ LEADS = tiers("""
 HARMS = tiers("""
     failed-requests timed-out-requests unserved-requests
     refused-requests > slow-requests > missing-requests > slow-stage not-running
-    new-errors overload-errors > slowdown stalls > restarts > level-shift
+    new-errors overload-errors cut-short > slowdown stalls > restarts > level-shift
 """)
 NEVER_A_CAUSE = """change commit routine new-warnings restart pegged-thread heap-floor brief-stalls
     short-backlog note trail-end""".split()

@@ -102,7 +102,8 @@ def where_traces_point(case: Case, found: Sequence[Observation]) -> list[Observa
 
     def outweighs(sign: Observation, one: Observation) -> bool:
         is_firmer = sign.is_mechanism or (one.table == "metrics" and not sign.tentative)
-        return (is_firmer or not one.is_mechanism) and not one.brings_about(sign)
+        is_demand = one.is_mechanism and one.brings_about(sign)
+        return (is_firmer or not one.is_mechanism) and not is_demand
 
     return [
         one

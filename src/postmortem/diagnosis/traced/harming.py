@@ -4,12 +4,13 @@ import pandas as pd
 
 from postmortem.analysis.traces.delays import Delay
 from postmortem.analysis.traces.failures import Failure
+from postmortem.analysis.traces.scan import Rise
 from postmortem.analysis.traces.steps import Omission, Repeat
 from postmortem.analysis.traces.trees import attributes
 from postmortem.diagnosis.engine.harm import Harm
 from postmortem.diagnosis.traced.signs import MOST
 
-NOTICED_SHARE = 1 / 3  # of a trace's time is extra
+NOTICED_SHARE, FELT_SHARE = 1 / 3, 1 / 5  # of a trace's time is extra
 NOTICED_S, GLARING_S = 0.05, 1.0
 GLARING_SHARE = 0.25  # of an operation's requests fail
 
@@ -20,9 +21,16 @@ def share_of_traces(change: Delay | Repeat) -> float:
 
 
 def is_noticed(change: Delay | Repeat, is_felt: bool) -> bool:
-    extra_s = change.extra_s.median()
-    is_plain = extra_s >= (NOTICED_S if change.rise.is_sure else GLARING_S)
-    return share_of_traces(change) >= NOTICED_SHARE and bool(is_felt or is_plain)
+    extra_s, share, rise = change.extra_s.median(), share_of_traces(change), change.rise
+    is_plain = extra_s >= (NOTICED_S if rise.is_sure else GLARING_S)
+    if is_plain and share >= NOTICED_SHARE:
+        return True
+    return is_felt and share >= FELT_SHARE and not _may_be_stray(rise)
+
+
+def _may_be_stray(rise: Rise) -> bool:
+    """A few packets, lines and spans are always lost on their way."""
+    return not rise.is_sure and len(rise.hits) < MOST * len(rise.during)
 
 
 def reaches_users(spans: pd.DataFrame, rows: pd.DataFrame) -> bool:
@@ -46,8 +54,8 @@ def fails_users(spans: pd.DataFrame, failure: Failure, harm: Harm) -> bool:
 def is_amiss(spans: pd.DataFrame, omission: Omission, has_new_errors: bool) -> bool:
     """A cache or a flag drops a step too, so something must fail; and new code has other steps."""
     rise = omission.rise
-    if not rise.is_sure and len(rise.hits) < MOST * len(rise.during):
-        return False  # a few lines and spans are always lost on their way
+    if _may_be_stray(rise):
+        return False
     now, before = (
         attributes(spans.loc[rows.index], "service.version").assign(instance=spans["instance"])
         for rows in (rise.hits, rise.calm)

@@ -81,6 +81,8 @@ def traffic(case: Case, calm: Period, during: Period) -> Outcome:
     rise = _rise(harm, rows, BEFORE_A_SURGE) if harm.has_onset else overall
     if not rise or not rise.now > SURGE * rise.before > 0:
         return Cleared(f"it went {overall}, with no surge as the harm began")
+    # A sampler may keep every slow trace and few others, so more traces are not more requests.
+    is_sampled = bool(rows["file"].isin(case.incident.spans["file"].unique()).any())
     return [
         Observation(
             kind="traffic-surge",
@@ -92,7 +94,7 @@ def traffic(case: Case, calm: Period, during: Period) -> Outcome:
             evidence=[case.cite(during.rows.iloc[0], "as the harm began")],
             next_step="Add capacity where requests queue, or shed load at the entry.",
             service=harm.entry,
-            tentative=rise.onset is None,  # a baseline may be from a quieter hour
+            tentative=is_sampled or not rise.onset,  # a baseline may be from a quieter hour
             onset=rise.onset,
             end=harm.end,
             figures={"rate_before": rise.before, "rate": rise.now},

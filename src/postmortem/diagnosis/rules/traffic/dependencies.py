@@ -6,6 +6,7 @@ from dataclasses import replace
 from postmortem import wording
 from postmortem.analysis.requests.harms import Harmed
 from postmortem.diagnosis.case import Case
+from postmortem.diagnosis.engine.harm import FEWEST_REQUESTS
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, Unchecked, rule
 from postmortem.diagnosis.rules.traffic import felt
 from postmortem.evidence.services.calls import BY_ROLE, PASSED_ON
@@ -56,7 +57,7 @@ def _behind(case: Case, service: str, harmed: Harmed) -> Observation:
         return replace(found, kind="note")
     if is_slow and (callee := _waited_for(case, service, harmed)):
         return replace(found, kind="slow-service", blames=callee)
-    if not _is_a_leaf(case, service) or _is_swamped(case, service):
+    if not _is_a_leaf(case, service) or _is_swamped(case, service) or _is_traced(case, service):
         return replace(found, kind="slow-service" if is_slow else "failing-service")
     route = f" {min(found.routes)}" if len(found.routes) == 1 else ""
     what = f"is slow to answer{route}" if is_slow else f"fails{route}"
@@ -71,6 +72,12 @@ def _behind(case: Case, service: str, harmed: Harmed) -> Observation:
         next_step=f"Look into {service}, and give the calls to it a timeout and a fallback.",
         strength=-math.inf,  # its own words, if it has any, say more
     )
+
+
+def _is_traced(case: Case, service: str) -> bool:
+    """Its spans then say whether users' time went there, and an access log does not."""
+    spans = case.incident.spans
+    return bool(spans["trace_id"][spans["service"] == service].nunique() >= FEWEST_REQUESTS)
 
 
 def _is_swamped(case: Case, service: str) -> bool:
