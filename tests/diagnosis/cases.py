@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from tests import kubectl, state, writing
+from tests.diagnosis import traced
 from tests.writing import (
     access,
     chatter,
@@ -418,6 +419,7 @@ BY_RULE = {
         shop(FAILING, *errors("No such rates: eu_2031")) | state.environments(TAX_TABLE="eu_2031"),
         shop(CALM) | state.environments(),
     ),
+    **{check: Pair(*pair) for check, pair in traced.PAIRS.items()},
     "CPU regression or hot path": Pair(
         "cause",
         "regression:app:Sku.parse",

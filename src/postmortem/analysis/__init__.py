@@ -4,7 +4,7 @@ from postmortem.analysis.differences import differences
 from postmortem.analysis.logs.failures import surges
 from postmortem.analysis.logs.latency import slowdowns
 from postmortem.analysis.logs.patterns import log_patterns
-from postmortem.analysis.metrics import level_shifts
+from postmortem.analysis.metrics import level_shifts, percentiles
 from postmortem.analysis.models import (
     amdahl,
     batched_s,
@@ -61,6 +61,7 @@ __all__ = [
     "match_stages",
     "one_profile",
     "over_time",
+    "percentiles",
     "pools",
     "queue",
     "rank_commits",

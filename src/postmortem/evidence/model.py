@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from postmortem.analysis import series
-from postmortem.analysis.state.limits import Usage
+from postmortem.analysis.state.limits import Resource
 from postmortem.analysis.traces.requests import answered
 from postmortem.evidence import file_names, inventory, quoting, traces, usage
 from postmortem.evidence.logs import activity, untimed
@@ -235,7 +235,7 @@ class Evidence:
         return self.metrics[~self.metrics["file"].isin(exports)]
 
     @cached_property
-    def resources(self) -> list[Usage]:
+    def resources(self) -> list[Resource]:
         return list(usage.resources(self))
 
     @cached_property

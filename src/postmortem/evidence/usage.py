@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from postmortem.analysis.state import limits
-from postmortem.analysis.state.limits import State, Usage
+from postmortem.analysis.state.limits import Resource, State
 
 if TYPE_CHECKING:
     from postmortem.evidence.model import Evidence
@@ -15,7 +15,7 @@ _OWNER = ["service", "instance"]
 _COLUMNS = [*_OWNER, "resource", "used", "limit", "share", "unit", "file", "line"]
 
 
-def resources(evidence: "Evidence") -> Iterator[Usage]:
+def resources(evidence: "Evidence") -> Iterator[Resource]:
     tables = State(*(getattr(evidence, name) for name in State._fields))
     names = set(tables.metrics["name"].unique())
     known = (*evidence.plugin.limits, *limits.paired_by_name(names))
@@ -37,7 +37,7 @@ def resources(evidence: "Evidence") -> Iterator[Usage]:
         yield from limits.usage(state, service, instance, product, evidence.plugin.limits)
 
 
-def table(found: Sequence[Usage]) -> pd.DataFrame:
+def table(found: Sequence[Resource]) -> pd.DataFrame:
     rows = (
         (
             *(each.service, each.instance, each.name),

@@ -34,7 +34,7 @@ class Figure(NamedTuple):
     row: Any  # where it is stated
 
 
-class Usage(NamedTuple):
+class Resource(NamedTuple):
     service: str
     instance: str
     limit: Limit
@@ -72,17 +72,19 @@ class Usage(NamedTuple):
 
 def usage(
     state: State, service: str, instance: str, product: str, limits: Sequence[Limit]
-) -> list[Usage]:
+) -> list[Resource]:
     """Each resource at its fullest. Of two entries for one, the first that has a bound counts."""
     peaks = _peaks(state.metrics)
     known = [each for each in limits if each.product in ("", product)]
     told = {name for each in known for name in (each.used, each.free, *each.limit)}
-    found: dict[tuple[str, str, str], Usage] = {}
+    found: dict[tuple[str, str, str], Resource] = {}
     for limit in (*known, *paired_by_name(peaks.keys() - told)):
         for labels, used in _used(state, peaks, limit).items():
             bound = _bound(state, peaks, limit, labels, used)
             queue = peaks.get(limit.waiting, {}).get(labels)
-            each = Usage(service, instance, limit, labels, used, bound, queue.value if queue else 0)
+            each = Resource(
+                service, instance, limit, labels, used, bound, queue.value if queue else 0
+            )
             is_exempt = limit.unless and re.search(limit.unless, _spelt(labels))
             if not is_exempt and (each.key not in found or not found[each.key].bound):
                 found[each.key] = each

@@ -92,7 +92,9 @@ def _arrow(nodes: pd.DataFrame, edge: Edge, is_blame: bool, is_guess: bool) -> d
 
 def _dots(incident: Evidence, look: str, nodes: pd.DataFrame) -> charts.Trace:
     colour, symbol = _LOOKS[look]
-    copies = incident.services["instances"].map(len).reindex(nodes.index, fill_value=1)
+    instances = incident.services["instances"]  # a row of all its copies has the service's name
+    counts = {name: len(set(each) - {name}) for name, each in instances.items()}
+    copies = pd.Series(counts, dtype=int).reindex(nodes.index, fill_value=1)
     text = [charts.label(name, 22) + (f" ×{n}" if n > 1 else "") for name, n in copies.items()]
     marker = {"size": 22, "color": colour, "symbol": symbol}
     return charts.dots(nodes["x"], nodes["y"], look, marker=marker) | {

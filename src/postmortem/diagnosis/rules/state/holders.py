@@ -9,7 +9,7 @@ import pandas as pd
 
 from postmortem import wording
 from postmortem.analysis.state import limits, sessions
-from postmortem.analysis.state.limits import State, Usage
+from postmortem.analysis.state.limits import Resource, State
 from postmortem.diagnosis.case import Case
 from postmortem.evidence.model import Evidence
 
@@ -26,12 +26,12 @@ class Holder(NamedTuple):
     blames: str = ""
 
 
-def of(case: Case, usage: Usage) -> Holder | None:
+def of(case: Case, usage: Resource) -> Holder | None:
     find = _BY_TABLE.get(usage.limit.holders)
     return find(case, usage) if find else None
 
 
-def _listed(evidence: Evidence, usage: Usage) -> pd.DataFrame:
+def _listed(evidence: Evidence, usage: Resource) -> pd.DataFrame:
     tables = (getattr(evidence, name) for name in State._fields)
     own = State(*(table[table["instance"] == usage.instance] for table in tables))
     return limits.in_use(own, usage.limit.holders)
@@ -43,7 +43,7 @@ def _commonest(rows: pd.DataFrame, kinds: pd.Series) -> pd.DataFrame:
     return same if len(same) >= MOST * len(rows) else rows.head(0)
 
 
-def _of_sessions(case: Case, usage: Usage) -> Holder | None:
+def _of_sessions(case: Case, usage: Resource) -> Holder | None:
     rows = _listed(case.incident, usage)
     if (own := _commonest(rows, sessions.owner(rows))).empty:
         return None
@@ -71,7 +71,7 @@ def _kind_of_descriptor(row: Any, listening: set[str]) -> str:
     return "pipes" if row.type == "FIFO" else f"of the type {row.type}"
 
 
-def _of_descriptors(case: Case, usage: Usage) -> Holder | None:
+def _of_descriptors(case: Case, usage: Resource) -> Holder | None:
     rows = _listed(case.incident, usage)
     listening = set(rows.loc[rows["state"] == "LISTEN", "name"].str.rpartition(":").get(2, ()))
     kinds = pd.Series(
@@ -89,7 +89,7 @@ def _of_descriptors(case: Case, usage: Usage) -> Holder | None:
     return Holder(words, first, leaks, leaks, "" if leaks or not called else peer or called[1])
 
 
-def _of_space(case: Case, usage: Usage) -> Holder | None:
+def _of_space(case: Case, usage: Resource) -> Holder | None:
     """The deepest path that holds much of it, or of what it gained."""
     mount = dict(usage.labels).get("mount", "").rstrip("/")
     paths = case.incident.paths.drop_duplicates("path", keep="last")
@@ -114,7 +114,7 @@ def _deleted(case: Case, mount: str) -> Holder | None:
     return None
 
 
-_BY_TABLE: dict[str, Callable[[Case, Usage], Holder | None]] = {
+_BY_TABLE: dict[str, Callable[[Case, Resource], Holder | None]] = {
     "sessions": _of_sessions,
     "open_files": _of_descriptors,
     "paths": _of_space,

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from postmortem import wording
 from postmortem.analysis.state import limits as analysis
-from postmortem.analysis.state.limits import Usage
+from postmortem.analysis.state.limits import Resource
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, Unchecked, rule
 from postmortem.diagnosis.rules.logs import signatures
@@ -35,7 +35,7 @@ def limits(case: Case) -> Outcome:
     )
 
 
-def _judged(case: Case, usage: Usage) -> Observation | None:
+def _judged(case: Case, usage: Resource) -> Observation | None:
     logged = _logged(case, usage)
     if not (usage.is_full or (logged and _is_still_high(case, usage))):
         return None
@@ -59,14 +59,14 @@ def _judged(case: Case, usage: Usage) -> Observation | None:
     )
 
 
-def _is_still_high(case: Case, usage: Usage) -> bool:
+def _is_still_high(case: Case, usage: Resource) -> bool:
     """A list that was taken after a restart says nothing of what ran out."""
     bounds = [each.bound.value for each in (usage, *_usual(case, usage)) if each.bound]
     least = STILL_HIGH * bounds[0] if bounds else MANY
     return usage.limit.when_full != "fails" and usage.used.value >= least
 
 
-def _logged(case: Case, usage: Usage) -> Observation | None:
+def _logged(case: Case, usage: Resource) -> Observation | None:
     """A line that says the same, of this service or of one on this host."""
     is_a_hosts = case.incident.directory.role(usage.service) in BENEATH_ALL
     said = (
@@ -78,7 +78,7 @@ def _logged(case: Case, usage: Usage) -> Observation | None:
     return next((each for each in counted if is_a_hosts or each.service == usage.service), None)
 
 
-def _may_be_meant(case: Case, usage: Usage, logged: Observation) -> bool:
+def _may_be_meant(case: Case, usage: Resource, logged: Observation) -> bool:
     """Of several disks: that of a path in the line, or else the one that is newly or alone full."""
     if "mount" not in dict(usage.labels):
         return True
@@ -96,25 +96,25 @@ def _may_be_meant(case: Case, usage: Usage, logged: Observation) -> bool:
     return [each is usage for each in named or full.values()] == [True]
 
 
-def _was_full(case: Case, usage: Usage) -> bool:
+def _was_full(case: Case, usage: Resource) -> bool:
     return any(each.is_full for each in case.baseline.resources if each.key == usage.key)
 
 
-def _usual(case: Case, usage: Usage) -> list[Usage]:
+def _usual(case: Case, usage: Resource) -> list[Resource]:
     """The same resource in the baseline, or else on the other replicas."""
     before = [each for each in case.baseline.resources if each.key == usage.key and each.bound]
     peers = (each for each in case.incident.resources if each.key == usage.key and each.bound)
     return before or [each for each in peers if each.instance != usage.instance]
 
 
-def lowered(case: Case, usage: Usage) -> float | None:
+def lowered(case: Case, usage: Resource) -> float | None:
     """What the limit is otherwise, if that is well above."""
     least = min((each.bound.value for each in _usual(case, usage) if each.bound), default=0)
     is_set = usage.bound and not usage.limit.free
     return least if is_set and usage.bound and least >= 1.5 * usage.bound.value else None
 
 
-def _kind(case: Case, usage: Usage, holder: Holder | None, formerly: float | None) -> str:
+def _kind(case: Case, usage: Resource, holder: Holder | None, formerly: float | None) -> str:
     """Where no log says that it was reached."""
     when_full = _when_full(case, usage)
     if when_full == "evicts" or case.is_unfelt or (_was_full(case, usage) and not formerly):
@@ -129,7 +129,7 @@ def _kind(case: Case, usage: Usage, holder: Holder | None, formerly: float | Non
     return "all-in-use"
 
 
-def _when_full(case: Case, usage: Usage) -> str:
+def _when_full(case: Case, usage: Resource) -> str:
     key, _, wanted = usage.limit.evicts_unless.partition("=")
     config = case.incident.config
     own = (config[config[name] == getattr(usage, name)] for name in ("instance", "service"))
@@ -138,7 +138,7 @@ def _when_full(case: Case, usage: Usage) -> str:
 
 
 def _observed(
-    case: Case, usage: Usage, holder: Holder | None, formerly: float | None
+    case: Case, usage: Resource, holder: Holder | None, formerly: float | None
 ) -> Observation:
     limit, bound, leaks = usage.limit, usage.bound, bool(holder and holder.leaks)
     spell = wording.size if limit.unit == "bytes" else wording.number
