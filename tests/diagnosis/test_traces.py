@@ -1,5 +1,7 @@
 """Which service the traces point at, and how that is weighed against what services say."""
 
+from tests import tracing
+from tests.diagnosis import traced
 from tests.diagnosis.traced import NEW_ERRORS, ONSET, PAIRS, TIMES, errors, serve, shop
 from tests.tracing import Span, call, otlp, trace, traces
 from tests.writing import log, under
@@ -102,3 +104,16 @@ def test_messages_that_nobody_takes_blame_the_consumer_and_not_the_producer(diag
     files = {"traces.jsonl": otlp(traces(visit, TIMES))} | errors("web", "No receipt", LATE)
     found = diagnose(files).from_check("A path that now ends early")
     assert {each.service for each in found} == {"mailer"}
+
+
+def test_a_callee_whose_spans_were_not_exported_is_not_blamed(causes):
+    recorded = tracing.traces(traced.visit, TIMES)
+    late_us = (tracing.START_S + ONSET) * 10**6
+    kept = [each for each in recorded if each.span.service != "price" or each.start_us < late_us]
+    assert not causes({"traces.jsonl": tracing.otlp(kept)})
+
+
+def test_a_workers_own_rounds_are_no_requests(judge):
+    rounds = tracing.traces(lambda at: tracing.Span("worker", "poll", 0, 1, kind="internal"), TIMES)
+    files = shop(when=lambda at: False) | {"worker.jsonl": tracing.otlp(rounds)}
+    assert "worker" not in set(judge(files).evidence.requests["service"])

@@ -156,3 +156,16 @@ def test_attributes_are_masked_by_key_and_by_shape_and_ids_are_not(export, write
 def test_a_log_that_states_trace_ids_is_no_trace(folder):
     line = {"timestamp": "2026-03-04T09:15:07Z", "traceId": "ab12", "id": "1", "message": "paid"}
     assert pm.load(folder({"x.json": f"{json.dumps(line)}\n" * 3})).files["kind"][0] == "log"
+
+
+def test_a_login_and_a_secret_that_an_error_repeats_are_masked(write):
+    stated = {"db.statement": "AUTH default hunterwords", "api_key": "plainwords"}
+    root = Span("shop", "AUTH", 0, 0.1, attributes=stated, error="bad key plainwords")
+    spans = pm.read_traces(write(tracing.otlp(tracing.trace(root))))
+    assert "words" not in str(spans[["attributes", "error"]].values.tolist())
+
+
+def test_a_server_whose_clock_is_ahead_still_lies_within_its_call(write):
+    late = Span("stock", "late", 0.17, 0.05)
+    root = Span("shop", "call", 0.015, 0.06, [late], "client")
+    assert self_ms(pm.read_traces(write(tracing.otlp(tracing.trace(root)))))["call"] == 10

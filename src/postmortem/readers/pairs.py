@@ -17,6 +17,8 @@ Pairs = tuple[tuple[str, str], ...]
 
 _BETWEEN = "\x1f"
 _ROWS_AT_ONCE = 50_000
+_SHORTEST_REPEATED = 8  # characters, with its quotes; a shorter one is found by chance
+_LOGIN = r"(?i)^((?:hello \d )?auth )\S+(?: \S+)?$"
 _RANDOM = r"[A-Za-z0-9]{16}"
 
 
@@ -59,13 +61,21 @@ def unpack(cells: pl.Series, file: File) -> list[Pairs]:
     return found
 
 
+def without_their_secrets(texts: pl.Series, file: File) -> pl.Series:
+    """An error may repeat a value that only its key gave away."""
+    known = [json.loads(each) for each in file.secrets if len(each) >= _SHORTEST_REPEATED]
+    longest_first = dict.fromkeys(sorted(known, key=len, reverse=True), masking.MASK)
+    return texts.str.replace_many(longest_first, leftmost=True) if known else texts
+
+
 def _masked(keys: pl.Series, texts: pl.Series, extra: Sequence[str]) -> pl.Series:
     """As settings are, by key and by shape. Only the suspects are looked at one by one."""
     is_mixed = texts.str.contains("[A-Z]") & texts.str.contains(_RANDOM)
     is_suspect = masking.may_hold_secret(keys + "=x") | is_mixed | texts.str.contains("@")
     names, values = (each.filter(is_suspect).to_list() for each in (keys, texts))
     hidden = pl.Series(masking.mask_values(names, values, extra), dtype=pl.String)
-    return masking.mask(texts, extra).scatter(is_suspect.arg_true(), hidden)
+    masked = masking.mask(texts, extra).clone().scatter(is_suspect.arg_true(), hidden)
+    return masked.str.replace(_LOGIN, "${1}" + masking.MASK)
 
 
 def _as_written(secrets: Iterable[str]) -> dict[str, str]:

@@ -44,6 +44,10 @@ def conform(table: str, rows: Rows, file: File) -> pd.DataFrame:
     columns = {name: _column(rows, name, kind, file) for name, kind in schema.items()}
     if file.options.mask:
         columns = _masked(columns, schema, file.options.mask_patterns)
+    if table == "spans":
+        columns["error"] = pairs.without_their_secrets(
+            pl.Series(columns["error"], dtype=pl.String), file
+        )
     if table == "metrics":
         columns |= _names_and_labels(list(columns["metric"]))
     try:

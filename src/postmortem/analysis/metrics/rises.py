@@ -90,6 +90,8 @@ def during(signal: Signal, spell: Spell) -> Rise | None:
 
 def _is_enough(rise: Rise, samples: int) -> bool:
     signal = rise.signal
+    if signal.sign is Sign.SLOW and not rise.before:  # it was idle
+        return False
     if signal.sign is not Sign.FAILING:
         return rise.ratio >= LEAST_RATIO
     share = rise.extra if signal.is_share else rise.extra / (signal.rate or math.nan)

@@ -36,11 +36,17 @@ def _delays(spans: pd.DataFrame, test: Callable[[pd.DataFrame], list[Rise]]) -> 
     hops, inner = spans[is_hop], spans[~is_hop]
     work = inner["own_s"].groupby(inner["entry"]).sum()
     within = scan.samples(spans, spans["operation"][work.index], work)
-    found = [_within(inner, rise) for rise in test(within)]
+    found = [_within(inner, rise) for rise in test(within) if _took_longer(spans, rise)]
     for end in ("callee", "service"):
         between = scan.samples(spans, hops[end], hops["own_s"])
         found += [each for rise in test(between) for each in _between(hops, rise, end)]
     return sorted(found, key=lambda each: -each.extra_s.sum())
+
+
+def _took_longer(spans: pd.DataFrame, rise: Rise) -> bool:
+    """A span whose children were not exported gains self time, and is no slower for it."""
+    now, usual = (spans["duration_s"][e.index].median() for e in (rise.hits, rise.calm))
+    return not now - usual < (rise.hits["value"].median() - rise.usual) / 4
 
 
 def _slower(sampled: pd.DataFrame) -> list[Rise]:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from postmortem.analysis.traces.requests import OUTGOING
-from postmortem.analysis.traces.trees import NO_PARENT, Places, parents
+from postmortem.analysis.traces.trees import NO_PARENT, Places, attributes, parents
 
 SLOTS = 24  # into which the incident's traces are cut, as many in each; the baseline is slot 0
 _KEPT = """time span_id trace_id service instance name kind duration_s self_s failed error
@@ -22,7 +22,8 @@ def history(incident: pd.DataFrame, baseline: pd.DataFrame) -> pd.DataFrame:
     if len(baseline):
         linked.append(_linked(baseline, len(incident)).assign(slot=0))
     spans = pd.concat(linked, ignore_index=True)
-    spans["operation"] = spans.groupby(["service", "name", "callee"], sort=False).ngroup()
+    route = attributes(spans, "http.route")["http.route"].fillna("")
+    spans["operation"] = spans.groupby(["service", "name", "callee", route], sort=False).ngroup()
     return spans
 
 

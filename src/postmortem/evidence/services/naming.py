@@ -129,7 +129,7 @@ def own_folders(reading: Reading) -> tuple[str, ...]:
 def _stated(reading: Reading) -> set[str]:
     pairs = reading.digest.emitters if reading.digest else ()
     named = {name for pair in pairs if (name := stated_service(*pair))}
-    return named | {service for service, _ in reading.owners}
+    return named if "metrics" in reading.tables else named | {s for s, _ in reading.owners}
 
 
 def _by_folder(path: Sequence[str], files: Sequence[Reading]) -> list[Name] | None:

@@ -26,6 +26,7 @@ _LABEL_KEYS = {
 }
 _PAIR = re.compile(r"""(?<![\w./-])([\w./-]++)["']?\s*[=:]\s*["']?([^"',}\]]*)""")
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14}|[1-9]\d{0,2}(?:,\d{3}){1,4})(?:\.\d{1,9})?")
+_QUANTITY = re.compile(r"-?\d[\d.,]*(?:e[-+]?\d+)? ?[\w%/]{0,6}")
 _LEVEL = re.compile(ANY_WORD)
 _HAS_WORDS = re.compile(r"[^\W\d_]{2}")
 _HAS_A_CLOCK = re.compile(r"\d:\d\d|^1\d{9}")
@@ -54,7 +55,7 @@ def _holds_events(export: Export) -> bool:
     has_levels = any(_LEVEL.fullmatch(first(each, _LABELS["level"])) for each in records)
     times = export.source.time.split()
     cells = (cell for each in records for key, cell in each.items() if key not in times)
-    is_sure = export.source.verbatim or has_levels or not any(map(_NUMBER.fullmatch, cells))
+    is_sure = export.source.verbatim or has_levels or not any(map(_QUANTITY.fullmatch, cells))
     is_said = is_timed and any(map(_HAS_WORDS.search, lines))
     return is_said and (is_sure or not metrics.CSV.recognises(export.file))
 

@@ -173,7 +173,10 @@ def flat(value: Any, prefix: str = "") -> Record:
     found: Record = {}
     for key, each in value.items() if isinstance(value, dict) else enumerate(value):
         is_list = isinstance(each, list)
-        if isinstance(each, dict) or (is_list and any(isinstance(e, dict) for e in each)):
+        is_named = is_list and any(isinstance(e, dict) and "value" in e for e in each)
+        if isinstance(each, dict) or (
+            is_list and not is_named and any(isinstance(e, dict) for e in each)
+        ):
             found |= flat(each, f"{prefix}{key}.")
         else:
             found[f"{prefix}{key}"] = each[0] if is_list and len(each) == 1 else each

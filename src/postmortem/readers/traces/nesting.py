@@ -40,13 +40,17 @@ def _with_ids_of_their_own(spans: pl.DataFrame) -> pl.DataFrame:
 def _self_s(spans: pl.DataFrame) -> pl.Series:
     """Each span's duration, less the time in it during which any of its children ran."""
     times = spans.select(
+        "kind",
         key=_key("span_id"),
         parent=pl.when(pl.col("parent_id") != pl.col("span_id")).then(_key("parent_id")),
         at=pl.col("time").dt.epoch("ns"),
         took=(pl.col("duration_s") * 1e9).round().cast(pl.Int64),
     )
-    parents = times.unique("key").select(parent="key", since="at", within="took")
-    offset = pl.col("at") - pl.col("since")
+    parents = times.unique("key").select(parent="key", since="at", within="took", of="kind")
+    offset, room = pl.col("at") - pl.col("since"), pl.col("within") - pl.col("took")
+    # An answer lies within its call, whatever the two hosts' clocks say.
+    is_answer = (pl.col("kind") == "server") & (pl.col("of") == "client") & (room >= 0)
+    offset = pl.when(is_answer).then(offset.clip(0, room.clip(0))).otherwise(offset)
     children = (
         times.join(parents, "parent")
         .select(
