@@ -14,7 +14,8 @@ _SERVICES = """sourceworkload exportedservice service microservice svc app appli
 _PODS = ("exportedpod", "pod")
 _HOSTS = ("serviceinstanceid", "instance", "host", "node")
 _CALLEES = """upstream destinationworkload destinationservice destination dstdeployment dstservice
-    peerservice targetservice target callee dependency downstream backend""".split()
+    peerservice peer netpeer remoteservice targetservice target callee
+    dependency downstream backend""".split()
 # These report on others. What is left of `redis-exporter` is the name of one.
 _COLLECTOR = re.compile(
     r"(?i)(?:.*[-_/])?(?:node[-_]?exporter|kubelet|cadvisor|kube-state-metrics|blackbox.*"

@@ -36,7 +36,10 @@ def _instances_running(case: Case, trouble: Trouble) -> int:
     spans = spans.agg(["min", "max"])
     own = spans.reindex(trouble.instances).iloc[0]
     apart = (spans["max"] < own["min"]) | (spans["min"] > own["max"])
-    return len(case.incident.services.at[trouble.service, "instances"]) - int(apart.sum())
+    # Spans and series know the same copies by other names.
+    aliases = {name for each in case.incident.readings for _, name in each.owners}
+    known = set(case.incident.services.at[trouble.service, "instances"]) - aliases
+    return len(known.union(spans.index)) - int(apart.sum())
 
 
 def nearest_frames(case: Case, trouble: Trouble) -> list[str]:
