@@ -117,3 +117,15 @@ def test_a_workers_own_rounds_are_no_requests(judge):
     rounds = tracing.traces(lambda at: tracing.Span("worker", "poll", 0, 1, kind="internal"), TIMES)
     files = shop(when=lambda at: False) | {"worker.jsonl": tracing.otlp(rounds)}
     assert "worker" not in set(judge(files).evidence.requests["service"])
+
+
+def test_a_caller_that_gives_up_sooner_than_its_callee_ever_answered_is_at_fault(diagnose):
+    def visit(at):
+        answer, is_cut = tracing.Span("bank", "POST /pay", 0.002, 0.2), at >= ONSET
+        error = "ReadTimeout: timed out" * is_cut
+        asks = tracing.Span(
+            "web", "POST", 0, 0.05 if is_cut else 0.204, [answer], "client", {}, error
+        )
+        return tracing.Span("web", "POST /buy", 0, asks.duration + 0.002, [asks], error=error)
+
+    assert diagnose({"t.jsonl": tracing.otlp(tracing.traces(visit, TIMES))}).cause.service == "web"

@@ -13,6 +13,7 @@ from postmortem.analysis.traces.steps import Omission, Repeat
 from postmortem.evidence.model import Evidence
 
 MOST = 0.5
+_TIMED_OUT = r"(?i)timed? ?out|deadline"
 
 Change = Delay | Repeat | Failure | Omission
 
@@ -44,9 +45,19 @@ def placed(incident: Evidence, spans: pd.DataFrame, change: Change, is_harm: boo
     peer = end["callee"] or incident.directory.called(end["peer"], end["system"], end["address"])
     if isinstance(change, Repeat) or peer == service:
         return Sign(change, service, is_harm)
-    if (spans["service"] == peer).any():
+    if (spans["service"] == peer).any() and not gives_up_early(spans, change):
         return Sign(change, peer, is_harm)
     return Sign(change, service, is_harm, peer)
+
+
+def gives_up_early(spans: pd.DataFrame, change: Change) -> bool:
+    """Its calls time out sooner than they used to be answered, so its timeout is what changed."""
+    failed = change.spans[change.spans["error"].str.contains(_TIMED_OUT, na=False)]
+    if not isinstance(change, Failure) or len(failed) <= MOST * len(change.spans):
+        return False
+    answered = spans[spans["operation"].isin(failed["operation"]) & ~spans["failed"]]
+    earlier = answered[answered["slot"] < failed["slot"].median()]
+    return bool(failed["duration_s"].median() < earlier["duration_s"].median())
 
 
 def with_shared_peers(signs: Sequence[Sign]) -> list[Sign]:
