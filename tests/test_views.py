@@ -10,7 +10,7 @@ import postmortem as pm
 from postmortem import views
 from postmortem.diagnosis.model import Citation, Diagnosis, Finding, Impact, Link, Unread
 from postmortem.diagnosis.rules import RULES
-from postmortem.views import phrases
+from postmortem.views import charts, phrases
 from postmortem.views.outcomes import Check
 from postmortem.views.terminal import print_diagnosis
 from tests import writing
@@ -223,3 +223,8 @@ def test_a_findings_text_stays_text(calm):
     for view in (views.summary(calm, found), views.chain(found), views.contributing(found)):
         assert "<img" not in view.html()
         assert "<img" not in view.markdown().replace("\\<", "") and "[a](" not in view.markdown()
+
+
+def test_a_long_label_is_broken_after_a_dot_but_not_inside_a_number():
+    assert charts.wrapped("com.example.shop.orders.Cart") == "com.example.shop.<br>orders.Cart"
+    assert charts.wrapped("memory, 512.1 of 537.95 MB") == "memory, 512.1 of<br>537.95 MB"

@@ -45,9 +45,9 @@ def label(text: object, most: int = 60) -> str:
 
 
 def wrapped(text: object, width: int = 22) -> str:
-    """Broken at spaces, and in a long name after its dots."""
+    """Broken at spaces, and in a long name after its dots. A number stays whole."""
     lines = [""]
-    for piece in re.findall(r"[^ .]*[ .]?", wording.clip(str(text), 3 * width)):
+    for piece in re.findall(r"(?:[^ .]|\.(?=\d))*[ .]?", wording.clip(str(text), 3 * width)):
         if lines[-1] and len(lines[-1] + piece.rstrip()) > width:
             lines.append("")
         lines[-1] += piece

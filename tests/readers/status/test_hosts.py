@@ -117,6 +117,14 @@ def test_top_and_ss_are_still_read_from_a_file_that_starts_with_df(folder):
     assert evidence.processes["cpu"].notna().any()
 
 
+@pytest.mark.parametrize("tool", [writing.TOP, writing.SS], ids=["top", "ss"])
+def test_du_and_uptime_are_read_from_a_file_that_they_share(tool, folder):
+    uptime = " 09:15:07 up 12 days,  3:38,  2 users,  load average: 41.20, 18.97, 6.58\n"
+    evidence = pm.load(folder({"du.txt": f"{tool}\n31G\t/var/log\n", "load.txt": uptime + tool}))
+    assert list(evidence.paths["path"]) == ["/var/log"]
+    assert evidence.metrics["value"].max() == 41.2
+
+
 PS = """\
 USER   PID %CPU %MEM    VSZ   RSS TTY STAT START   TIME COMMAND
 root     1 99.0  0.2 169360  2048 ?   Ssl  07:21   9:00  \\_ init --now
