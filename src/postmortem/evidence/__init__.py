@@ -15,6 +15,7 @@ from postmortem.evidence import (
     copies,
     exported,
     file_names,
+    known_secrets,
     settings,
     traces,
 )
@@ -28,6 +29,7 @@ from postmortem.evidence.reading import (
     SETTINGS,
     Means,
     Reading,
+    open_all,
     read,
     take_in_pods_output,
 )
@@ -109,6 +111,8 @@ def _reading(
 
 
 def _read_all(readings: list[Reading], means: Means) -> None:
+    open_all(readings, means)
+    known_secrets.share(readings)
     read(readings, readings, means)
     take_in_pods_output(readings)
     copies.set_aside_files(readings)

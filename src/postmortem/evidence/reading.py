@@ -81,6 +81,10 @@ class Reading:
         return log_name((file.origin and file.origin.writer.log) or file.name)
 
     @property
+    def is_open(self) -> bool:
+        return bool(self.kinds or self.problem or self.layout) or self.untimed is not None
+
+    @property
     def is_a_log(self) -> bool:
         return bool(self.layout or (self.untimed is not None and untimed.is_a_log(self.untimed)))
 
@@ -189,19 +193,25 @@ class Means:
 
 
 def read(readings: Sequence[Reading], everything: Sequence[Reading], means: Means) -> None:
+    open_all(readings, means)
     readings = [each for each in readings if not each.kinds and not each.problem]
-    means.progress.expect(sum(reading.file.path.stat().st_size for reading in readings))
-    for reading in readings:
-        with reading.recording_problems():
-            _open(reading, means.plugin)
-        if not reading.layout:
-            means.progress.advance(reading.file.path.stat().st_size)
     texts = [reading for reading in readings if reading.layout]
     _complete_dates(texts, everything)
     _summarise(texts, means)
     for reading in readings:
         if not reading.kinds and not reading.problem:
             reading.problem = UNKNOWN
+
+
+def open_all(readings: Sequence[Reading], means: Means) -> None:
+    """Those that are not open yet."""
+    readings = [each for each in readings if not each.is_open]
+    means.progress.expect(sum(reading.file.path.stat().st_size for reading in readings))
+    for reading in readings:
+        with reading.recording_problems():
+            _open(reading, means.plugin)
+        if not reading.layout:
+            means.progress.advance(reading.file.path.stat().st_size)
 
 
 def take_in_pods_output(readings: Sequence[Reading]) -> None:

@@ -69,10 +69,20 @@ _FLAGS = {
     r"ldap(?:search|add|modify|delete|whoami)": f"(?-i:-w)(?:{_NEXT_ARGUMENT})",
 }
 
+# OpenTelemetry wraps a value in its type.
+_TYPED = rf"(?:[\[{{]+{GAP}*{QUOTE}(?:(?:string|bytes|array)_?value|values){ASSIGNED})*"
 # A name and its value as two fields: Kubernetes' variables and Hadoop's properties.
 NAME_FIELD = either(rf"(?:name|key){ASSIGNED}{QUOTE}?", "<name>") + rf"[\w.-]*{_FULL_NAME}"
-VALUE_FIELD = either(f"(?:parameter)?value{ASSIGNED}", "<value>", "<string>")
-_DESCRIPTION = f"(?:<description>[^<]*</description>{GAP}*)"
+VALUE_FIELD = either(f"(?:parameter)?value{ASSIGNED}{_TYPED}", "<value>", "<string>")
+_BETWEEN_FIELDS = either(  # Hadoop's, and Jaeger's
+    f"<description>[^<]*</description>{GAP}*", rf"{QUOTE}type{ASSIGNED}{QUOTE}\w+{QUOTE},{GAP}*"
+)
+# Redis's commands, up to the value that they store under a secret's name.
+_UNDER = rf"{QUOTE}?(?:[\w.:-]*[_.:-])?(?:{SECRET}|otp)(?:[_.:-][\w.:-]*)?{QUOTE}?"
+STORING = either(
+    rf"\bp?setex{QUOTE}? {_UNDER} {QUOTE}?[0-9]+{QUOTE}?",
+    rf"(?:{QUOTE}set{QUOTE}|\b(?:setnx|getset){QUOTE}?) {_UNDER}",
+)
 _ELEMENT = either(rf"<[\w:.-]*{_NAME}(?: [^<>\n]*[^<>/\n])?>", f"{NAME_FIELD}{QUOTE}>")
 
 _NAMINGS = (
@@ -81,7 +91,8 @@ _NAMINGS = (
     rf"[\w\]]\[{QUOTE}?[\w.-]*{SECRET}{QUOTE}?\]:[ \t]*",
     rf"{_NAME}{CODED_QUOTE}?{SUBSCRIPT}%(?:25)?3[ad](?:%20|\+)?",
     r"(?-i:[A-Z]_KEY=)|[?&]key=",
-    rf"{_FULL_NAME}(?:{QUOTE}|</name>|</key>)?,?{GAP}*{_DESCRIPTION}?{QUOTE}?{VALUE_FIELD}",
+    rf"{_FULL_NAME}(?:{QUOTE}|</name>|</key>)?,?{GAP}*{_BETWEEN_FIELDS}?{QUOTE}?{VALUE_FIELD}",
+    f"{STORING} ",
     rf"""(?:^|[\s"'])--user[ =]{QUOTE}?[a-z][\w.@-]*:""",
     rf"(?:^|[\s\"'\[])--?[\w.-]*(?:{SECRET}|{QUALIFIED}|pass)(?:{_NEXT_ARGUMENT})",
     rf"(?:requirepass|masterauth|rootpw|bindpw)(?:{_NEXT_ARGUMENT})",
@@ -104,6 +115,8 @@ _NAMINGS_BEFORE = (
     (r"(?:password|auth|credentials|secretstr)", rf"\({QUOTE}"),
     (rf"{QUOTE}auth{QUOTE} ", QUOTE),  # Redis's MONITOR and slow log
     (f"value{ASSIGNED}", rf"{QUOTE}{_MEMBER}{QUOTE}, ?{QUOTE}{NAME_FIELD}{QUOTE}"),
+    (f"value{ASSIGNED}{_TYPED}", rf"{QUOTE}{_MEMBER}{QUOTE}\}}, ?{QUOTE}{NAME_FIELD}{QUOTE}"),
+    (rf"{SECRET}: {MARK}?&[\w-]+ ", r"\S"),  # past YAML's anchor
     ("<value>", f"[^<]+</value>{GAP}*{NAME_FIELD}<"),
     (r"[?&](?:session(?:[_-]?id)?|sid)=", r"\w{8}"),  # in a URL, however it looks
     (r"machine \S+ login \S+ password ", r"\S"),
@@ -136,7 +149,7 @@ _HINT = either(
     rf"(?:{_STEM}|key)s?(?: (?:not )?like | in ?\(| ?(?:!=|<>) ?){QUOTE}",
     rf"""(?:^|[ "'\[])-[\w.-]*(?:{_STEM}|key|pw)[\w.-]*[ \t,]""",
     r"requirepass|masterauth|rootpw|bindpw|identified [abw]|machine \w|set password|setuser ",
-    "authentication_string",
+    r"authentication_string|_command +\||(?:setex|setnx|getset|[\"']set\\*[\"'])[ \\\"']",
     r"--user[ =]|(?-i:AUTH )|\\u(?:5bc6|ff1a)",
     either(*_FLAGS) + r"""(?: |[\\"']+,)""",
 )
@@ -163,8 +176,13 @@ _IN_SQL = (
     Span(rf"{PASSWORD} ?= ?''", r"[^\s'][^'\n]*", "''"),  # within a string, where quotes double
     Span(rf"{_IDENTIFIED} {_STRING} replace '", r"[^'\n]+", "'"),
 )
+# A command that fetches a secret is none, unless it has the secret in it.
+_ECHOED = Span(
+    rf"{SECRET}[_.-]?command(?:{ASSIGNED}| +\| ){QUOTE}?",
+    rf"""[a-z/]*(?:echo|printf)[ _](?:-n[ _])?{QUOTE}{{0,2}}[^"'\\\n|]+""",
+)
 _MARKING = (
-    hide(_ALL_MEMBERS, *_ROW, *_IN_SQL),
+    hide(_ALL_MEMBERS, _ECHOED, *_ROW, *_IN_SQL),
     mark_after(*_NAMINGS),
     mark((either(*_COMMANDS), ""), *_NAMINGS_BEFORE),
     mark((_DOUBTFUL_NAMING, f"{QUOTE}?{OPAQUE}")),

@@ -5,7 +5,8 @@ import re
 from postmortem.masking.syntax import MASK
 
 # `user:password@host` with no scheme, which is not an image's `name:tag@sha256:`.
-_LOGIN = re.compile(r"^([\w.-]++:)[^\s/@]++(?=@(?!sha\d))")
+_LOGIN = re.compile(r"^([\w.@*-]++:)[^\s/]+(?=@(?!sha\d))")
+_BASE64 = re.compile(r"(?<![\w+/.-])[A-Za-z0-9+/]{22,}+={1,2}(?![\w=])")
 # Not after the dot of a package or the sign of a JVM's option.
 _RUN = re.compile(r"(?<![A-Za-z0-9.+])[A-Za-z0-9]{16,}")
 _IRREGULAR = re.compile("[A-Za-z][0-9]|[0-9][A-Za-z]|[a-z][A-Z][A-Z]|[A-Z][a-z][A-Z]")
@@ -13,7 +14,7 @@ _IRREGULARITIES = 4  # `PBKDF2WithHmacSHA256` has three
 
 
 def without_secrets(value: str) -> str:
-    return _RUN.sub(_unless_a_name, _LOGIN.sub(rf"\1{MASK}", value))
+    return _RUN.sub(_unless_a_name, _BASE64.sub(_unless_a_name, _LOGIN.sub(rf"\1{MASK}", value)))
 
 
 def _unless_a_name(run: re.Match[str]) -> str:

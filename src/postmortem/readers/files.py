@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -18,7 +18,7 @@ import polars as pl
 from xopen import xopen
 
 from postmortem.errors import InputError, printable
-from postmortem.masking import mask_all
+from postmortem.masking import known, mask_all
 from postmortem.readers import limits
 from postmortem.readers.framings import FRAMINGS
 from postmortem.readers.texts import COLOUR, TOO_DEEP, nests_too_deep, tidy
@@ -81,12 +81,17 @@ class File:
     zone_unstated: bool = False
     covers: tuple[datetime, datetime] | None = None  # an export's range, blank ends included
     secrets: dict[str, str] = field(default_factory=dict)  # known by their column, to their masks
+    configured: set[str] = field(default_factory=set)  # secrets that other files may print bare
     origin: Origin | None = None  # of a log that was unwrapped from an export
 
     def shown(self, text: str) -> str:
         """Words about the file, which may quote it, as they can be shown."""
         masked = mask_all([text], self.options.mask_patterns)[0] if self.options.mask else text
         return printable(masked)
+
+    def learn(self, keys: Iterable[str], values: Iterable[str], shown: Iterable[str]) -> None:
+        """Remember the secrets among its settings, from how each is written and how it is shown."""
+        self.configured.update(*map(known.hidden_in, keys, values, shown))
 
     def error(self, cause: str) -> InputError:
         return InputError(f"{self.name}: {self.shown(cause)}")

@@ -18,7 +18,8 @@ Pairs = tuple[tuple[str, str], ...]
 _BETWEEN = "\x1f"
 _ROWS_AT_ONCE = 50_000
 _SHORTEST_REPEATED = 8  # characters, with its quotes; a shorter one is found by chance
-_LOGIN = r"(?i)^((?:hello \d )?auth )\S+(?: \S+)?$"
+_STATEMENT = r"(?i)statement|query|command"
+_LOGIN = r"(?im)((?:^|; ?)(?:hello \d )?auth )\S+(?: \S+)?"  # one of a pipeline, too
 _RANDOM = r"[A-Za-z0-9]{16}"
 
 
@@ -75,7 +76,8 @@ def _masked(keys: pl.Series, texts: pl.Series, extra: Sequence[str]) -> pl.Serie
     names, values = (each.filter(is_suspect).to_list() for each in (keys, texts))
     hidden = pl.Series(masking.mask_values(names, values, extra), dtype=pl.String)
     masked = masking.mask(texts, extra).clone().scatter(is_suspect.arg_true(), hidden)
-    return masked.str.replace(_LOGIN, "${1}" + masking.MASK)
+    is_sent = keys.str.contains(_STATEMENT) | texts.str.contains("^(?:AUTH|HELLO) ")
+    return masked.str.replace_all(_LOGIN, "${1}" + masking.MASK).zip_with(is_sent, masked)
 
 
 def _as_written(secrets: Iterable[str]) -> dict[str, str]:

@@ -43,7 +43,7 @@ def conform(table: str, rows: Rows, file: File) -> pd.DataFrame:
     schema = TABLES[table].schema | dict.fromkeys(OWNER if _state_their_owner(rows) else (), "text")
     columns = {name: _column(rows, name, kind, file) for name, kind in schema.items()}
     if file.options.mask:
-        columns = _masked(columns, schema, file.options.mask_patterns)
+        columns = _masked(columns, schema, file)
     if table == "spans":
         columns["error"] = pairs.without_their_secrets(
             pl.Series(columns["error"], dtype=pl.String), file
@@ -89,13 +89,14 @@ def _typed(schema: Mapping[str, str], columns: Columns) -> pd.DataFrame:
     return pd.DataFrame(typed, copy=False)
 
 
-def _masked(columns: Columns, schema: Mapping[str, str], extra: Sequence[str]) -> Columns:
+def _masked(columns: Columns, schema: Mapping[str, str], file: File) -> Columns:
     """The one place where the tables of every format, a plug-in's too, lose their secrets."""
     if schema.get("key") == schema.get("value") == "text":
         keys, values = ([text or "" for text in columns[name]] for name in ("key", "value"))
         columns = columns | {"value": mask_values(keys, values)}
+        file.learn(keys, values, columns["value"])
     return {
-        name: _masked_texts(values, schema[name], extra)
+        name: _masked_texts(values, schema[name], file.options.mask_patterns)
         if schema[name] in ("text", "texts", "id")
         else values
         for name, values in columns.items()

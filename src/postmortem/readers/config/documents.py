@@ -105,7 +105,8 @@ class _Builder:
             return
         parent, name, line = self._place()
         last_line = event.end_mark.line + bool(event.end_mark.column)
-        node = self._add(parent, Node(name, line, event.value.rstrip("\n"), last_line))
+        value = event.value.rstrip("\n")
+        node = self._add(parent, Node(name, line, value, last_line, anchor=event.anchor))
         if event.anchor:
             self.anchors[event.anchor] = [node]
 

@@ -14,7 +14,10 @@ _LONGEST_LINE = 4000  # one that is longer is hidden whole, and not once for eac
 def masked(leaves: Sequence[Leaf], lines: Sequence[str], file: File) -> list[Leaf]:
     keys, values = [leaf.key for leaf in leaves], [leaf.value for leaf in leaves]
     shown = map(_shown, leaves, mask_values(keys, values), mask_values(keys, ["x"] * len(keys)))
-    hidden = [leaf._replace(value=value) for leaf, value in zip(leaves, shown, strict=True)]
+    hidden = _with_their_aliases(
+        [leaf._replace(value=value) for leaf, value in zip(leaves, shown, strict=True)]
+    )
+    file.learn(keys, values, (leaf.value for leaf in hidden))
     edited: dict[int, str] = {}
     for leaf, value in zip(leaves, (each.value for each in hidden), strict=True):
         if value != leaf.value:
@@ -23,6 +26,12 @@ def masked(leaves: Sequence[Leaf], lines: Sequence[str], file: File) -> list[Lea
         written: text.strip() for at, text in edited.items() if (written := lines[at].strip())
     }
     return hidden
+
+
+def _with_their_aliases(leaves: Sequence[Leaf]) -> list[Leaf]:
+    """A value that YAML repeats under several keys is a secret if any of them says so."""
+    hidden = {leaf.node.anchor for leaf in leaves if leaf.value == MASK} - {None}
+    return [leaf._replace(value=MASK) if leaf.node.anchor in hidden else leaf for leaf in leaves]
 
 
 def _shown(leaf: Leaf, by_shape: str, by_key: str) -> str:

@@ -18,6 +18,7 @@ class Node:
     value: str | None = None
     last_line: int = 0  # of a value that runs over several
     position: int | None = None  # among the members of a list
+    anchor: str | None = None  # by which YAML repeats the value elsewhere
     children: list["Node"] = field(default_factory=list)
 
     def add(self, name: str, line: int, value: str | None = None, last_line: int = 0) -> "Node":

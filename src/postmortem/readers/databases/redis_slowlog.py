@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from postmortem.masking import MASK, mask_values
+from postmortem.masking.named import STORING
 from postmortem.readers.files import CUT_SHORT, File
 from postmortem.readers.tables import Row, Tables
 
@@ -15,8 +16,8 @@ _ENTRY = re.compile(r"\d{1,18}\n[12]\d{9}\n\d{1,18}\n[A-Za-z][\w.|-]*")  # id, t
 _CLIENT = re.compile(r"(?:(?:\d+\.){3}\d+|\[?[0-9a-f]*:[0-9a-f:.]+\]?|\?|/\S+):\d+")
 _EMPTY = re.compile(r"\(empty (?:array|list or set)\)")
 # Whatever follows these words may be a password.
-_LOGS_IN = re.compile(r"(?i)auth|(?:hello|migrate) .*auth2?|acl setuser \S+")
-_WORDS_BEFORE_A_LOGIN = 12
+_BEFORE_A_SECRET = re.compile(rf"(?i)auth|(?:hello|migrate) .*auth2?|acl setuser \S+|{STORING}")
+_WORDS_BEFORE_A_SECRET = 12
 
 
 class _Value(NamedTuple):
@@ -89,8 +90,8 @@ def _row(entry: Sequence[_Value], file: File) -> Row:
 def _masked(command: Sequence[_Value], file: File) -> list[str]:
     """An argument is a secret by the one before it, which no line shows by itself."""
     words = [value.text for value in command]
-    counts = range(1, min(len(words), _WORDS_BEFORE_A_LOGIN))
-    kept = next((n for n in counts if _LOGS_IN.fullmatch(" ".join(words[:n]))), len(words))
+    counts = range(1, min(len(words), _WORDS_BEFORE_A_SECRET))
+    kept = next((n for n in counts if _BEFORE_A_SECRET.fullmatch(" ".join(words[:n]))), len(words))
     shown = [words[0], *mask_values(words[: kept - 1], words[1:kept]), *[MASK] * len(words[kept:])]
     for value, word in zip(command, shown, strict=True):
         if word == MASK and value.text != MASK:

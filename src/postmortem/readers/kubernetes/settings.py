@@ -3,6 +3,8 @@
 import json
 from collections.abc import Iterator, Sequence
 
+import polars as pl
+
 from postmortem.masking import MASK, mask_values
 from postmortem.readers.files import File
 from postmortem.readers.kubernetes import pods, spelling
@@ -115,6 +117,17 @@ def hide_secrets(item: Fields, file: File) -> None:
         for texts in (item.at("data"), item.at("stringData"), item.at("metadata", "annotations")):
             for key in texts:
                 _hidden(texts.text(key), file)
+        if file.options.mask:
+            plain = _decoded(item)
+            file.learn(plain, plain.values(), mask_values(list(plain), list(plain.values())))
+
+
+def _decoded(secret: Fields) -> dict[str, str]:
+    """As a container gets them, and so as it would print them."""
+    coded, stated = secret.at("data"), secret.at("stringData")
+    texts = pl.Series([*map(coded.text, coded)], dtype=pl.String).str.decode("base64", strict=False)
+    plain = (text.decode(errors="replace").strip() for text in texts.fill_null(b""))
+    return dict(zip(coded, plain, strict=True)) | {key: stated.text(key) for key in stated}
 
 
 def _hidden(secret: str, file: File) -> str:

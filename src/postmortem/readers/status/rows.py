@@ -36,7 +36,7 @@ def tables(printed: Sequence[Printed], file: File) -> dict[str, list[Row]]:
     file.skip(sorted(unfit), "rows that are cut or do not fit their table")
     found["sessions"] = sessions.merged(found["sessions"])
     if file.options.mask:
-        file.secrets |= secrets.among([each.grid for each in printed], found)
+        file.secrets |= secrets.among([each.grid for each in printed], found, file)
     return found
 
 
