@@ -252,6 +252,10 @@ WELL = {
     "one restart at its start": pods(f"{POD}|1/1|Running|1 (2m ago)|3m"),
     "a loop that ended": pods(f"{POD}|1/1|Running|5 (40m ago)|45m"),
     "a kill at no known time": pod(container(BACK_UP, ready=True)),
+    "kills that a listing puts long ago": killed_and_up(9, "2026-03-04T09:12:00Z")
+    | pods(f"{POD}|1/1|Running|9 (53d ago)|60d"),
+    "kills long before its log": killed_and_up(9, "2026-03-04T09:12:00Z")
+    | {"shop.log": "2026-04-26 09:15:00 INFO Served\n2026-04-26 09:15:01 INFO Served\n"},
     "kills that are days apart": killed_and_up(9, "2026-02-20T09:12:00Z"),
     "a sidecar that was stopped with its job": pod(
         container(ended(0, "Completed")), init=container(ended(137), "proxy"), status="Succeeded"
@@ -329,6 +333,7 @@ LAST_WORDS = {
     "FATAL: QUEUE is not set": "WARN Could not resolve host: statsd\nFATAL: QUEUE is not set",
     "thread 'main' panicked at a.rs:5:9: no key": "thread 'main' panicked at a.rs:5:9:\nno key\n"
     "note: run with `RUST_BACKTRACE=1`",
+    "ERROR migration failed": "ERROR migration failed\nINFO Stopped listening",
     None: "ERROR one request failed\n" + "INFO served\n" * 9,
 }
 

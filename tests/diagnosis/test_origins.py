@@ -123,3 +123,9 @@ def test_percentiles_are_interpolated_within_a_bucket(loaded):
     tails = metrics.percentiles(loaded(*result).metrics).query("percentile == 'p95'")
     assert list(tails["value"].iloc[[0, -1]]) == pytest.approx([0.095, 0.955])
     assert set(tails["metric"]) == {'t_seconds_bucket{job="a"}'}
+
+
+def test_the_peer_of_a_servers_series_is_its_caller(loaded):
+    served = series("rpc_server_duration_seconds", "orders", step(0.08, 1.08), peer="front")
+    others = [each for each in latencies(front=1) if each["metric"]["job"] != "orders"]
+    assert pm.diagnose(loaded(served, *others)).cause.service == "orders"

@@ -62,6 +62,11 @@ class TestSessions:
         cause = diagnose(shop(SLOW) | activity(head, *waiters(4, 25))).cause
         assert cause.subject == "synchronous replication" and "so session 7 of api" in cause.title
 
+    def test_a_long_statement_that_is_caught_once_in_a_wait_is_itself_at_fault(self, diagnose):
+        head = Session(7, "api", "active", 30, "UPDATE orders SET paid = true", "IO WALWrite")
+        cause = diagnose(shop(SLOW) | activity(head, *waiters(4, 25))).cause
+        assert cause.title.startswith("Session 7 of api has run “UPDATE orders")
+
     def test_a_lone_waiter_of_another_client_does_not_take_the_cause(self, causes):
         job = [each._replace(application="partitions") for each in waiters(1, 25)]
         assert causes(BUG | activity(IMPORT, *job)) == ["own-words:api:Tax.rate"]
@@ -284,6 +289,17 @@ class TestSettings:
         }
         assert diagnose(files).from_check("Different settings")
 
+    def test_an_earlier_copy_stands_in_for_a_baseline(self, diagnose):
+        files = {"api/env-before": environment(), "api/env-after": environment(THEME="neon")}
+        title = diagnose(files).from_check("Different settings")[0].title
+        assert title == "THEME is neon on api, against dark in an earlier copy"
+
+    @pytest.mark.parametrize("key", ["BANK_HOSTNAME", "BANK_ADDR", "TIME_ZONE", "READ_REPLICA"])
+    def test_what_a_replica_calls_is_not_who_it_is(self, key, diagnose):
+        files = replicas(harmed(CALM, "api-2", status=500), THEME="neon")
+        renamed = {name: text.replace("THEME=", f"{key}=") for name, text in files.items()}
+        assert diagnose(renamed).cause.title.startswith(f"{key} is neon on api-2 alone")
+
     def test_of_two_replicas_the_harmed_ones_value_is_named(self, diagnose):
         files = replicas(harmed(CALM, "api-2", status=500), THEME="neon")
         two = {name: text for name, text in files.items() if not name.startswith("api-3")}
@@ -294,3 +310,14 @@ def test_a_refusal_that_names_nobody_is_of_the_server_whose_capture_was_refused(
     files = shop(FAILING, *errors("Lookup failed: Connection refused"))
     capture = {"redis/info.txt": "Could not connect to 10.0.0.7:6379: Connection refused\n"}
     assert diagnose(files | capture).cause.title.startswith("redis is down")
+
+
+def test_fewer_misses_than_slow_requests_do_not_explain_them(diagnose):
+    found = diagnose(shop(SLOW) | state.lookups(hits=10, misses=60))
+    assert not found.from_check("A cache that misses")
+
+
+def test_sessions_are_read_though_the_script_that_listed_them_crashed(judge):
+    crash = 'Traceback (most recent call last):\n  File "a.py", line 1\nKeyboardInterrupt\n'
+    files = {name: text + crash for name, text in activity(*waiters(4, 25)).items()}
+    assert len(judge(files).evidence.sessions) == 4

@@ -129,3 +129,61 @@ def test_a_caller_that_gives_up_sooner_than_its_callee_ever_answered_is_at_fault
         return tracing.Span("web", "POST /buy", 0, asks.duration + 0.002, [asks], error=error)
 
     assert diagnose({"t.jsonl": tracing.otlp(tracing.traces(visit, TIMES))}).cause.service == "web"
+
+
+def test_a_delay_in_traces_that_never_fail_explains_no_failure(diagnose):
+    def visit(at):
+        if at % 1:
+            return serve("web", "POST /buy", error="KeyError" * (at >= ONSET))
+        answer = serve("reports", "GET /render", own=0.4 if at >= ONSET else 0.01)
+        return serve("web", "GET /report", [call("web", answer)])
+
+    files = {"traces.jsonl": otlp(traces(visit, TIMES))}
+    found = diagnose(files | errors("web", "KeyError: 'region'", LATE))
+    assert found.cause.service == "web"
+
+
+def queried(stated, **fault):
+    def visit(at):
+        name = ("cart", "stock")[at % 1 == 0]
+        now = {"duration": 0.004, "error": ""} | (fault if at >= ONSET else {})
+        query = Span(name, "SELECT", 0, kind="client", attributes=stated(name), **now)
+        answer = serve(name, "GET /rows", [query], error=now["error"])
+        asks = call("web", answer, error=now["error"])
+        return serve("web", f"GET /{name}", [asks], error=now["error"])
+
+    return {"traces.jsonl": otlp(traces(visit, TIMES))}
+
+
+def test_a_store_is_not_blamed_for_its_callers_bad_statements(diagnose):
+    files = queried(lambda name: {"db.system": "postgresql"}, error="syntax error at end of input")
+    assert diagnose(files).cause.service in ("cart", "stock")
+
+
+def test_stores_at_two_addresses_are_not_one_that_is_shared(diagnose):
+    files = queried(lambda name: {"db.system": "mysql", "server.address": f"h{name}"}, duration=0.3)
+    assert diagnose(files).cause.service in ("cart", "stock")
+
+
+def test_a_callee_that_still_answers_has_not_gone_silent(diagnose):
+    recorded = tracing.traces(traced.visit, TIMES)
+    late_us = (tracing.START_S + ONSET) * 10**6
+    kept = [each for each in recorded if each.span.service != "price" or each.start_us < late_us]
+    found = diagnose({"traces.jsonl": otlp(kept)} | errors("web", "No such template", LATE))
+    assert not found.from_check("A path that now ends early")
+
+
+def test_requests_that_were_made_from_spans_are_no_second_kind_of_evidence(diagnose):
+    def visit(at):
+        return serve("web", "GET /cart", error="KeyError" * (at >= ONSET))
+
+    assert diagnose({"traces.jsonl": otlp(traces(visit, TIMES))}).cause.confidence == "medium"
+
+
+def test_a_root_with_a_method_and_no_kind_is_a_request(judge):
+    def visit(at):
+        asks = call("web", serve("stock", "GET /stock"))
+        return serve("web", "GET /cart", [asks], kind="", attributes={"http.method": "GET"})
+
+    asked = judge({"traces.jsonl": otlp(traces(visit, TIMES))}).evidence.requests
+    assert asked["service"].value_counts().to_dict() == {"web": 120, "stock": 120}

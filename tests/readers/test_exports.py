@@ -149,3 +149,10 @@ def test_only_notices_near_the_incident_are_on_its_timeline(folder):
     diagnosis = pm.diagnose(case)
     assert notice_moments(case, diagnosis) == [(START, "Page", f"shop: {SAID}")]
     assert not diagnosis.findings
+
+
+@pytest.mark.parametrize("column", ["cache_hits", "country", "total_bytes"])
+def test_a_table_of_requests_may_have_a_column_that_sounds_like_a_count(column, write):
+    row = ["2026-03-04T09:15:07Z", "GET", "/cart", "500", "1"]
+    case = pm.load(write(table(f"@timestamp,method,path,status,{column}", [row])))
+    assert list(case.requests["status"]) == [500]

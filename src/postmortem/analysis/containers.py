@@ -26,12 +26,17 @@ def with_ages(events: pd.DataFrame, containers: pd.DataFrame) -> pd.DataFrame:
     return aged.sort_values("ago_s", ascending=False, kind="stable")
 
 
-def health(containers: pd.DataFrame, events: pd.DataFrame) -> pd.DataFrame:
+def health(
+    containers: pd.DataFrame, events: pd.DataFrame, logged_until: pd.Timestamp | None = None
+) -> pd.DataFrame:
     """Each container as it was last seen, with its `health`, the worst first.
 
     `age_s` is its pod's, and `restarted_s` is known only where an event tells of a restart.
     """
     rows = _with_history(_latest(containers), events)
+    # The last time that a pod's own state gives may be long past.
+    since_s = _ago_s(rows["finished"], logged_until or pd.NaT)
+    rows["restarted_s"] = rows["restarted_s"].mask(rows["ready"] & (since_s > BYGONE_S), since_s)
     rows = rows.assign(health=pd.Series(map(_by_itself, rows.itertuples()), rows.index, "str"))
     rows.loc[_is_held_up(rows), "health"] = "waiting"
     rows.loc[_is_history(rows) | _has_succeeded(rows), "health"] = "ended"
@@ -72,6 +77,7 @@ def _with_history(rows: pd.DataFrame, events: pd.DataFrame) -> pd.DataFrame:
     def ago_s(of: pd.DataFrame, pick: str) -> pd.Series:
         return pods.map(of.groupby("object")["ago_s"].agg(pick)).astype(float)
 
+    restarts = aged[aged["reason"].isin(_OF_A_RESTART)]
     ages = pd.concat([ago_s(aged, "max"), _ago_s(rows["started"], now)], axis=1)
     # Only a listing gives the age of a pod, which may have ended at any time since.
     ended_s = _ago_s(rows["finished"], now).fillna(ages.max(axis=1))
@@ -79,7 +85,7 @@ def _with_history(rows: pd.DataFrame, events: pd.DataFrame) -> pd.DataFrame:
         **{name: rows[name].fillna("") for name in ("state", "reason", "message", "last_reason")},
         restarts=rows["restarts"].fillna(0),
         age_s=ages.max(axis=1),
-        restarted_s=ago_s(aged[aged["reason"].isin(_OF_A_RESTART)], "min"),
+        restarted_s=ago_s(restarts.dropna(subset="age_s"), "min").fillna(ago_s(restarts, "min")),
         deleted_s=ago_s(aged[aged["reason"] == "Deleted"], "min"),
         ended_s=ago_s(aged[aged["reason"] == "Evicted"], "min").fillna(ended_s),
     )

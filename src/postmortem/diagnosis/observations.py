@@ -43,6 +43,7 @@ class Observation:
     threads: frozenset[str] = frozenset()  # thread families
     routes: frozenset[str] = frozenset()
     objects: frozenset[str] = frozenset()  # a database's tables, which a change may name
+    spares: frozenset[str] = frozenset()  # kinds that it was seen not to bring about
     quote: str = ""  # the service's own words, in which a change may be named
     onset: pd.Timestamp | None = None
     end: pd.Timestamp | None = None
@@ -101,7 +102,7 @@ class Observation:
         return min(priority, TENTATIVE) if self.tentative else priority
 
     def brings_about(self, other: "Observation") -> bool:
-        return other.kind in KINDS[self.kind].brings_about
+        return other.kind in KINDS[self.kind].brings_about and other.kind not in self.spares
 
 
 @dataclass(frozen=True)

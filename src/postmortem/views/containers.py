@@ -37,7 +37,8 @@ def containers(evidence: Evidence) -> View:
     >>> views.containers(evidence)
     """
     incident = evidence.incident
-    rows = analysis.health(incident.containers, incident.cluster_events)
+    logged_until = incident.span and incident.span[1]
+    rows = analysis.health(incident.containers, incident.cluster_events, logged_until)
     events = analysis.with_ages(incident.cluster_events, incident.containers)
     checks = _CHECKS if len(rows) else _CHECKS[1:]
     return Section(_states(rows), _warnings(events, rows), outcomes(evidence, *checks))

@@ -166,3 +166,17 @@ def test_a_row_of_free_that_lost_its_last_cell_gives_no_figures(read):
         "Mem:         8000000     7600000      150000        4000      250000\n"
     )
     assert read(text).tables["hosts"].empty
+
+
+@pytest.mark.parametrize(
+    ("du", "path", "size"),
+    [
+        ("2048\t/var/log", "/var/log", 2**21),
+        ("8\t./a", "./a", 8192),
+        ("31G\tlogs", "logs", 31 * GIB),
+    ],
+)
+@pytest.mark.parametrize("tool", ["", writing.TOP, writing.SS], ids=["alone", "top", "ss"])
+def test_du_is_read_however_it_was_run(tool, du, path, size, write):
+    paths = pm.load(write(f"{tool}\n{du}\n")).paths
+    assert paths[["path", "bytes"]].to_numpy().tolist() == [[path, size]]

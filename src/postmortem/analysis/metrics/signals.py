@@ -94,7 +94,8 @@ def of(survey: Survey, locate: Callable[[str], str]) -> list[Signal]:
             before = read(usual) if usual else np.empty(0)
             rate = asked.get(_scope(series), math.nan)
             signal = Signal(whole, sign, read(whole), before, series.service, "", rate, is_share)
-            if (callee := locate(owners.callee(series.labels))) not in ("", series.service):
+            callee = locate(owners.callee(series.name, series.labels))
+            if callee not in ("", series.service):
                 signal = replace(signal, service=callee, caller=series.service)
             found.append(signal)
     return [*found, *_missed(survey)]

@@ -21,7 +21,11 @@ def counted(series: Sequence[Series], start_s: float | None, end_s: float | None
 
     by_metric = defaultdict(list)
     for each in series:
-        if each.form == "rate" and signals.counts_requests(each) and not owners.callee(each.labels):
+        if (
+            each.form == "rate"
+            and signals.counts_requests(each)
+            and not owners.callee(each.name, each.labels)
+        ):
             by_metric[each.name].append(each)
     told = [each for each in by_metric.values() if meanings.tells_outcome(each[0].labels)]
     if not (counters := max(told or by_metric.values(), key=total, default=None)):

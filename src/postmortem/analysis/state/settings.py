@@ -9,31 +9,40 @@ from typing import Any
 import pandas as pd
 
 COLUMNS = ["service", "instance", "key", "value", "usual", "against", "file", "line"]
-BASELINE, PEERS = "the baseline", "its peers"
+BASELINE, PEERS, EARLIER = "the baseline", "its peers", "an earlier copy"
 
 # Who a replica is and where it runs; and where it listens, which is its own but can be changed.
+# With another prefix, as in `DB_HOSTNAME`, the same words name what it calls.
+_OWN = r"(?:^|env\.|(?:^|[._])(?:my|own|self|local|k8s|kube\w*|pod|node|app|advertised?)[._])"
 _IDENTITY = re.compile(
-    r"(?i)(?:^|[._])(?:host_?(?:name|ip)|(?:pod|node|instance|replica)(?:_?(?:name|ip|u?id|index))?"
-    r"|(?:server|broker|my)[._-]?(?:uu)?id|(?:availability_)?zone|pid|pwd|shlvl)$|^_$"
+    rf"(?i){_OWN}(?:host_?(?:name|ip)|node|instance|replica|zone)$|^_$"
+    r"|(?:^|[._])(?:(?:pod|node|instance|replica)_?(?:name|ip|u?id|index)|pod"
+    r"|(?:server|broker|my)[._-]?(?:uu)?id|availability_zone|pid|pwd|shlvl)$"
 )
-_ADDRESS = re.compile(r"(?i)(?:^|[._])(?:listen|bind)$|^(?:\w+_)?addr$|^port$")
+_ADDRESS = re.compile(
+    rf"(?i)(?:^|[._])(?:listen|bind)$|^port$"
+    rf"|(?:{_OWN}|(?:listen|bind|https?|grpc|server|admin|debug|pprof|metrics|health)_)addr$"
+)
+_DATED = re.compile(r"[-_.]*(?:\d[\d_:T-]{3,}|before|after|baseline|incident)")
 
 Settings = Mapping[str, Any]  # each key's row
 Copies = Mapping[str, Settings]  # of one file, by instance
+Versions = Mapping[str, Mapping[str, Settings]]  # the same, and then by the name that dates each
 
 
 def compared(config: pd.DataFrame, baseline: pd.DataFrame) -> pd.DataFrame:
-    """A row a setting that has a `usual` value, `against` the baseline or its peers.
+    """A row a setting that has a `usual` value, `against` the baseline, an earlier copy or peers.
 
     Files are compared with their namesakes. A setting that one side lacks is null there. One that
     differs on every replica, or that says who the replica is, is left out.
     """
-    before = _copies(baseline)
-    rows = [
-        (service, *row)
-        for (service, name), copies in _copies(config).items()
-        for row in _of_one_file(copies, before.get((service, name), {}))
-    ]
+    before, rows = _copies(baseline), list[tuple[Any, ...]]()
+    for (service, name), versions in _copies(config).items():
+        usual, against = _at(before.get((service, name), {}), -1), BASELINE
+        if not usual and all(len(each) > 1 for each in versions.values()):
+            usual, against = _at(versions, 0), EARLIER
+        found = _of_one_file(_at(versions, -1), usual, against if usual else PEERS)
+        rows += [(service, *row) for row in found]
     table = pd.DataFrame(rows, columns=COLUMNS)
     return table.astype(dict.fromkeys(COLUMNS, "str") | {"line": "Int64"})
 
@@ -51,17 +60,24 @@ def differing(table: pd.DataFrame) -> pd.DataFrame:
     return table[~is_same].reset_index(drop=True)
 
 
-def _copies(config: pd.DataFrame) -> dict[tuple[str, str], Copies]:
+def _copies(config: pd.DataFrame) -> dict[tuple[str, str], Versions]:
     """By service and by file name, less its instance and date. A repeated key has its last."""
     found: dict[tuple[str, str], dict[str, Any]] = defaultdict(lambda: defaultdict(dict))
     for (service, instance, file), rows in config.groupby(["service", "instance", "file"]):
         name = PurePosixPath(file).name.removesuffix(".gz").replace(instance.rpartition("/")[2], "")
-        plain = re.sub(r"[-_.]*(?:\d[\d_:T-]{3,}|before|after|baseline|incident)", "", name)
-        found[service, plain][instance] |= {row.key: row for row in rows.itertuples()}
+        version = found[service, _DATED.sub("", name)][instance].setdefault(name, {})
+        version |= {row.key: row for row in rows.itertuples()}
     return dict(found)
 
 
-def _of_one_file(copies: Copies, before: Copies) -> Iterator[tuple[Any, ...]]:
+def _at(versions: Versions, place: int) -> Copies:
+    def in_time(name: str) -> tuple[bool, str]:
+        return not re.search("before|baseline", name), name
+
+    return {instance: own[sorted(own, key=in_time)[place]] for instance, own in versions.items()}
+
+
+def _of_one_file(copies: Copies, before: Copies, against: str) -> Iterator[tuple[Any, ...]]:
     everywhere = [*copies.values(), *before.values()]
     for key in dict.fromkeys(key for each in everywhere for key in each):
         if _IDENTITY.search(key):
@@ -77,7 +93,7 @@ def _of_one_file(copies: Copies, before: Copies) -> Iterator[tuple[Any, ...]]:
             else:
                 others = [(each, n - (each == value and not before)) for each, n in leading]
                 agreed = _agreed(others, len(before) or len(copies) - 1)
-            against, line = BASELINE if before else PEERS, row.line if key in own else None
+            line = row.line if key in own else None
             yield from ((instance, key, value, usual, against, row.file, line) for usual in agreed)
 
 

@@ -46,7 +46,9 @@ def answered(spans: pd.DataFrame) -> pd.DataFrame:
     enters = is_unstated & (caller != spans["service"]) & ~is_sent
     # Tracers that state kinds leave them out of a service's inner and background work.
     enters &= ~spans["service"].isin(spans.loc[spans["kind"] == "server", "service"].unique())
-    enters &= caller.notna() | ~(spans["kind"] == "server").any()  # a worker's own round
+    if (spans["kind"] == "server").any():  # a root that is no HTTP request is a worker's own round
+        stated = attributes(spans[enters & caller.isna()], *_METHOD)
+        enters[stated.index] = stated.notna().any(axis="columns")
     # Two libraries in one process may each record the same request.
     is_again = (_of_parents(spans["kind"], parent) == "server") & (caller == spans["service"])
     return spans.assign(caller=caller)[((spans["kind"] == "server") & ~is_again) | enters]

@@ -21,7 +21,7 @@ def of_cause(story: Story, observations: Sequence[Observation]) -> tuple[Confide
         harm
         for harm in story.harms
         if any(harm.threads & each.threads or harm.symbols & each.symbols for each in group)
-        or ties.are_one_line(cause, harm)
+        or (ties.are_one_line(cause, harm) and not cause.locates)  # its requests are those spans
     ]
     agreeing += [
         each

@@ -4,7 +4,7 @@ import pandas as pd
 
 from postmortem.analysis.traces.delays import Delay
 from postmortem.analysis.traces.failures import Failure
-from postmortem.analysis.traces.scan import Rise
+from postmortem.analysis.traces.scan import FEWEST, Rise
 from postmortem.analysis.traces.steps import Omission, Repeat
 from postmortem.analysis.traces.trees import attributes
 from postmortem.diagnosis.engine.harm import Harm
@@ -18,6 +18,13 @@ GLARING_SHARE = 0.25  # of an operation's requests fail
 def share_of_traces(change: Delay | Repeat) -> float:
     lasted = change.spans["trace_s"].groupby(change.spans["trace"]).first()
     return min(1.0, float((change.extra_s / lasted).median()))
+
+
+def ends_in_failures(spans: pd.DataFrame, delay: Delay) -> bool:
+    """Some of the slow traces fail; or do not show the caller, which may have given up."""
+    has_failed = delay.spans["trace"].isin(spans["trace"][spans["failed"]])
+    is_headless = delay.spans["root"] == delay.spans["entry"]
+    return bool(has_failed.sum() >= FEWEST or is_headless.mean() >= MOST)
 
 
 def is_noticed(change: Delay | Repeat, is_felt: bool) -> bool:

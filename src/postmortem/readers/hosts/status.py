@@ -18,7 +18,8 @@ TABLES = ("metrics", "hosts", "processes", "open_files", "paths", "config")
 MARKER = re.compile(
     rb"% +Mounted on|total +used +free +shared|swpd +free|SIZE/OFF +NODE|avg-cpu: "
     rb"|USER +PID +%CPU|UID +PID +PPID"
-    rb"|(?m:^[\d.,]+[KMGT]\t[/.]|^ ?[\d:]{5,8} +up .{1,40}load average)"  # du -h, uptime
+    rb"|(?m:^[\d.,]+[KMGT]\t[^\t\n]+$|^\d+\t[\w.@-]*/[^\t\n]*$)"  # du
+    rb"|(?m:^ ?[\d:]{5,8} +up .{1,40}load average)"
 )
 HINT = ("Mounted on", "buff/cache", " swpd ", "SIZE/OFF", "avg-cpu: ", "load average")
 SINCE_BOOT = "its only report is an average since boot; give the command an interval, such as 1 5"

@@ -14,8 +14,9 @@ _SERVICES = """sourceworkload exportedservice service microservice svc app appli
 _PODS = ("exportedpod", "pod")
 _HOSTS = ("serviceinstanceid", "instance", "host", "node")
 _CALLEES = """upstream destinationworkload destinationservice destination dstdeployment dstservice
-    peerservice peer netpeer remoteservice targetservice target callee
-    dependency downstream backend""".split()
+    targetservice target callee dependency downstream backend""".split()
+_OTHER_ENDS = "peerservice peer netpeer remoteservice".split()  # a server's are its callers
+_OF_A_SERVER = re.compile(r"(?i)(?<![a-z])(?:server|inbound|incoming|handled)(?![a-z])")
 # These report on others. What is left of `redis-exporter` is the name of one.
 _COLLECTOR = re.compile(
     r"(?i)(?:.*[-_/])?(?:node[-_]?exporter|kubelet|cadvisor|kube-state-metrics|blackbox.*"
@@ -55,7 +56,8 @@ def owner(labels: Labels) -> dict[str, str | None]:
     return {"service": service, "instance": pod or next(_stated(labels, _HOSTS), service)}
 
 
-def callee(labels: Labels) -> str:
+def callee(name: str, labels: Labels) -> str:
     """The name or the address that a client's series is about."""
-    named = _first(_stated(labels, _CALLEES))
+    keys = _CALLEES if _OF_A_SERVER.search(name) else [*_CALLEES, *_OTHER_ENDS]
+    named = _first(_stated(labels, keys))
     return _PORT.sub("", named).partition(".")[0] if ".svc" in named else named

@@ -23,7 +23,9 @@ _EVENT = re.compile(r"\d\d:\d\d:\d\d|\b(?:INFO|WARN(?:ING)?|ERROR|DEBUG)\b")
 _EVENTS = 2
 _UNKNOWN_SHARE = 0.75  # of its lines must be in tables, where no entry vouches for a file
 _WRITTEN = re.compile(r"(?i)\.(?:ya?ml|toml|ini|conf|cfg|cnf|env|properties|md|rst|py|sql)(?:\.|$)")
-# A program may print a table and then go on to log, or die. Its failures matter more.
+# A program may print a table and then go on to log, or die. Its failures matter more, unless it
+# is the script that captured more than a few lines of a server's state.
+_FEW_LINES = 3
 _CRASH = re.compile(r"\n(?:Traceback \(|panic: |Exception in thread |(?:\t|    )at \S.*\)\n)")
 _LOGGED = re.compile(
     rb"\n(?:\[?(?:ERROR|FATAL|CRITICAL)\b|[\w.$]*(?:Error|Exception): "
@@ -39,7 +41,10 @@ _PRINTED = (
 def whose(file: File) -> Status | None:
     lines = file.head_text[:_SAMPLE_LETTERS].split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]
     status = None if file.options.layout else _by_first_lines(tuple(lines))
-    return None if status and _CRASH.search(file.head_text) else status
+    if status and (crash := _CRASH.search(file.head_text)):
+        is_a_capture = status.product and file.head_text.count("\n", 0, crash.start()) > _FEW_LINES
+        return status if is_a_capture else None
+    return status
 
 
 def is_a_hosts(file: File) -> bool:

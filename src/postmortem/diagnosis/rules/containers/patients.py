@@ -42,7 +42,8 @@ class Ward:
     @cached_property
     def containers(self) -> pd.DataFrame:
         incident = self.case.incident
-        rows = containers.health(incident.containers, incident.cluster_events)
+        logged_until = incident.span and incident.span[1]
+        rows = containers.health(incident.containers, incident.cluster_events, logged_until)
         is_restarted = (rows["health"] == "well") & self._has_ended_meanwhile(rows)
         return rows.assign(health=rows["health"].mask(is_restarted, "restarted"))
 

@@ -41,10 +41,10 @@ def _system(case: Case, survey: Survey) -> System:
         return directory.at(name) or (name if _A_NAME.fullmatch(name) else "")
 
     edges = {(each.caller, each.callee): each.basis for each in calls.itertuples()}
-    labelled = {(each.service, owners.callee(each.labels)) for each in survey.series}
+    labelled = {(each.service, owners.callee(each.name, each.labels)) for each in survey.series}
     known = {edge for edge, basis in edges.items() if basis != BY_ROLE}
     known |= {(a, b) for a, name in labelled if (b := locate(name)) not in ("", a)}
-    served = [each for each in survey.series if not owners.callee(each.labels)]
+    served = [each for each in survey.series if not owners.callee(each.name, each.labels)]
     traffic = signals.rates(served, lambda each: each.service)
     return System(signals.of(survey, locate), known, edges.keys() - known, traffic)
 

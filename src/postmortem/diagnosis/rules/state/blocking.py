@@ -1,5 +1,6 @@
 """The rule on database sessions that wait for one another's locks."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
@@ -130,11 +131,18 @@ def _blocked(
             f"End session {holder.session}, then bound how long a transaction may hold its locks."
         ),
     )
-    if not (known := meaning_of(case, holder.wait)):
+    if not (known := meaning_of(case, holder.wait)) or not _is_held_up(case, holder):
         return found
     subject, why = known.spell(holder.wait, holder.service)  # it is a victim too
     title = f"{why}, so s{found.title[1:]}"
     return replace(found, subject=subject, title=title, next_step=known.next_step)
+
+
+def _is_held_up(case: Case, holder: Any) -> bool:
+    """A long statement passes through many waits, so one sighting of one says nothing."""
+    listed = case.incident.sessions
+    is_alike = (listed["wait"] == holder.wait) & (listed["service"] == holder.service)
+    return is_alike.sum() > 1 or bool(re.match(r"(?i)\s*(?:commit|end)\b", str(holder.query)))
 
 
 def _activity(session: Any) -> str:

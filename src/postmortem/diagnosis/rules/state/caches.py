@@ -32,10 +32,13 @@ def cache_misses(case: Case) -> Outcome:
     pairs = [(_since(now[key], before[key]), before[key]) for key in now if key in before]
     if not pairs:
         return Unchecked("the cache's hits and misses from a good day, under baseline/" * bool(now))
+    # Each request that they slowed had a miss of its own.
+    impact = case.harm.impact()
+    fewest = max(FEWEST_MISSES, (impact and impact.slow) or 0)
     found = [
         _missing(case, lately, usual)
         for lately, usual in pairs
-        if lately.misses >= FEWEST_MISSES and lately.missed >= max(MISSING, GROWTH * usual.missed)
+        if lately.misses >= fewest and lately.missed >= max(MISSING, GROWTH * usual.missed)
     ]
     most = wording.percent(max(lately.missed for lately, _ in pairs))
     return found or Cleared(f"at most {most} of the lookups miss, and not far more than before")

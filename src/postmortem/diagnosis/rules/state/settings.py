@@ -99,7 +99,7 @@ def _changed(case: Case, rows: pd.DataFrame, lone: pd.Series) -> Observation:
         subject=f"{key} on {row.instance}" if is_alone else key,
         title=(
             f"{key} is {value} on {f'{row.instance} alone' if is_alone else row.service}, against"
-            f" {usual} {'in' if row.against == analysis.BASELINE else 'on'} {row.against}"
+            f" {usual} {'on' if row.against == analysis.PEERS else 'in'} {row.against}"
         ),
         evidence=[case.cite(row, "the setting", f"{key}: {value}")],
         next_step=f"Put {key} back to {usual}.",

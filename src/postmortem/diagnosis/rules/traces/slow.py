@@ -6,9 +6,10 @@ from postmortem import wording
 from postmortem.analysis.traces.delays import Delay
 from postmortem.analysis.traces.steps import Repeat
 from postmortem.diagnosis.case import Case
+from postmortem.diagnosis.engine.kinds import DELAYS, FAILURES
 from postmortem.diagnosis.observations import Observation, Outcome, rule
 from postmortem.diagnosis.rules.traces import describing
-from postmortem.diagnosis.traced.harming import share_of_traces
+from postmortem.diagnosis.traced.harming import ends_in_failures, share_of_traces
 from postmortem.diagnosis.traced.signs import Sign
 
 
@@ -47,7 +48,8 @@ def _slow(case: Case, sign: Sign) -> Observation:
         step = f"Check {service}'s CPU limit, its pools of connections and its network."
     found = describing.observation(case, sign, "slow-operation", subject, title)
     cost = {"extra_s": delay.extra_s.median(), "share": share_of_traces(delay)}
-    return replace(found, next_step=step, figures={**found.figures, **cost})
+    spares = frozenset() if ends_in_failures(case.traced.spans, delay) else FAILURES - DELAYS
+    return replace(found, next_step=step, spares=spares, figures={**found.figures, **cost})
 
 
 def _repeated(case: Case, sign: Sign) -> Observation:

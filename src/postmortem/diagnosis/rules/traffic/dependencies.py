@@ -77,7 +77,8 @@ def _behind(case: Case, service: str, harmed: Harmed) -> Observation:
 def _is_traced(case: Case, service: str) -> bool:
     """Its spans then say whether users' time went there, and an access log does not."""
     spans = case.incident.spans
-    return bool(spans["trace_id"][spans["service"] == service].nunique() >= FEWEST_REQUESTS)
+    is_own = (spans["service"] == service) & spans["time"].between(case.harm.start, case.harm.end)
+    return bool(spans["trace_id"][is_own].nunique() >= FEWEST_REQUESTS)
 
 
 def _is_swamped(case: Case, service: str) -> bool:
