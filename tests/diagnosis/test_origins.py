@@ -129,3 +129,34 @@ def test_the_peer_of_a_servers_series_is_its_caller(loaded):
     served = series("rpc_server_duration_seconds", "orders", step(0.08, 1.08), peer="front")
     others = [each for each in latencies(front=1) if each["metric"]["job"] != "orders"]
     assert pm.diagnose(loaded(served, *others)).cause.service == "orders"
+
+
+def crash_loop(lives, grows):
+    """ledger starts anew so many times, and the calls to it begin to fail."""
+    age = np.arange(SIZE) % (SIZE // lives)
+    failed = step(0, 90).cumsum()
+    return [
+        series("process_start_time_seconds", "ledger", START + STEP_S * (np.arange(SIZE) - age)),
+        series("process_resident_memory_bytes", "ledger", 4e7 + grows * age),
+        series("http_client_errors_total", "orders", failed, target="ledger"),
+    ]
+
+
+@pytest.mark.parametrize(("grows", "kind"), [(2e7, "leak"), (0, "unreachable")])
+def test_a_callee_that_keeps_restarting_is_at_fault(grows, kind, loaded):
+    cause = pm.diagnose(loaded(*crash_loop(5, grows), calls="")).cause
+    assert (cause.service, cause.kind) == ("ledger", kind)
+
+
+def test_one_restart_is_a_deploy(loaded):
+    found = pm.diagnose(loaded(*crash_loop(2, 2e7), calls="")).findings
+    assert not [each for each in found if "restart" in each.title]
+
+
+def test_restarts_that_harm_nobody_are_no_incident(loaded):
+    assert pm.diagnose(loaded(*crash_loop(5, 2e7)[:2], *latencies())).cause is None
+
+
+def test_a_clients_label_is_a_call(loaded):
+    calls = loaded(*crash_loop(2, 0), calls="").calls
+    assert ["orders", "ledger", "label"] in calls.to_numpy().tolist()

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests import writing
+from tests.diagnosis.cases import TIMED_OUT, errors
 from tests.readers.examples import threads as examples
 
 SERVE = ["net/http.HandlerFunc.ServeHTTP:2109", "net/http.(*conn).serve:1991"]
@@ -191,3 +192,12 @@ def test_a_thread_that_runs_at_one_line_in_every_dump_may_spin(diagnose):
     found = diagnose({"spy-1.txt": dump, "spy-2.txt": dump})
     (spinning,) = found.from_check("One thread using a whole core")
     assert "runs and is in shop.matches in all 2 dumps" in spinning.title and not found.cause
+
+
+def test_workers_that_wait_for_an_http_server_do_not_wait_for_a_database(diagnose):
+    asking = ["readinto (socket.py:706)", "begin (http/client.py:323)", "tax (shop.py:26)", WORKER]
+    files = writing.shop(TIMED_OUT) | {
+        "api/threads.txt": python(*[asking] * 8),
+        "postgres/postgresql.log": writing.chatter(*errors("canceling statement")),
+    }
+    assert diagnose(files).cause.subject == "shop.tax"

@@ -6,7 +6,7 @@ import postmortem as pm
 from tests import state
 from tests.diagnosis.cases import BUG, CALM, FAILING, NO_SPACE, SLOW, TIMED_OUT, errors, payments
 from tests.state import IMPORT, Session, activity, environment, left_open, slowlog, totals, waiters
-from tests.writing import access, chatter, harmed, postgres, shop, under
+from tests.writing import access, chatter, harmed, log, postgres, shop, under
 
 
 class TestSessions:
@@ -321,3 +321,16 @@ def test_sessions_are_read_though_the_script_that_listed_them_crashed(judge):
     crash = 'Traceback (most recent call last):\n  File "a.py", line 1\nKeyboardInterrupt\n'
     files = {name: text + crash for name, text in activity(*waiters(4, 25)).items()}
     assert len(judge(files).evidence.sessions) == 4
+
+
+def test_a_list_of_locks_takes_who_a_session_is_from_the_list_of_activity(diagnose):
+    locks = "pid,relation,mode,granted,blocked_by\n7,stock,RowExclusiveLock,t,{}\n"
+    locks += "".join(f"{each[0]},stock,ShareLock,f,{{7}}\n" for each in waiters(4, 25))
+    files = shop(SLOW) | activity(IMPORT, *waiters(4, 25)) | {"postgres/a-locks.csv": locks}
+    assert f"of {IMPORT.application}" in diagnose(files).cause.title
+
+
+def test_a_stores_steady_errors_are_no_harm_while_users_are_well(diagnose):
+    said = [(at, "ERROR", "duplicate key value violates unique constraint") for at in range(60)]
+    files = {"postgres/postgresql.log": log(said), "incident.toml": 'calls.api = ["postgres"]'}
+    assert diagnose(shop(CALM) | files).verdict == "healthy"

@@ -241,6 +241,8 @@ def _open(reading: Reading, plugin: Plugin) -> None:
         reading.remark("reading", "written by people, so nothing in it is taken for a fault")
     elif file.encoding:
         reading.layout = logs.layout.infer(file)
+        if reading.layout and reading.layout.origin and formats.is_printed_by_tools(file):
+            reading.layout = None
         if not reading.layout:
             reading.add(formats.embedded_formats(file, plugin.formats))
             _seek_failures(reading, plugin)

@@ -14,6 +14,7 @@ from postmortem.readers.memory import gc, histogram, hprof
 from postmortem.readers.metrics import formats as metrics
 from postmortem.readers.stacks import formats as stacks
 from postmortem.readers.status import formats as status
+from postmortem.readers.status.recognising import HOST, whose
 from postmortem.readers.threads import formats as threads
 from postmortem.readers.traces import formats as traces
 
@@ -56,6 +57,11 @@ FORMATS = (
 
 def whole_file_format(file: File, among: Collection[Format] = FORMATS) -> Format | None:
     return next((each for each in among if each.recognises(file)), None)
+
+
+def is_printed_by_tools(file: File) -> bool:
+    """Their tables may hold times of day, as `ps` does, and are no log for that."""
+    return whose(file) is HOST
 
 
 def embedded_formats(file: File, among: Collection[Format] = FORMATS) -> list[Format]:

@@ -180,3 +180,11 @@ def test_a_row_of_free_that_lost_its_last_cell_gives_no_figures(read):
 def test_du_is_read_however_it_was_run(tool, du, path, size, write):
     paths = pm.load(write(f"{tool}\n{du}\n")).paths
     assert paths[["path", "bytes"]].to_numpy().tolist() == [[path, size]]
+
+
+@pytest.mark.parametrize("first", ["USER", "PPID"])
+def test_a_list_of_processes_with_their_cpu_times_is_no_log(first, write):
+    rows = (f"1     {n:>5}  0.0  2680 00:00:0{n} shop --port 808{n}\n" for n in range(9))
+    evidence = pm.load(write(f"{first}    PID %CPU   RSS     TIME COMMAND\n" + "".join(rows)))
+    assert list(evidence.processes["pid"]) == list(range(9)) and evidence.logs.empty
+    assert not evidence.remarks

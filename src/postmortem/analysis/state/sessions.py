@@ -8,6 +8,7 @@ from postmortem.analysis.state import sql
 
 IDLE, IN_TRANSACTION, ACTIVE = "idle", "idle in transaction", "active"
 DEADLOCKED = "deadlocked"  # in a server's account of its latest deadlock, which is over
+_OF_A_SESSION = ("user", "application", "state", "query", "age_s")
 
 
 def snapshots(sessions: pd.DataFrame) -> Iterator[pd.DataFrame]:
@@ -33,15 +34,18 @@ def owner(sessions: pd.DataFrame) -> pd.Series:
 
 
 def completed(sessions: pd.DataFrame) -> pd.DataFrame:
-    """A list that says nothing of transactions takes them from one beside it that does."""
-    place = [name for name in ("run", "source") if name in sessions]
-    live = sessions["transaction_s"].mask(sessions["state"] == DEADLOCKED)
-    is_silent = live.groupby([sessions["file"], sessions["snapshot"]]).transform("count") == 0
-    stated = live.groupby([sessions[name] for name in (*place, "session")]).transform("max")
-    lasted = live.fillna(stated.where(is_silent))
-    is_open = (sessions["state"] == IDLE) & lasted.notna()
-    state = sessions["state"].mask(is_open, IN_TRANSACTION)
-    return sessions.assign(transaction_s=lasted, state=state)
+    """A list that lacks a column, as of transactions, takes it from one beside it that has it."""
+    same = [sessions[name] for name in ("run", "source", "session") if name in sessions]
+
+    def filled(name: str, pick: str) -> pd.Series:
+        live = sessions[name].mask(sessions["state"] == DEADLOCKED)
+        is_silent = live.groupby([sessions["file"], sessions["snapshot"]]).transform("count") == 0
+        return live.fillna(live.groupby(same).transform(pick).where(is_silent))
+
+    told = {name: sessions[name].fillna(filled(name, "first")) for name in _OF_A_SESSION}
+    lasted = filled("transaction_s", "max")
+    told["state"] = told["state"].mask((told["state"] == IDLE) & lasted.notna(), IN_TRANSACTION)
+    return sessions.assign(**told, transaction_s=lasted)
 
 
 def blockers(sessions: pd.DataFrame, locks: pd.DataFrame) -> pd.DataFrame:

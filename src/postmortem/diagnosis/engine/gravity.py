@@ -52,7 +52,10 @@ def _is_too_bad_to_be_chronic(case: Case, trouble: Trouble) -> bool:
     if trouble.is_fault and is_glaring(trouble) and not case.harm.felt:
         return True  # a worker with a full disk is not healthy, whoever calls it
     at_fault = trouble.blames if trouble.is_fault and trouble.blames else trouble.service
-    return _is_called(case, at_fault) and (trouble.is_fault or is_glaring(trouble))
+    # A store logs little but its clients' errors, so their share says nothing if users are well.
+    is_telling = case.harm.felt or case.incident.directory.role(trouble.service) != "store"
+    is_grave = trouble.is_fault or bool(is_telling and is_glaring(trouble))
+    return _is_called(case, at_fault) and is_grave
 
 
 def _is_called(case: Case, service: str) -> bool:

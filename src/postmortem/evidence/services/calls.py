@@ -9,6 +9,7 @@ from postmortem.analysis.logs.failures import is_failure
 from postmortem.analysis.requests.traffic import OTHER
 from postmortem.analysis.traces import requests as traced
 from postmortem.evidence.services.directory import BENEATH_ALL, Directory
+from postmortem.readers.metrics import owners
 
 if TYPE_CHECKING:
     from postmortem.evidence.model import Evidence
@@ -34,6 +35,7 @@ def edges(evidence: "Evidence") -> pd.DataFrame:
         "routes": _passed_on(directory, traffic, order),
         "error": _named_in_errors(directory, evidence.exemplars),
         "connection": _connected(directory, evidence.open_files, evidence.sessions),
+        "label": _labelled(directory, evidence.metrics),
         "setting": _configured(directory, evidence.config),
     }.items():
         for caller, callee in pairs:
@@ -117,6 +119,14 @@ def _connected(
     for row in sessions[["application", "service"]].dropna().drop_duplicates().itertuples():
         if caller := directory.at(row.application):
             yield caller, row.service
+
+
+def _labelled(directory: Directory, metrics: pd.DataFrame) -> Iterator[Edge]:
+    """A client's series names its callee. A series' rows lie together, so its first will do."""
+    firsts = metrics[metrics["metric"] != metrics["metric"].shift()]
+    for row in firsts.drop_duplicates(["service", "metric"]).itertuples():
+        if (named := owners.callee(row.name, row.labels)) and (callee := directory.at(named)):
+            yield row.service, callee
 
 
 def _configured(directory: Directory, config: pd.DataFrame) -> Iterator[Edge]:

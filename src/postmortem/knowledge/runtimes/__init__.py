@@ -64,6 +64,7 @@ class Runtime:
     workers: str = ""  # serve requests or tasks
     supervisors: str = ""  # a process that is here, and in no worker's frame, only forks workers
     event_loops: str = ""
+    http_clients: str = ""  # wait for an HTTP server, and so for no database
     per_connection: str = ""  # a thread that begins here comes and goes with a connection
     locking: str = ""  # are a lock's own, where its holder has to be inferred
     shared_locks: str = ""  # wait at a lock that readers share

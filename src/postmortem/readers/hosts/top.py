@@ -11,7 +11,8 @@ from postmortem.readers.quantities import DECIMAL, binary_size, decimal
 from postmortem.readers.tables import Row, Tables
 
 _BANNER = r"top - \d\d:\d\d|Mem: \d+K used, |Processes: +\d+ total, "
-MARKER = re.compile(rf"{_BANNER}|Load Avg: \d|PID[ \t]+\S+[ \t].{{0,200}}%CPU".encode())
+_HEADER = r"(?m:^|[^\w\s])[ \t]*PID[ \t]+\S+[ \t].{0,200}%CPU"  # and not `USER PID`, as of ps
+MARKER = re.compile(rf"{_BANNER}|Load Avg: \d|{_HEADER}".encode())
 HINT = ("load average: ", "Load Avg: ", "%CPU")
 OF_ALL_CORES = "BusyBox gives a process's share of all cores, so it may use more of one"
 ONE_SAMPLE = "macOS measures no process's CPU in a first sample; take more with top -l 3"

@@ -8,7 +8,7 @@ from postmortem.analysis.metrics.series import Series
 from postmortem.analysis.metrics.survey import FEWEST_TO_JUDGE, Survey
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.observations import Observation, Outcome, rule
-from postmortem.diagnosis.rules.metrics import origin, shifts
+from postmortem.diagnosis.rules.metrics import origin, restarts, shifts
 from postmortem.evidence.model import Evidence
 
 
@@ -18,6 +18,7 @@ def level_shifts(case: Case) -> Outcome:
     survey = Survey(_series(case.incident), _series(case.baseline), ranges)
     moved, traced = survey.shifts(), origin.observed(case, survey)
     found = [*traced, *shifts.observed(case, moved, {each.service for each in traced})]
+    found += restarts.observed(case, survey, {e.service for e in traced if e.kind != "level-shift"})
     return [_counted(each, survey) for each in found] or shifts.cleared(survey, moved)
 
 

@@ -31,14 +31,15 @@ def strained(case: Case, system: System, survey: Survey, origin: Rise) -> Iterat
         found = (e for e in system.rises(service, sign, origin.spell) if e.score >= CONFIRMING)
         return sorted(found, key=attrgetter("score"), reverse=True)
 
-    for rise in clear(Sign.DOWN):
+    loads = list(filter(_is_high, clear(Sign.LOADED)))
+    for rise in () if loads else clear(Sign.DOWN):  # one that is swamped misses scrapes too
         if rise.level >= MOSTLY and origin.signal.sign is not Sign.SLOW:
             yield _down(case, rise)
     for rise in clear(Sign.MISSING):
         if rise.level >= MISSING and rise.ratio >= SHIFT_RATIO:
             yield _missing(case, rise)
     yield from _pinned(case, survey, origin)
-    for rise in filter(_is_high, clear(Sign.LOADED)):
+    for rise in loads:
         title = f"In {service}, {telling.change(rise)} as its {origin.signal.sign} rose"
         yield replace(
             telling.observation(case, "saturated", rise, title),
@@ -58,7 +59,7 @@ def _is_high(rise: Rise) -> bool:
 
 def _down(case: Case, rise: Rise) -> Observation:
     series = rise.signal.series
-    title = f"{series.instance} went down: the metric “{series.name}” fell to 0"
+    title = f"{series.service} went down or stopped answering: its metric “{series.name}” fell to 0"
     return replace(
         telling.observation(case, "unreachable", rise, title),
         subject=series.service,

@@ -13,6 +13,8 @@ from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.observations import Observation
 from postmortem.diagnosis.rules.metrics.shifts import LONGEST_NAME
 
+_SHARES = {Sign.DOWN: "the share of the time down", Sign.MISSING: "the share that misses"}
+
 
 def change(rise: Rise) -> str:
     """`the p95 of latency_seconds (/pay) rose from 20 ms to 1.2 s`."""
@@ -21,7 +23,9 @@ def change(rise: Rise) -> str:
     if signal.sign is Sign.SLOW and meanings.seconds_in(series.name):
         spell = wording.duration
     name = wording.clip(series.brief, 90)
-    if signal.sign is not Sign.FAILING:
+    if signal.sign in _SHARES:
+        what = f"{_SHARES[signal.sign]} by {name}"
+    elif signal.sign is not Sign.FAILING:
         what = series.title(name)
     else:
         what = f"{'the share that fails' if signal.is_share else 'failures a second'} by {name}"

@@ -22,6 +22,7 @@ from postmortem.diagnosis.rules.processes.thread_lines import (
     our_path,
     place,
     plural,
+    surroundings,
 )
 from postmortem.knowledge import runtimes
 from postmortem.knowledge.runtimes import Activity, shows
@@ -134,7 +135,7 @@ def _busy(case: Case, thread: pd.Series, rows: pd.DataFrame) -> Observation:
         # Workers that wait on the network may only be the victims of the service that they call.
         kind="waiting-workers" if thread["activity"] in _CALLING else "busy-pool",
         tentative=not _serves(thread) or is_glimpse,
-        blames=blames,
+        blames=blames or _outside(case, thread),
         subject=at,
         title=f"{_who(thread, rows, count)} {where}",
         evidence=[cite_thread(case, thread, "one of them")],
@@ -154,6 +155,16 @@ def _occupied(case: Case, thread: pd.Series, count: int) -> str:
     serving = (name for name in downstream(case, thread) if name in case.harm.requests)
     busy = [n for n in serving if 2 * case.harm.during(n)["duration_s"].sum() > count * seconds]
     return busy[0] if len(busy) == 1 else ""
+
+
+def _outside(case: Case, thread: pd.Series) -> str:
+    """No store answers HTTP, so unless an application is in trouble, the server was not seen."""
+    around = surroundings(case)
+    applications = {n for n in downstream(case, thread) if around.directory.role(n) != "store"}
+    is_troubled = any(each.service in applications for each in case.troubles)
+    is_http = shows(runtimes.named(thread["runtime"]).http_clients, thread["stack"])
+    is_unseen = is_http and not is_troubled and applications.isdisjoint(case.harm.requests)
+    return "an HTTP server" if is_unseen and thread["activity"] in _CALLING else ""
 
 
 def _who(thread: pd.Series, rows: pd.DataFrame, count: int) -> str:
