@@ -1,9 +1,13 @@
 """From a Prometheus answer of 5,000 series to the service at fault."""
 
+import csv
 import json
 import resource
+import shutil
 import sys
 from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -47,6 +51,27 @@ def write_answer(path: Path) -> Path:
     return path
 
 
+def write_tables(answer: Path) -> Iterator[tuple[str, Path]]:
+    """The same series as Grafana exports them, and as a row a sample."""
+    result = json.loads(answer.read_text())["data"]["result"]
+    times = [str(datetime.fromtimestamp(at, UTC))[:19] for at, _ in result[0]["values"]]
+    names = ('{__name__}{{job="{job}", route="{route}"}}'.format(**e["metric"]) for e in result)
+    columns = ([value for _, value in each["values"]] for each in result)
+    wide = [["Time", *names], *zip(times, *columns, strict=True)]
+    long = (
+        (time, *(each["metric"][key] for key in ("__name__", "job", "route")), value)
+        for each in result
+        for time, (_, value) in zip(times, each["values"], strict=True)
+    )
+    header = [("Time", "metric", "job", "route", "value")]
+    for shape, rows in {"wide": wide, "long": chain(header, long)}.items():
+        (folder := answer.parent.with_name(shape)).mkdir()
+        shutil.copy(answer.with_name("incident.toml"), folder)
+        with (folder / "series.csv").open("w") as out:
+            csv.writer(out, lineterminator="\n").writerows(rows)
+        yield shape, folder
+
+
 def _cpu_s() -> float:
     used = resource.getrusage(resource.RUSAGE_CHILDREN)
     return used.ru_utime + used.ru_stime
@@ -65,3 +90,13 @@ def verdict(folder: Path) -> Iterator[Row]:
         f"{ours.peak_bytes / 1e9:.1f} GB against {peer.peak_bytes / 1e9:.1f} GB",
         "10 s, 2 GB",
     )
+    for shape, tables in list(write_tables(path)):
+        read = run(*POSTMORTEM, "findings", tables, "--json")
+        assert json.loads(read.output)["findings"][0]["service"] == _SLOW
+        yield Row(
+            f"The same as one {shape} CSV",
+            f"{read.seconds:.1f} s",
+            f"The same peer on the JSON, {peer.seconds:.1f} s",
+            f"{read.peak_bytes / 1e9:.1f} GB against {peer.peak_bytes / 1e9:.1f} GB",
+            "10 s, 2 GB",
+        )

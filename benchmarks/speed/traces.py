@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from benchmarks.speed.measuring import Row, faster, run
+from benchmarks.speed.measuring import POSTMORTEM, Row, faster, run
 
 SPANS, TRACES_A_BATCH = 1_000_000, 100
 SERVICES = ("gateway", "orders", "stock", "prices")
@@ -49,6 +49,12 @@ def loading(folder: Path) -> Iterator[Row]:
     yield Row("Its CPU time", f"{cpu_s:.1f} s", f"{peer_cpu_s:.1f} s", "", "")
     peaks = (f"{each.peak_bytes / 1e9:.2f} GB" for each in (ours, peer))
     yield Row("Its peak memory", next(peaks), next(peaks), "", "at most 2 GB")
+    whole = run(*POSTMORTEM, "findings", export, "--json")
+    assert json.loads(whole.output)["verdict"] == "healthy"
+    yield faster("The same to a verdict", whole.seconds, "The same", peer.seconds, 1)._replace(
+        target="at most 10 s"
+    )
+    yield Row("Its peak memory", f"{whole.peak_bytes / 1e9:.2f} GB", "", "", "at most 2 GB")
 
 
 def write(path: Path, count: int) -> None:

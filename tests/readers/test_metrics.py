@@ -348,3 +348,18 @@ def test_a_csv_gives_names_labels_and_services(text, expected, write):
 )
 def test_an_exporter_is_no_service(labels, service):
     assert owners.owner(tuple(labels.items())).get("service") == service
+
+
+@pytest.mark.parametrize("quote", ["", '"'])
+def test_a_very_long_table_reads_as_a_short_one_does(quote, write, monkeypatch):
+    rows = (
+        f"2026-03-04 09:15:{at:02},{quote}cpu{quote},{job},{at * 1.5}\n" + "\n" * (at == 3)
+        for job in ("cart", "stock")
+        for at in range(9)
+    )
+    path = write("time,metric,job,value\n" + "".join(rows))
+    short = pm.read_metrics(path)
+    monkeypatch.setattr("postmortem.readers.metrics._LONG_ROWS", 2)
+    monkeypatch.setattr("postmortem.readers.metrics.rows._CELLS_AT_ONCE", 8)
+    assert pm.read_metrics(path).equals(short)
+    assert list(short.iloc[-1][["metric", "value", "line"]]) == ["cpu stock", 12, 21]

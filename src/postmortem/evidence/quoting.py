@@ -6,7 +6,7 @@ from itertools import dropwhile, takewhile
 import polars as pl
 
 from postmortem import masking
-from postmortem.masking.lines import REACH, mask_spread
+from postmortem.masking.lines import REACH, mask_spread, spreads
 from postmortem.readers.exports import origins
 from postmortem.readers.files import File
 
@@ -21,7 +21,8 @@ def quote(file: File, first: int, count: int) -> str:
     texts = pl.Series("text", [line.rstrip() for _, line in around], pl.String)
     if not file.options.mask or start == len(around):
         return "\n".join(texts.slice(start, count))
-    texts = mask_spread(texts.to_frame(), texts)["text"]
+    if spreads(texts):
+        texts = mask_spread(texts.to_frame(), texts)["text"]
     if longest_first := dict(sorted(file.secrets.items(), reverse=True)):
         texts = texts.str.replace_many(longest_first, leftmost=True)
     before, quoted = (

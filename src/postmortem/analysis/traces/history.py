@@ -22,7 +22,8 @@ def history(incident: pd.DataFrame, baseline: pd.DataFrame) -> pd.DataFrame:
     if len(baseline):
         linked.append(_linked(baseline, len(incident)).assign(slot=0))
     spans = pd.concat(linked, ignore_index=True)
-    route = attributes(spans, "http.route")["http.route"].fillna("")
+    answers = spans[~spans["kind"].isin(OUTGOING)]
+    route = attributes(answers, "http.route")["http.route"].reindex(spans.index).fillna("")
     spans["operation"] = spans.groupby(["service", "name", "callee", route], sort=False).ngroup()
     return spans
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from itertools import chain
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
@@ -96,9 +97,7 @@ def _method_in(names: pd.Series) -> pd.Series:
 
 
 def _telling(answers: pd.DataFrame) -> list[str]:
-    counts: Counter[str] = Counter()
-    for (key, _), count in Counter(chain.from_iterable(answers["attributes"])).items():
-        counts[key] += count
+    counts = Counter(map(itemgetter(0), chain.from_iterable(answers["attributes"].to_numpy())))
     return [key for key, _ in counts.most_common() if not _NOT_TELLING.match(key)][:_MOST_TELLING]
 
 

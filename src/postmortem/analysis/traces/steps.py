@@ -66,7 +66,8 @@ def lines_in(spans: pd.DataFrame, logs: pd.DataFrame) -> pd.DataFrame:
         span_id=stated.str.to_lowercase(),
         statement=pl.concat_str("logger", where, words.list.join(" "), ignore_nulls=True),
     ).to_pandas()
-    places = spans["span_id"].drop_duplicates().rename_axis("span").reset_index()
+    named = spans["span_id"][spans["span_id"].isin(found["span_id"].dropna())]
+    places = named.drop_duplicates().rename_axis("span").reset_index()
     return logs.assign(**found.set_axis(logs.index)).merge(places, on="span_id")
 
 

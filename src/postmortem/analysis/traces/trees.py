@@ -2,6 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
+from operator import itemgetter
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -96,11 +99,19 @@ def attributes(spans: pd.DataFrame, *keys: str) -> pd.DataFrame:
 
     >>> attributes(case.spans, "db.system", "service.version")
     """
-    cells = map(dict, spans["attributes"])
-    if keys:
-        rows = [tuple(map(cell.get, keys)) for cell in cells]
-        return pd.DataFrame(rows, spans.index, list(keys), dtype="str")
-    return pd.DataFrame(list(cells), spans.index, dtype="str")
+    cells = spans["attributes"].to_numpy()
+    pairs = np.fromiter(chain.from_iterable(cells), object)
+    rows = np.repeat(np.arange(len(cells)), np.fromiter(map(len, cells), int))
+    numbers, stated = pd.factorize(np.fromiter(map(itemgetter(0), pairs), object))
+    number_of = {key: number for number, key in enumerate(stated)}
+
+    def column(key: str) -> Any:
+        own = np.flatnonzero(numbers == number_of[key]) if key in number_of else rows[:0]
+        places = np.full(len(cells), -1)
+        places[rows[own]] = np.arange(len(own))
+        return pd.array([*map(itemgetter(1), pairs[own])], "str").take(places, allow_fill=True)
+
+    return pd.DataFrame({key: column(key) for key in keys or stated}, spans.index, copy=False)
 
 
 def first_of(table: pd.DataFrame, *keys: str) -> pd.Series:

@@ -1,7 +1,7 @@
 """Metrics as Grafana and spreadsheets export them: CSV, wide or long."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -12,15 +12,17 @@ from postmortem import masking, wording
 from postmortem.errors import InputError
 from postmortem.readers import selectors
 from postmortem.readers.files import File
-from postmortem.readers.metrics import columns, names, sheets, values
+from postmortem.readers.metrics import columns, names, rows, sheets, values
 from postmortem.readers.metrics.columns import Roles
 from postmortem.readers.metrics.sheets import Sheet
 from postmortem.readers.quantities import decimal
 from postmortem.readers.tables import Tables
-from postmortem.readers.times.clocks import read_times
+from postmortem.readers.times import zones
+from postmortem.readers.times.clocks import TIME, read_times
 
 _DAY_FIRST = "dd/MM/yyyy"
 _FOOTER_ROWS = 5
+_LONG_ROWS = 50_000
 _APART = "\x1f"
 _NO_KEY = re.compile(r'[=,{}"]')
 # A `token` may also be ETH, and a `secret` a name.
@@ -36,7 +38,7 @@ def recognises(file: File) -> bool:
         grid = _grid(sheet, File(file.path, file.name, file.options))  # a copy keeps the notes out
     except InputError:  # that the order of its dates is unsettled is for `parse` to say
         grid = _grid(sheet, File(file.path, file.name, replace(file.options, layout=_DAY_FIRST)))
-    ragged = sum(len(cells) != len(sheet.names) for _, cells in sheet.rows)
+    ragged = (sheet.rows["cells"].list.len() != len(sheet.names)).sum()
     if grid.is_empty() or ragged > max(2 * len(grid), _FOOTER_ROWS):
         return False
     return columns.is_time_series(sheet, grid, columns.roles(sheet, grid, _cells(sheet, grid)))
@@ -48,8 +50,8 @@ def parse(file: File) -> Tables:
     parts = (part for sheet in sheets.whole(file, first) for part in sheets.side_by_side(sheet))
     samples = pl.concat(_samples(part, file) for part in parts)
     series = samples.select("metric", "selector").unique(maintain_order=True)
-    numbered = samples.join(series.with_row_index("series"), series.columns, maintain_order="left")
-    return {"series": series, "metrics": numbered}
+    numbers = values.looked_up(samples, series.with_row_index("series"), *series.columns)
+    return {"series": series.cast(pl.String), "metrics": samples.with_columns(numbers)}
 
 
 def _samples(sheet: Sheet, file: File) -> pl.DataFrame:
@@ -58,8 +60,9 @@ def _samples(sheet: Sheet, file: File) -> pl.DataFrame:
     if len(stamps) > 1 and stamps.str.contains(_ROUNDED_TIME).all():
         raise file.error(f"a spreadsheet rounded its times to {stamps[0]}; use the original export")
     file.cover(grid["time"])
-    cells = _cells(sheet, grid)
-    roles = columns.roles(sheet, grid, cells)
+    wordy = _wordy(sheet, grid)
+    cells = _cells(sheet, grid, wordy)
+    roles = columns.roles(sheet, grid, cells, wordy)
     if file.options.mask:
         texts = (*roles.labels, *roles.remarks)
         grid = grid.with_columns(_masked(grid[str(at)], sheet.names[at], file) for at in texts)
@@ -85,18 +88,21 @@ def _masked(column: pl.Series, heading: str, file: File) -> pl.Series:
 def _grid(sheet: Sheet, file: File) -> pl.DataFrame:
     """The rows that have a time: `line`, `time`, and each column's text under its number."""
     width = len(sheet.names)
-    padded = (cells[:width] + [""] * (width - len(cells)) for _, cells in sheet.rows)
-    text = zip(*padded, strict=True) if sheet.rows else [()] * width
-    grid = pl.DataFrame([pl.Series(str(at), cells, pl.String) for at, cells in enumerate(text)])
+    grid = rows.columns(sheet.rows, width)
     stamps = grid.select(pl.concat_str(map(str, sheet.time_columns), separator=" ")).to_series()
-    grid = grid.with_columns(
-        line=pl.Series([number for number, _ in sheet.rows], dtype=pl.Int64),
-        time=_times(stamps, file),
-    )
-    is_wider = pl.Series([any(cells[width:]) for _, cells in sheet.rows], dtype=pl.Boolean)
+    grid = grid.with_columns(line=sheet.rows["line"], time=_times_once(stamps, file))
+    is_wider = sheet.rows.select(rows.is_filled(width)).to_series()
     misfits = is_wider | grid["time"].is_null()
     file.skip(grid["line"].filter(misfits).to_list(), "no time, or too many cells")
     return grid.filter(~misfits)
+
+
+def _times_once(stamps: pl.Series, file: File) -> pl.Series:
+    """A long table has each for every series. Only in summer time's last hour does order count."""
+    if file.options.tz and zones.is_region(file.options.tz):
+        return _times(stamps, file)
+    distinct = stamps.unique(maintain_order=True)
+    return stamps.replace_strict(distinct, _times(distinct, file), return_dtype=TIME)
 
 
 def _times(stamps: pl.Series, file: File) -> pl.Series:
@@ -117,14 +123,26 @@ def _spelled(time: str) -> str:
     return str(datetime(1899, 12, 30) + timedelta(seconds=round(decimal(time) * 86_400)))
 
 
-def _cells(sheet: Sheet, grid: pl.DataFrame) -> pl.DataFrame:
-    """A row a cell, in the file's order."""
-    others = [str(at) for at in range(len(sheet.names)) if at not in sheet.time_columns]
-    cells = grid.with_row_index("row").unpivot(
-        others, index=["row", "line", "time"], variable_name="column", value_name="cell"
+def _wordy(sheet: Sheet, grid: pl.DataFrame) -> list[int]:
+    """In a long table, the columns with no number at all. They are most of its cells."""
+
+    def is_wordy(at: int) -> bool:
+        if at in sheet.time_columns or columns.is_value(sheet.names[at]):
+            return False
+        return columns.are_words(values.quantities(grid[str(at)].unique().to_frame("cell")))
+
+    return list(filter(is_wordy, range(len(sheet.names)))) if len(grid) > _LONG_ROWS else []
+
+
+def _cells(sheet: Sheet, grid: pl.DataFrame, passed_over: Collection[int] = ()) -> pl.DataFrame:
+    """A row a cell, a column after another, so that a series' rows lie together."""
+    others = [at for at in range(len(sheet.names)) if at not in (*sheet.time_columns, *passed_over)]
+    cells = pl.concat([pl.Series(dtype=pl.String), *grid.select(map(str, others))]).rechunk()
+    place = pl.int_range(len(cells), dtype=pl.UInt32, eager=True)
+    row, column = place % len(grid), pl.Series(others, dtype=pl.UInt32)[place // len(grid)]
+    return values.quantities(
+        grid["line", "time"][row].with_columns(row=row, column=column, cell=cells)
     )
-    typed = cells.cast({"column": pl.Int64, "cell": pl.String})
-    return values.quantities(typed.sort("row", maintain_order=True))
 
 
 def _named(
@@ -136,7 +154,7 @@ def _named(
     """
     texts = [pl.col(str(at)).str.normalize("NFC") for at in roles.labels] or [pl.lit("")]
     joined = grid.with_columns(label=pl.concat_str(texts, separator=_APART))["label"]
-    cells = cells.with_columns(label=joined.gather(cells["row"]))
+    cells = cells.with_columns(label=joined.cast(pl.Categorical).gather(cells["row"]))
 
     def spellings(label: str, at: int) -> tuple[str, str]:
         texts = zip(roles.labels, label.split(_APART), strict=False)
@@ -148,13 +166,14 @@ def _named(
         selector = _selector("" if levels else heading, [*stated, *levels])
         return names.titled(metric, file.name), names.titled(selector, file.name)
 
-    series = cells.select("label", "column").unique()
+    series = cells.select("label", "column").unique(maintain_order=True)
     schema = {"metric": pl.String, "selector": pl.String}
     spelt = pl.DataFrame([spellings(*each) for each in series.rows()], schema, orient="row")
     metric = spelt["metric"]
     for one, other in names.lookalikes(metric)[:1]:
         file.note(f"names such as {one!r} and {other!r} are read as different series")
-    return cells.join(series.hstack(spelt), series.columns, maintain_order="left")
+    named = series.hstack(spelt.cast(pl.Categorical))
+    return cells.with_columns(values.looked_up(cells, named, *series.columns))
 
 
 def _selector(heading: str, stated: Sequence[tuple[str, str]]) -> str:

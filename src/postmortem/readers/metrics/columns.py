@@ -25,6 +25,8 @@ _OF_A_RECORD = _names(
     "query statement description summary title text reason (?:request|trace|span).?id user.?agent"
 )
 _ROUTE, _STATUS = _names("path url uri method request"), _names("status (?:status|response)?code")
+_IS_TELLING = ~pl.col("cell").str.contains(cells.SPREADSHEET_ERROR)
+_IS_NUMBER = values.is_number() | pl.col("cell").str.contains(cells.INFINITE)
 _REGULAR_SHARE = 0.5  # of the rows follow the last of their series by its usual step
 _STEADY_SHARE = 0.8  # of the rounds of samples, where the names are those of a log
 
@@ -44,12 +46,21 @@ def names_series(heading: str) -> bool:
     return bool(_SERIES.fullmatch(heading))
 
 
-def roles(sheet: Sheet, grid: pl.DataFrame, quantities: pl.DataFrame) -> Roles:
-    """`grid` has a column of text for each of the sheet's, by its number, and `time`."""
-    telling = quantities.filter(~pl.col("cell").str.contains(cells.SPREADSHEET_ERROR))
-    is_number = values.is_number() | pl.col("cell").str.contains(cells.INFINITE)
-    shares = dict(telling.group_by("column").agg(is_number.mean()).rows())
-    filled = [at for at in sorted(quantities["column"].unique()) if not _is_index(sheet, grid, at)]
+def are_words(quantities: pl.DataFrame) -> bool:
+    return set(quantities.filter(_IS_TELLING).select(_IS_NUMBER).to_series()) == {False}
+
+
+def roles(
+    sheet: Sheet, grid: pl.DataFrame, quantities: pl.DataFrame, wordy: Sequence[int] = ()
+) -> Roles:
+    """`grid` has a column of text for each of the sheet's, by its number, and `time`.
+
+    `quantities` are the cells of all its columns but the `wordy` ones.
+    """
+    counted = quantities.lazy().filter(_IS_TELLING).group_by("column").agg(_IS_NUMBER.mean())
+    shares = dict(counted.collect().rows()) | dict.fromkeys(wordy, 0)
+    present = sorted([*quantities["column"].unique(), *wordy])
+    filled = [at for at in present if not _is_index(sheet, grid, at)]
     numeric = [at for at in filled if shares.get(at, 1) >= 0.5]
     named = [at for at, name in enumerate(sheet.names) if is_value(name)]
     text = [at for at in filled if shares.get(at, 1) < 0.5 and at not in named]

@@ -1,6 +1,5 @@
 """Find the tables in a file of separated values: their delimiter, header, times and rows."""
 
-import csv
 import re
 import unicodedata
 from collections import Counter
@@ -9,9 +8,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, islice
 
+import polars as pl
+
 from postmortem.errors import InputError
 from postmortem.readers.files import HEAD_BYTES, File
-from postmortem.readers.metrics import units
+from postmortem.readers.metrics import rows, units
+from postmortem.readers.texts import split_lines
 from postmortem.readers.times.stamps import COARSE_STAMPS, STAMPS
 
 OPENING_LINES = 200  # the header and the first sample are among them
@@ -25,8 +27,6 @@ _CLOCK = re.compile(r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s?[AaPp][Mm])?")
 _BARE_NUMBER = re.compile(r"[\d.,]+")
 _TIME_NAME = re.compile(r"(?i)[\W_]*(?:time|timestamp|date|datetime|ts|epoch)(?: ?\(.*\))?")
 
-Row = tuple[int, list[str]]  # its first line, and its cells
-
 
 @dataclass(frozen=True)
 class Sheet:
@@ -35,7 +35,7 @@ class Sheet:
     names: list[str]
     units: list[str]
     time_columns: list[int]  # the time, or the date and the time of day
-    rows: list[Row]
+    rows: pl.DataFrame  # `line` and `cells`
     levels: Mapping[str, list[str]] = field(default_factory=dict)  # header rows that have a title
 
 
@@ -64,22 +64,11 @@ def _opening_lines(file: File) -> list[str]:
     return lines
 
 
-def _rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
-    """Stops at a quote that never closes."""
-    reader = csv.reader((f"{line}\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
-    number = 1
-    with suppress(csv.Error):
-        for cells in reader:
-            if any(stripped := list(map(str.strip, cells))):
-                yield number, stripped
-            number = reader.line_num + 1
-
-
 def _first_sheet(lines: Sequence[str], delimiter: str) -> Sheet | None:
     """The header is above the first row that holds a time and is about as wide."""
     above: list[list[str]] = []
-    rows = (row for row in _rows(lines, delimiter) if len(row[1]) > 1)
-    for number, cells in rows:
+    split = (row for row in rows.each(lines, delimiter) if len(row[1]) > 1)
+    for number, cells in split:
         width = len(above[-1]) if above else 0
         times = _time_columns(cells, *above[-2:])
         if not times or re.search("(?i):$|^(?:#|export|generat|creat|from$|to$)", cells[0]):
@@ -89,19 +78,19 @@ def _first_sheet(lines: Sequence[str], delimiter: str) -> Sheet | None:
         elif not any(cells[width:]) and times[-1] < width:
             names, stated = _header(above, times)
             is_declared = lines[0].lower().startswith("sep=")
-            body = [(number, cells), *rows]
+            body = rows.table([(number, cells), *split])
             return Sheet(delimiter, is_declared, names, stated, times, body, _levels(above, times))
     return None
 
 
 def _levels(above: Sequence[list[str]], times: Sequence[int]) -> dict[str, list[str]]:
     """Of several header rows, each is titled in the column of times, as pandas saves them."""
-    rows = [row for row in above if any(row[1:])]
-    titles = [row[0] for row in rows]
-    if times != [0] or len(rows) < 2 or any(map(_TIME_NAME.fullmatch, titles)):
+    named = [row for row in above if any(row[1:])]
+    titles = [row[0] for row in named]
+    if times != [0] or len(named) < 2 or any(map(_TIME_NAME.fullmatch, titles)):
         return {}
     titles = [title or f"level_{at}" for at, title in enumerate(titles)]
-    filled = (["", *accumulate(row[1:], _merged)] for row in rows)
+    filled = (["", *accumulate(row[1:], _merged)] for row in named)
     return dict(zip(titles, filled, strict=True))
 
 
@@ -175,7 +164,7 @@ def side_by_side(sheet: Sheet) -> list[Sheet]:
             names=sheet.names[part],
             units=sheet.units[part],
             levels={},
-            rows=[(number, cells[part]) for number, cells in sheet.rows if any(cells[part])],
+            rows=rows.between(sheet.rows, part),
         )
         for part in map(slice, [0, *cuts], [*cuts, None])
     ]
@@ -183,21 +172,30 @@ def side_by_side(sheet: Sheet) -> list[Sheet]:
 
 def whole(file: File, first: Sheet) -> Iterator[Sheet]:
     """Every table. A panel of several queries, or exports put end to end, repeat the header."""
-    lines = [line for _, line in file.lines()]
-    body = [row for row in _rows(lines, first.delimiter) if row[0] >= first.rows[0][0]]
-    last, cells = body[-1]
+    lines = pl.concat(split_lines(block)["text"] for block in file.blocks())
+    start = first.rows["line"][0]
+    body = rows.of(lines[start - 1 :], first.delimiter, start)
+    last, cells = body.row(-1)
     rest = enumerate(lines[last:], last + 1)
     unread = [number for number, line in rest if line.strip(f" {first.delimiter}")]
     is_open = lines[last - 1].count('"') % 2 and not lines[-1].count('"') % 2
     file.skip(unread if is_open or "\n" not in "".join(cells) else [], "inside an unclosed quote")
 
-    sheet, time_name = replace(first, rows=[]), first.names[first.time_columns[0]]
-    for row, (_, below) in zip(body, [*body[1:], (0, [])], strict=True):
-        if time_name and time_name in row[1] and (times := _time_columns(below, row[1])):
-            names, stated = _header([row[1]], times)
-            if names != sheet.names and times[-1] < len(names):
-                yield sheet
-                sheet = Sheet(first.delimiter, first.is_declared, names, stated, times, [])
-        else:
-            sheet.rows.append(row)
-    yield sheet
+    sheet, pieces, begun = first, [], 0
+    for at, header, times in _headers(body, first.names[first.time_columns[0]]):
+        pieces.append(body[begun:at])
+        begun = at + 1
+        names, stated = _header([header], times)
+        if names != sheet.names and times[-1] < len(names):
+            yield replace(sheet, rows=pl.concat(pieces))
+            sheet = replace(first, names=names, units=stated, time_columns=times, levels={})
+            pieces = []
+    yield replace(sheet, rows=pl.concat([*pieces, body[begun:]]))
+
+
+def _headers(body: pl.DataFrame, time_name: str) -> Iterator[tuple[int, list[str], list[int]]]:
+    """Each row that names the time again, with its place and the columns of times beneath it."""
+    cells = body["cells"]
+    for at in cells.head(-1).list.contains(time_name).arg_true() if time_name else ():
+        if times := _time_columns(cells[at + 1].to_list(), header := cells[at].to_list()):
+            yield at, header, times

@@ -10,18 +10,24 @@ from postmortem.readers.files import File
 from postmortem.readers.metrics import cells, units
 
 _CELL, _POINT, _COMMA = pl.col("cell"), pl.col("by_point"), pl.col("by_comma")
-_QUANTITY = {"cell": pl.String, "by_point": pl.Float64, "by_comma": pl.Float64, "unit": pl.String}
+_QUANTITY = {
+    "cell": pl.String,
+    "by_point": pl.Float64,
+    "by_comma": pl.Float64,
+    "unit": pl.Categorical,
+}
 _PLAIN = r"^-?[0-9]+(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?$"
 _EITHER_WAY = r"^-?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 
 
 def quantities(table: pl.DataFrame) -> pl.DataFrame:
     """Add the fields of a `Quantity` to the cells that hold anything. They are null for text."""
-    bare = _CELL.str.to_lowercase().str.replace(r"^nan[ %].*", "nan")
-    table = table.filter(~bare.is_in(cells.ABSENT))
     # Most cells are plain numbers, and the others repeat, so each of those is parsed once.
-    plain, either = _CELL.str.contains(_PLAIN), _CELL.str.contains(_EITHER_WAY)
-    others = table.filter(~plain)["cell"].unique()
+    table = table.with_columns(is_plain=_CELL.str.contains(_PLAIN))
+    plain, either = pl.col("is_plain"), _CELL.str.contains(_EITHER_WAY)
+    others = table["cell"].filter(~table["is_plain"]).unique()
+    is_absent = others.str.to_lowercase().str.replace(r"^nan[ %].*", "nan").is_in(cells.ABSENT)
+    table = table.filter(~_CELL.is_in(others.filter(is_absent).implode()))
     parsed = [(cell, *found) for cell in others if (found := cells.quantity(cell))]
 
     def by(mark: str, grouping: str) -> pl.Expr:
@@ -30,9 +36,14 @@ def quantities(table: pl.DataFrame) -> pl.DataFrame:
         return pl.when(fits).then(digits.cast(pl.Float64, strict=False))
 
     formatted = pl.DataFrame(parsed, _QUANTITY, orient="row")
-    return table.join(formatted, on="cell", how="left", maintain_order="left").with_columns(
+    return table.with_columns(looked_up(table, formatted, "cell")).with_columns(
         _POINT.fill_null(by(".", ",")), _COMMA.fill_null(by(",", ".")), pl.col("unit").fill_null("")
     )
+
+
+def looked_up(table: pl.DataFrame, known: pl.DataFrame, *keys: str) -> pl.DataFrame:
+    """What `known` has for each row. A join of the whole table would copy its millions of cells."""
+    return table.select(keys).join(known, keys, "left", maintain_order="left").drop(keys)
 
 
 def is_number() -> pl.Expr:
@@ -84,12 +95,15 @@ def sound(table: pl.DataFrame, file: File) -> pl.DataFrame:
 
 def in_one_unit(table: pl.DataFrame, stated: Sequence[str], file: File) -> pl.DataFrame:
     """`stated` is the header's row of units, by column."""
+    if (table["unit"] == "").all():
+        return table
     has_size = (pl.col("value") != 0) & pl.col("value").is_finite()
     is_converted = (pl.col("unit") != "").any().over("metric") & has_size
     counts = table.filter(is_converted).group_by("metric", "unit", maintain_order=True)
     tally = counts.agg(pl.len(), pl.col("column").first(), size=pl.col("value").abs().median())
+    names = table["metric"].unique().cast(pl.String)
     # Beside `wait (max)`, `wait (min)` is not in minutes.
-    has_statistics = table["metric"].unique().str.contains(r"(?i)[(\[](?:max|avg|mean)[)\]]").any()
+    has_statistics = names.str.contains(r"(?i)[(\[](?:max|avg|mean)[)\]]").any()
     rows = []
     for (name,), used in tally.group_by("metric"):
         heading = f"({unit.strip('()[]')})" if (unit := stated[used["column"][0]]) else name
@@ -98,7 +112,7 @@ def in_one_unit(table: pl.DataFrame, stated: Sequence[str], file: File) -> pl.Da
         times, sizes = (dict(used["unit", each].rows()) for each in ("len", "size"))
         factors = units.factors(name, times, sizes, named)
         rows += [(name, unit, factors.get(unit, float("nan"))) for unit in used["unit"]]
-    schema = {"metric": pl.String, "unit": pl.String, "factor": pl.Float64}
+    schema = {"metric": pl.Categorical, "unit": pl.Categorical, "factor": pl.Float64}
     table = table.join(
         pl.DataFrame(rows, schema, orient="row"), ["metric", "unit"], "left", maintain_order="left"
     )
