@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 _LOGGED = ("activity", "exemplars", "untimed", "traffic", "metrics", "spans")
 _OF_CALLERS = ("sessions", "queries", "usage", "counters")
 _SURE = (Standing.PROOF, Standing.FAULT, Standing.MECHANISM)
+_OF_A_STORY = (Standing.HARM, Standing.CHANGE, Standing.WORDS, Standing.POINTER)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +73,11 @@ class Observation:
     @property
     def is_mechanism(self) -> bool:
         return self.standing in _SURE
+
+    @property
+    def stands_alone(self) -> bool:
+        """It says something of the system, and not only of one harm's story."""
+        return self.standing not in _OF_A_STORY
 
     @property
     def is_logged(self) -> bool:

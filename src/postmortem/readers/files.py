@@ -40,6 +40,8 @@ _ENCODINGS = [
 ]
 _NOT_TEXT = re.compile(rb"(?:\0\0\0\0)+|" + COLOUR.pattern)
 
+Line = tuple[int, str]  # its number, and its text
+
 
 @dataclass(frozen=True)
 class Options:
@@ -230,7 +232,7 @@ class File:
         if rest and CUT_SHORT not in self.notes:
             yield tidy(rest)
 
-    def lines(self, near: re.Pattern[bytes] | None = None) -> Iterator[tuple[int, str]]:
+    def lines(self, near: re.Pattern[bytes] | None = None) -> Iterator[Line]:
         """Numbered lines. With `near`, blocks far from any match are passed over unread."""
         number, matched = 1, False
         for block in self.blocks():

@@ -7,10 +7,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 
-from postmortem.readers.files import File
+from postmortem.readers.files import File, Line
 from postmortem.readers.logs.layout import bare_lines
-
-Line = tuple[int, str]
 
 _LINES_AT_ONCE = 100_000
 _UNDER_A_PREFIX = " " * 20  # journalctl indents a message's further lines past its prefix

@@ -19,7 +19,6 @@ LONGEST_HEADLINE = 390  # characters of subject and title: a finding names one t
 MOST_SYMPTOMS = 3  # from one service's logs: a failing system says the same thing in many ways
 MOST_CONTEXT = 4  # of one kind
 MOST_CITATIONS = 4
-_SHOWN_ONLY_IN_A_STORY = (Standing.HARM, Standing.CHANGE, Standing.WORDS, Standing.POINTER)
 
 
 class Conclusion(NamedTuple):
@@ -153,7 +152,7 @@ def _changes(stories: Sequence[Story], observations: Observations) -> list[Obser
 
 
 def _context(observations: Observations) -> list[Observation]:
-    shown = [each for each in observations if each.standing not in _SHOWN_ONLY_IN_A_STORY]
+    shown = [each for each in observations if each.stands_alone]
     return _few(
         sorted(shown, key=lambda each: -each.priority), MOST_CONTEXT, lambda each: each.kind
     )

@@ -10,8 +10,6 @@ from postmortem.diagnosis.model import Shared
 from postmortem.diagnosis.observations import Observation
 from postmortem.tables import declared
 
-_TIE_NOTHING_FURTHER = (Standing.HARM, Standing.CHANGE, Standing.WORDS, Standing.POINTER)
-
 
 class Tie(NamedTuple):
     by: Shared
@@ -87,7 +85,7 @@ def mechanism(lead: Observation, observations: Sequence[Observation]) -> list[Ob
     others = [
         each
         for each in observations
-        if each.standing not in _TIE_NOTHING_FURTHER
+        if each.stands_alone
         and each.stage is not Stage.ERRORS
         and (each.symbols or each.threads)
         and each.id != lead.id

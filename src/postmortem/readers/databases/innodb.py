@@ -11,8 +11,8 @@ from postmortem.readers.databases.innodb_transactions import (
     lock_rows,
     transactions,
 )
-from postmortem.readers.files import CUT_SHORT, File
-from postmortem.readers.printed import Line, printed_lines
+from postmortem.readers.files import CUT_SHORT, File, Line
+from postmortem.readers.printed import printed_lines
 from postmortem.readers.status import rows
 from postmortem.readers.status.outputs import outputs
 from postmortem.readers.tables import Row, Tables

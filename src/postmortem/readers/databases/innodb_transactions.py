@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from postmortem.readers.printed import Line
+from postmortem.readers.files import Line
 from postmortem.readers.tables import Row
 
 _OPENING = re.compile(r"(?:---)?TRANSACTION ([^,]+), (?:ACTIVE (?:\(PREPARED\) )?(\d+) sec)?")

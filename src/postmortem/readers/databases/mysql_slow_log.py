@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from postmortem.readers.files import CUT_SHORT, File
-from postmortem.readers.printed import Line, printed_lines
+from postmortem.readers.files import CUT_SHORT, File, Line
+from postmortem.readers.printed import printed_lines
 from postmortem.readers.tables import Row, Tables
 from postmortem.readers.times.clocks import read_times
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from postmortem.readers.files import File
+from postmortem.readers.files import File, Line
 from postmortem.readers.hosts.top_summary import summary
-from postmortem.readers.printed import Line, printed_lines
+from postmortem.readers.printed import printed_lines
 from postmortem.readers.quantities import DECIMAL, binary_size, decimal
 from postmortem.readers.tables import Row, Tables
 

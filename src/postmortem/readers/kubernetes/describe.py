@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
+from postmortem.readers.files import Line
 from postmortem.readers.kubernetes import outline, settings, spelling
 from postmortem.readers.kubernetes.documents import Fields, fields
-from postmortem.readers.kubernetes.outline import Entry, Line
+from postmortem.readers.kubernetes.outline import Entry
 
 # A description does not state its kind, but each has a key that those after it lack.
 _KINDS = {

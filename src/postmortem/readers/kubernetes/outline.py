@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-Line = tuple[int, str]
+from postmortem.readers.files import Line
 
 _EVENT = re.compile(r"\s*(?:Normal|Warning|Type|-{4})\s")
 _AFTER_A_MESSAGE = re.compile(r"\s+(?:Exit Code|Last State|Ready):\s")

@@ -5,9 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from postmortem.readers.files import File
+from postmortem.readers.files import File, Line
 from postmortem.readers.kubernetes import describe, listings, objects
-from postmortem.readers.kubernetes.outline import Line
 from postmortem.readers.status.grids import grids
 from postmortem.readers.status.grids.model import interrupts
 from postmortem.readers.tables import Row

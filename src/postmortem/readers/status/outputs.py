@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from postmortem.knowledge.status import Output, Status
+from postmortem.readers.files import Line
 from postmortem.readers.status.fields import fits, heads
 from postmortem.readers.status.grids import Grid, Record, grids_and_rest
-from postmortem.readers.status.grids.model import DATE, Line, interrupts
+from postmortem.readers.status.grids.model import DATE, interrupts
 from postmortem.readers.status.grids.ruled import is_rule
 from postmortem.readers.status.pairs import pairs
 

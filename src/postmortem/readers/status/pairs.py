@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from postmortem.readers.files import Line
 from postmortem.readers.status.grids import Grid, Record
-from postmortem.readers.status.grids.model import Line, interrupts
+from postmortem.readers.status.grids.model import interrupts
 
 _KEY = r"[^\W\d][\w .()/|%-]{0,79}"
 _LISTS = {

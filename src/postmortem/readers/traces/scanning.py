@@ -17,6 +17,7 @@ OTHER, SPAN, OWNER, BROKEN = range(4)  # what an object is
 LINE, DEPTH, KEY, OPENED = range(4)  # the places of `state`
 _QUOTE, _ESCAPE, _NEWLINE, _SPACE = b'"\\\n '
 _OPEN, _CLOSE, _OPEN_LIST, _CLOSE_LIST = b"{}[]"
+_IS_SIGN = np.isin(np.arange(256), list(b"{}[]\\\n"))  # few bytes are, so the branch is foreseen
 _UNFINISHED = -1
 
 
@@ -75,9 +76,10 @@ def scan(
 def as_lines(data: Bytes, starts: Numbers, ends: Numbers) -> Bytes:
     lines, at = np.empty((ends - starts + 1).sum(), np.uint8), 0
     for row in range(len(starts)):
-        for byte in data[starts[row] : ends[row]]:
-            lines[at] = byte
-            at += 1
+        start, size = starts[row], ends[row] - starts[row]
+        for offset in range(size):  # unsigned places let this become a plain copy
+            lines[np.uint64(at + offset)] = data[np.uint64(start + offset)]
+        at += size
         lines[at] = _NEWLINE
         at += 1
     return lines
@@ -87,12 +89,16 @@ def as_lines(data: Bytes, starts: Numbers, ends: Numbers) -> Bytes:
 def _object_end(data: Bytes, at: int, opening: Bytes) -> tuple[int, int, bool]:
     """Past its last byte, the line ends within it, and whether it is whole and fit to decode."""
     depth = deepest = lines = 0
+    is_quoted = False
     while at < len(data):
         byte = data[np.uint64(at)]  # unsigned, so that it is not checked for counting from the end
-        if byte == _QUOTE:
-            at = _string_end(data, at)
-            if at < len(data) and data[np.uint64(at)] == _NEWLINE:
+        is_quoted ^= byte == _QUOTE
+        if not _IS_SIGN[byte]:
+            pass
+        elif is_quoted:
+            if byte == _NEWLINE:
                 return at, lines, False
+            at += byte == _ESCAPE
         elif byte in (_OPEN, _OPEN_LIST):
             depth += 1
             deepest = max(depth, deepest)

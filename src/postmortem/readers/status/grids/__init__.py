@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
+from postmortem.readers.files import Line
 from postmortem.readers.status.grids import aligned, expanded, ruled, separated
-from postmortem.readers.status.grids.model import Grid, Line, Record
+from postmortem.readers.status.grids.model import Grid, Record
 
 __all__ = ["Grid", "Record", "grids", "grids_and_rest"]
 

@@ -5,10 +5,10 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import pairwise
 
+from postmortem.readers.files import Line
 from postmortem.readers.status.grids.model import (
     Found,
     Grid,
-    Line,
     Lines,
     Record,
     are_names,

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-Line = tuple[int, str]
+from postmortem.readers.files import Line
+
 Lines = Sequence[Line]
 
 FOOTER = re.compile(
