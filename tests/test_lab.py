@@ -128,3 +128,16 @@ def test_clicking_the_flame_graph_zooms_it(notebook):
         position={"x": graph.bounding_box()["width"] - 30, "y": 19 * 5 + 9}
     )
     expect(graph.locator(".status")).to_contain_text("EntryIterator.next")
+
+
+def test_a_section_with_no_evidence_takes_no_space_until_it_is_chosen(notebook):
+    heading, cell = notebook.locator(".jp-MarkdownCell").last, notebook.locator(".jp-CodeCell").last
+    cell.locator(".cm-content").fill("views.optional(views.waterfall(case))")
+    notebook.page.keyboard.press("Control+Enter")
+    expect(cell.get_by_text("This step needs")).to_be_visible()
+    select = "index => { jupyterapp.shell.currentWidget.content.activeCellIndex = index }"
+    notebook.page.evaluate(select, 0)
+    expect(heading).to_have_css("height", "0px")
+    expect(cell).to_have_css("height", "0px")
+    notebook.page.evaluate(select, notebook.locator(".jp-Cell").count() - 2)
+    expect(cell).not_to_have_css("height", "0px")

@@ -228,3 +228,9 @@ def test_a_findings_text_stays_text(calm):
 def test_a_long_label_is_broken_after_a_dot_but_not_inside_a_number():
     assert charts.wrapped("com.example.shop.orders.Cart") == "com.example.shop.<br>orders.Cart"
     assert charts.wrapped("memory, 512.1 of 537.95 MB") == "memory, 512.1 of<br>537.95 MB"
+
+
+def test_an_optional_section_keeps_the_views_that_have_their_evidence(write):
+    case = pm.load(write(writing.TOP))
+    assert str(views.optional(views.host(case), views.sockets(case))) == str(views.host(case))
+    assert 'class="absent"' in views.optional(views.sockets(case), views.LogExplorer(case)).html()

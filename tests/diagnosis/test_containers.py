@@ -7,7 +7,7 @@ import pytest
 from postmortem import knowledge
 from postmortem.diagnosis.engine.kinds import KINDS
 from postmortem.diagnosis.rules.containers import ailments, last_words
-from postmortem.views.containers import containers
+from postmortem.views.state.containers import containers
 from tests import kubectl, writing
 from tests.diagnosis.cases import CALM, FAILING, UNEXPLAINED
 from tests.kubectl import POD, PODS, aligned, container, crashing, described, ended, got, waiting

@@ -160,3 +160,9 @@ def test_restarts_that_harm_nobody_are_no_incident(loaded):
 def test_a_clients_label_is_a_call(loaded):
     calls = loaded(*crash_loop(2, 0), calls="").calls
     assert ["orders", "ledger", "label"] in calls.to_numpy().tolist()
+
+
+def test_the_panels_are_of_series_that_moved(loaded):
+    flat = [series("app_build_info", name, step(1, 1)) for name in SERVICES]
+    chart, *_ = views.metric_series(loaded(*flat, *latencies(front=1, search=1))).parts()
+    assert "4 of 8 metrics" in chart.text()

@@ -3,7 +3,7 @@ import pytest
 import postmortem as pm
 from postmortem.analysis.traces import trees
 from postmortem.analysis.traces.flames import as_stacks
-from postmortem.views.traces import span_flames, waterfall
+from postmortem.views.traces.examples import span_flames, waterfall
 from tests import tracing
 from tests.tracing import Span, call
 

@@ -6,7 +6,6 @@ from typing import Any
 from postmortem.diagnosis.model import Diagnosis, Finding
 from postmortem.evidence.model import Evidence
 from postmortem.views.blocks import Answer, Note, Section, Table, View
-from postmortem.views.containers import containers
 from postmortem.views.findings import Card, cards, contributing, not_checked, ruled_out
 from postmortem.views.logs import patterns
 from postmortem.views.machine import host, sockets
@@ -20,8 +19,9 @@ from postmortem.views.processes.memory import gc_pauses, heap_growth, heap_holde
 from postmortem.views.processes.profiles import all_profiles, commits, hot_code, ranked_commits
 from postmortem.views.processes.threads import waits
 from postmortem.views.requests import harmed_requests
-from postmortem.views.sections import Slider, WhatIf, needs
+from postmortem.views.sections import Slider, WhatIf, needs, optional
 from postmortem.views.series import metric_series
+from postmortem.views.state.containers import containers
 from postmortem.views.state.databases import session_waits, top_statements
 from postmortem.views.state.resources import limits
 from postmortem.views.state.services import service_map
@@ -32,7 +32,7 @@ from postmortem.views.studies.remedies import blind_spot_what_if, memory_what_if
 from postmortem.views.studies.script import backends, round_trips
 from postmortem.views.studies.spark import stages, usual_suspects
 from postmortem.views.studies.variants import shortcut, steps
-from postmortem.views.traces import span_flames, waterfall
+from postmortem.views.traces.examples import span_flames, waterfall
 from postmortem.views.widgets.explorer import LogExplorer
 from postmortem.views.widgets.flame import flamegraph
 
@@ -71,6 +71,7 @@ __all__ = [
     "metric_series",
     "needs",
     "not_checked",
+    "optional",
     "pairwise_what_if",
     "patterns",
     "queue_what_if",

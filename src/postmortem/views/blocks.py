@@ -45,6 +45,10 @@ def markdown_code(text: str) -> str:
 
 
 class View:
+    @property
+    def lacks_evidence(self) -> bool:
+        return isinstance(self, Missing | Inapplicable)
+
     def html(self) -> Markup:
         return Markup()
 
@@ -169,6 +173,19 @@ class Inapplicable(View):
     def text(self) -> str:
         absent = f"the evidence shows no {self.software}"
         return f"This step needs {self.what}, and does not apply: {absent}."
+
+
+@dataclass
+class Absent(View):
+    """A whole section that lacks its evidence. The style sheet takes its cell out of sight."""
+
+    reason: View
+
+    def html(self) -> Markup:
+        return Markup('<div class="absent">{}</div>').format(self.reason.html())
+
+    def text(self) -> str:
+        return self.reason.text()
 
 
 @dataclass

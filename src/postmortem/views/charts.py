@@ -251,6 +251,10 @@ def ranked(
     )
 
 
+def _is_large(values: Sequence[float | None]) -> bool:
+    return any(each and abs(each) >= 100_000 for each in values)
+
+
 def panels(caption: str, rows: Sequence[Panel], x_title: str = "UTC", **layout: Any) -> Chart:
     """Charts above one another on one x axis, each headed by what it measures."""
     traces, titles, named = [], [], set()
@@ -261,8 +265,8 @@ def panels(caption: str, rows: Sequence[Panel], x_title: str = "UTC", **layout: 
             domain=[max(top - each, 0), top - 0.24 * each],
             rangemode="tozero",
             nticks=4,
-            tickformat="~r",
-            exponentformat="SI",
+            # SI's prefixes suit bytes, but would spell half a second as 500m.
+            tickformat="~s" if any(_is_large(trace["y"]) for trace in row) else "~r",
         )
         titles.append(
             {

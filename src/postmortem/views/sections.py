@@ -10,7 +10,16 @@ from markupsafe import Markup
 from postmortem import wording
 from postmortem.evidence.model import Evidence
 from postmortem.tables import declared
-from postmortem.views.blocks import Bundle, Inapplicable, Missing, Note, Section, View, is_reporting
+from postmortem.views.blocks import (
+    Absent,
+    Bundle,
+    Inapplicable,
+    Missing,
+    Note,
+    Section,
+    View,
+    is_reporting,
+)
 
 P = ParamSpec("P")
 Question = Callable[Concatenate[Evidence, P], View]
@@ -40,6 +49,15 @@ def needs(*any_of: str) -> Callable[[Question[P]], Question[P]]:
         return guarded
 
     return decorate
+
+
+def optional(*sections: View) -> View:
+    """Those that have their evidence. If none has, JupyterLab folds the cell and its heading away.
+
+    >>> views.optional(views.heap_growth(case), views.heap_holders(case))
+    """
+    present = [each for each in sections if not each.lacks_evidence]
+    return Section(*present) if present else Absent(sections[0])
 
 
 class Live(View):

@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from postmortem.analysis import metrics
+from postmortem.analysis.metrics import histograms
+from postmortem.analysis.metrics.meanings import Measure
 from postmortem.analysis.metrics.series import Series
 from postmortem.diagnosis.model import Finding
 from postmortem.evidence.model import Evidence
@@ -15,20 +18,19 @@ from postmortem.views.outcomes import Check, found_by, outcomes
 from postmortem.views.sections import missing, needs
 
 _ASIDE = ("note", "short-backlog")
-_PARTS = ("", "_sum", "_count")
 
 
 @needs("metrics")
 def metric_series(evidence: Evidence, most: int = 6) -> View:
-    """The incident's metrics on one time axis: the cause's, then the harm's, then the others."""
+    """The incident's metrics on one time axis: the cause's, the harm's, then others that moved."""
     samples = evidence.incident.metrics
     series = [each for each in metrics.levels(samples) if len(each.values)]
     if not series:  # a status page has one sample of each, and no time
         return missing(evidence, "metrics")
     found = found_by(evidence, Check.METRICS)
     named = _named(series, samples, found)
-    shown = [*named, *(each for each in series if each not in named)][:most]
-    caption = f"{most} of {len(series):,} metrics" if len(series) > most else "metrics"
+    shown = [*named, *_liveliest(series, named)][:most] or series[:most]
+    caption = f"{len(shown)} of {len(series):,} metrics" if len(series) > len(shown) else "metrics"
     onsets = sorted(pd.Timestamp(e.onset) for e in found if e.onset and e.role == "symptom")
     panels, marks = [_panel(each, samples) for each in shown], map(charts.onset_at, onsets[:1])
     chart = charts.panels(caption, panels, shapes=list(marks))
@@ -38,11 +40,25 @@ def metric_series(evidence: Evidence, most: int = 6) -> View:
 def metric_panels(samples: pd.DataFrame, findings: Sequence[Finding], most: int) -> list[Panel]:
     """Of the series that the findings stand on."""
     wanted = [name for each in findings if (name := _metric(each))]
-    # A histogram's mean and percentiles need its other parts.
-    stems = samples.loc[samples["metric"].isin(wanted), "name"].str.removesuffix("_sum").unique()
-    samples = samples[samples["name"].isin([stem + end for stem in stems for end in _PARTS])]
+    names = samples.loc[samples["metric"].isin(wanted), "name"].unique()
+    samples = samples[samples["name"].isin(histograms.with_their_parts(names))]
     named = _named(metrics.levels(samples), samples, findings)
     return [_panel(each, samples) for each in named[:most]]
+
+
+def _liveliest(series: Sequence[Series], named: Sequence[Series]) -> list[Series]:
+    """The others that moved at all: of each service and name, the one that moved the most."""
+    services = {each.service for each in named}
+
+    def merit(each: Series) -> tuple[bool, bool, float]:
+        swing = float(np.ptp(each.values) / each.sizes.max())
+        return each.service in services, each.measure is not Measure.FACT, round(swing, 1)
+
+    moved = (each for each in series if np.ptp(each.values))
+    best = {(each.service, each.stem): each for each in named}
+    for each in sorted(moved, key=merit, reverse=True):
+        best.setdefault((each.service, each.stem), each)
+    return [each for each in best.values() if each not in named]
 
 
 def _metric(finding: Finding) -> str | None:
@@ -68,7 +84,9 @@ def _named(
 
 def _panel(series: Series, samples: pd.DataFrame) -> Panel:
     points = metrics.thinned(metrics.samples_of(series, samples))
-    is_labelled = series.service in dict(series.labels).values()
     names = series.place[1], series.title(series.description)
-    names = (series.instance, series.title(series.brief)) if is_labelled else names
+    if series.states_its_service:
+        is_plain = series.service in series.instance
+        whose = series.instance if is_plain else f"{series.service} ({series.instance})"
+        names = whose, series.title(series.brief)
     return ": ".join(filter(None, names)), [charts.lone_line(points["time"], points["value"])]

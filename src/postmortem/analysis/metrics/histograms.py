@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -31,6 +31,11 @@ def _histograms(series: Sequence[Series]) -> list[Buckets]:
         if (bound := _bound(each)) is not None:
             found[each.place, _BOUND.sub("", each.metric)].append((bound, each))
     return [sorted(buckets, key=lambda each: each[0]) for buckets in found.values()]
+
+
+def with_their_parts(names: Iterable[str]) -> list[str]:
+    """A histogram's mean is known by the name of its sum, and needs its count too."""
+    return [name.removesuffix("_sum") + part for name in names for part in ("", "_sum", "_count")]
 
 
 def with_means(series: Sequence[Series]) -> list[Series]:

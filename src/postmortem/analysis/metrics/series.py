@@ -52,6 +52,10 @@ class Series:
         return f"{self.stem} ({', '.join(said)})" if said else self.stem
 
     @property
+    def states_its_service(self) -> bool:
+        return self.service in dict(self.labels).values()
+
+    @property
     def is_of_a_histogram(self) -> bool:
         return self.form not in ("", "rate")
 

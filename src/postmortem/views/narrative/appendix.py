@@ -51,7 +51,7 @@ def appendix(evidence: Evidence) -> View:
         "SHA-256": "sha256",
     }
     shown = (
-        f"All {len(files)} files"
+        "Every file"
         if len(files) == len(evidence.files)
         else f"The first {len(files):,} of {len(evidence.files):,} files"
     )

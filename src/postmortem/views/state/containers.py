@@ -52,12 +52,18 @@ def _states(rows: pd.DataFrame) -> View | None:
     said = (rows["state"] + " " + rows["reason"]).str.strip()
     shown = rows.assign(said=said).head(MOST_CONTAINERS)
     left_out = wording.count(len(rows) - len(shown), "more container is", "more containers are")
+    stated = shown.replace("", None).dropna(axis="columns", how="all")
+    columns = {
+        heading: column
+        for heading, column in _OF_A_CONTAINER.items()
+        if (column if isinstance(column, str) else column[0]) in stated
+    }
     return Section(
         Answer(
             f"{wording.count(pods.sum(), 'pod')}: {counts}.",
             f"{left_out} in the table `containers`." if len(rows) > len(shown) else "",
         ),
-        Table(shown, _OF_A_CONTAINER),
+        Table(shown, columns),
     )
 
 

@@ -2,8 +2,9 @@
 
 from postmortem import wording
 from postmortem.analysis.state import settings
+from postmortem.diagnosis.rules.state.settings import SOMETHING_TO_COMPARE
 from postmortem.evidence.model import Evidence
-from postmortem.views.blocks import Answer, Column, Note, Section, Table, View
+from postmortem.views.blocks import Answer, Column, Missing, Note, Section, Table, View
 from postmortem.views.outcomes import Check, found_by, outcomes
 from postmortem.views.sections import needs
 
@@ -11,8 +12,10 @@ from postmortem.views.sections import needs
 @needs("config")
 def config_diff(evidence: Evidence, most: int = 20) -> View:
     """Each setting that differs, with the replicas that have it and its usual value."""
-    table = settings.differences(evidence.incident.config, evidence.baseline.config)
-    if table.empty:
+    compared = settings.compared(evidence.incident.config, evidence.baseline.config)
+    if compared.empty:
+        return Missing("settings to compare", SOMETHING_TO_COMPARE)
+    if (table := settings.differing(compared)).empty:
         return Section(outcomes(evidence, Check.SETTINGS))
     keys = ["key", "value", "usual", "against"]
     groups = table.fillna({"value": "(unset)", "usual": "(unset)"}).groupby(keys, sort=False)

@@ -15,7 +15,7 @@ from postmortem.evidence.model import Evidence
 from postmortem.symbols import Codebase
 from postmortem.views.blocks import Answer, Column, Note, Section, Table, View
 from postmortem.views.sections import needs
-from postmortem.views.span_bars import Step, Waterfall
+from postmortem.views.traces.bars import Step, Waterfall
 from postmortem.views.widgets.flame import FlameGraph
 
 MOST_STEPS = 40

@@ -13,13 +13,17 @@ from postmortem.analysis.logs.patterns import patterns_of
 from postmortem.analysis.series import span
 from postmortem.evidence.model import Evidence
 from postmortem.readers.logs.levels import LEVELS
-from postmortem.views.blocks import View, asset
+from postmortem.views.blocks import Note, View, asset
 from postmortem.views.logs import patterns
 from postmortem.views.sections import Live
 
 BARS, LISTED, NEIGHBOURS = 160, 200, 5
 LOADED_AT_ONCE = 3_000_000  # events; more wait for a click, as they take gigabytes
 _ALL = "all"
+_HOW_TO_USE = (
+    "Drag across the bars to choose a window, then pick a pattern and a line. In a new cell, the"
+    " explorer's .selection is the selected events as a DataFrame."
+)
 
 
 class LogExplorer(Live):
@@ -77,6 +81,10 @@ class LogExplorer(Live):
             .collect()
         )
 
+    @property
+    def lacks_evidence(self) -> bool:
+        return self.static().lacks_evidence
+
     def static(self) -> View:
         return patterns(self.evidence)
 
@@ -125,8 +133,9 @@ class _Controls:
         filters = widgets.HBox(
             [self.level, self.origin, self.text], layout={"flex_flow": "row wrap"}
         )
+        hint = widgets.HTML(Note(_HOW_TO_USE).bundle()["text/html"])
         self.box = widgets.VBox(
-            [filters, self.brush, self.count, self.patterns, self.lines, self.detail]
+            [hint, filters, self.brush, self.count, self.patterns, self.lines, self.detail]
         )
         self.box.add_class("pm-explorer").add_class("mathjax_ignore")
         self._filtered()

@@ -85,7 +85,9 @@ def _most_telling(shifts: Sequence[Shift]) -> list[Shift]:
 def _observed(case: Case, shift: Shift, unshown: int) -> Observation:
     series = shift.series
     (onset,) = metrics.moments(pd.Series([shift.onset_s]))
-    name = series.title(wording.clip(series.description, LONGEST_NAME))
+    name, where = series.title(wording.clip(series.description, LONGEST_NAME)), series.place[1]
+    if series.states_its_service and series.description == series.metric:
+        name, where = series.title(wording.clip(series.brief, LONGEST_NAME)), series.service
     row = case.incident.metrics.iloc[series.rows[shift.at]]
     remarks = [
         shift.doubt and f", though {shift.doubt}",
@@ -96,7 +98,7 @@ def _observed(case: Case, shift: Shift, unshown: int) -> Observation:
     return Observation(
         kind="level-shift" if _is_harm(shift) else unfelt,
         subject=wording.clip(series.metric, LONGEST_NAME),
-        title=f"{name} {_what_it_did(shift)}{in_source(series.place[1])}{''.join(remarks)}",
+        title=f"{name} {_what_it_did(shift)}{in_source(where)}{''.join(remarks)}",
         evidence=[case.cite(row, "where it shifts")],
         service=series.service,
         strength=float(series.measure is Measure.ERRORS),

@@ -20,6 +20,7 @@ from postmortem.evidence.services.directory import own_addresses
 from postmortem.masking import MASK
 
 MOST_CHANGES = 60  # of one service; more are another release's file, and tie by chance
+SOMETHING_TO_COMPARE = "the same settings from another replica, or from a good day"
 _AMOUNT = re.compile(r"(\d+(?:\.\d+)?) ?([a-zA-Z]*)")
 _CAPACITY = re.compile(
     r"(?i)pool.?(?:size|max)|max.?(?:\w+.?)?(?:conn|thread|worker|child|pool|open|active|client|proc)"
@@ -33,7 +34,7 @@ def settings(case: Case) -> Outcome:
     table = analysis.differing(compared)
     found = [each for _, own in table.groupby("service") for each in _of_a_service(case, own)]
     if compared.empty:
-        return Unchecked("the same settings from another replica, or from a good day")
+        return Unchecked(SOMETHING_TO_COMPARE)
     keys = compared.drop_duplicates(["service", "key"])
     is_masked = keys["value"].str.contains(MASK, regex=False, na=False)
     count, against = wording.count((~is_masked).sum(), "setting"), keys["against"].unique()

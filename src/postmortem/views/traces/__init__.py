@@ -1,0 +1,1 @@
+"""What traces show: a bad one beside a typical one, and where their time goes."""
