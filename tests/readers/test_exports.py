@@ -156,3 +156,16 @@ def test_a_table_of_requests_may_have_a_column_that_sounds_like_a_count(column, 
     row = ["2026-03-04T09:15:07Z", "GET", "/cart", "500", "1"]
     case = pm.load(write(table(f"@timestamp,method,path,status,{column}", [row])))
     assert list(case.requests["status"]) == [500]
+
+
+def test_labels_may_follow_their_lines(write):
+    answer = json.loads(exporting.loki_answer(LINES))
+    answer["data"]["result"] = [dict(reversed(each.items())) for each in answer["data"]["result"]]
+    assert set(pm.load(write(json.dumps(answer))).logs["service"]) == {"shop", "edge", "cron"}
+
+
+@pytest.mark.parametrize("saved", [str.upper, lambda text: text.replace(",", ", ")])
+def test_a_header_in_another_case_or_with_spaces_still_names_the_service(saved, write):
+    header, rest = exporting.google_csv(lines((0, "cron", "done"))).split("\n", 1)
+    text = f"{saved(header)}\n{rest if saved is str.upper else saved(rest)}"
+    assert pm.load(write(text)).logs[["service", "message"]].values.tolist() == [["cron", "done"]]

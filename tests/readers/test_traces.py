@@ -169,3 +169,9 @@ def test_a_server_whose_clock_is_ahead_still_lies_within_its_call(write):
     late = Span("stock", "late", 0.17, 0.05)
     root = Span("shop", "call", 0.015, 0.06, [late], "client")
     assert self_ms(pm.read_traces(write(tracing.otlp(tracing.trace(root)))))["call"] == 10
+
+
+def test_jaegers_keys_may_come_in_any_order(write):
+    answer = json.loads(tracing.jaeger(tracing.trace(Span("shop", "GET /", 0, 0.1))))
+    text = json.dumps({"errors": None} | answer)
+    assert list(pm.read_traces(write(text))["service"]) == ["shop"]

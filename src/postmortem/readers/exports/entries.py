@@ -110,7 +110,7 @@ def _unpacked(labels: str) -> Record:
 
 @lru_cache(maxsize=2**10)
 def _named(service: str, instance: str, log: str) -> Writer:
-    service, instance, log = (each.strip('"')[-300:] for each in (service, instance, log))
+    service, instance, log = (each.strip('" ')[-300:] for each in (service, instance, log))
     implied = _implied(log, _PATHS) | _implied(instance, _STREAMS)
     service = "" if service.startswith("unknown_service") else service
     # Where the path is a container's, `host` is only its node.

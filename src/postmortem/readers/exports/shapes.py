@@ -38,7 +38,9 @@ def of_csv(lines: Lines, is_header: Callable[[list[str]], bool], damaged: Damage
     top, separator, header = next((each for each in splits if is_header(each[2])), (0, ",", []))
     if not header:
         return
-    rows = csv.reader((f"{text}\n" for _, text in numbered), delimiter=separator, strict=True)
+    is_spaced = all(name.startswith(" ") for name in header[1:])
+    texts = (f"{text}\n" for _, text in numbered)
+    rows = csv.reader(texts, delimiter=separator, strict=True, skipinitialspace=is_spaced)
     while True:
         number = top + rows.line_num + 1
         try:
@@ -131,15 +133,23 @@ class _Walk:
         elif not path:
             yield from self._record(shared)
         elif self._takes("{"):
-            while not self._takes("}"):
-                if (key := self._value()) == path[0]:
-                    yield from self.records(path[1:], shared)
-                elif key == self.beside:
-                    shared = flat(self._value(), f"{key}.")
-                else:
-                    self._value()
+            yield from self._members(path, shared)
         else:
             self._value()
+
+    def _members(self, path: Sequence[str], shared: Record) -> Iterator[tuple[int, Record]]:
+        """Records that come before the labels beside them wait for those."""
+        waiting = []
+        while not self._takes("}"):
+            if (key := self._value()) == self.beside:
+                shared = flat(self._value(), f"{key}.")
+            elif key != path[0]:
+                self._value()
+            elif self.beside and not shared and not path[1:]:
+                waiting += list(self.records((), {}))
+            else:
+                yield from self.records(path[1:], shared)
+        yield from ((start, shared | record) for start, record in waiting)
 
     def _record(self, shared: Record) -> Iterator[tuple[int, Record]]:
         start = _past_gap(self.text, self.position)

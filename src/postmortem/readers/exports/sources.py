@@ -101,7 +101,7 @@ def _numbered(text: str) -> Iterator[tuple[int, str]]:
 
 @lru_cache(maxsize=2**12)
 def _named(prefix: str, key: str) -> str:
-    return re.sub(f"^(?:{prefix})", "", key.strip())
+    return re.sub(f"(?i)^(?:{prefix})", "", key.strip())
 
 
 def exports_of(file: File, sources: Iterable[Source]) -> Iterator[Export]:

@@ -10,7 +10,9 @@ from postmortem.readers.traces import documents, spans
 from postmortem.readers.traces.documents import Part
 from postmortem.readers.traces.spans import Attributes
 
-_OPENS = re.compile(r'[\[\s]*\{\s*"(?:data|traceID|spans|processes)"')
+_OPENS = re.compile(
+    r'[\[\s]*\{\s*"(?:data|total|limit|offset|errors|traceID|spans|processes|warnings)"'
+)
 _MARKS = ('"spans"', '"spanID"', '"operationName"')
 _TAGS = pl.List(pl.Struct({"key": pl.String, "value": pl.String}))
 _TEXTS = "traceID spanID parentSpanID operationName startTime duration processID".split()
