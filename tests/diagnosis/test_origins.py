@@ -133,7 +133,7 @@ def test_the_peer_of_a_servers_series_is_its_caller(loaded):
 
 def crash_loop(lives, grows):
     """ledger starts anew so many times, and the calls to it begin to fail."""
-    age = np.arange(SIZE) % (SIZE // lives)
+    age = np.arange(SIZE) % -(-SIZE // lives)
     failed = step(0, 90).cumsum()
     return [
         series("process_start_time_seconds", "ledger", START + STEP_S * (np.arange(SIZE) - age)),
@@ -148,8 +148,11 @@ def test_a_callee_that_keeps_restarting_is_at_fault(grows, kind, loaded):
     assert (cause.service, cause.kind) == ("ledger", kind)
 
 
-def test_one_restart_is_a_deploy(loaded):
-    found = pm.diagnose(loaded(*crash_loop(2, 2e7), calls="")).findings
+@pytest.mark.parametrize(("lives", "what"), [(3, "process"), (5, "backup_last")])
+def test_a_deploy_with_its_rollback_and_a_jobs_runs_are_no_loop(lives, what, loaded):
+    started, *others = crash_loop(lives, 2e7)
+    started["metric"]["__name__"] = f"{what}_start_time_seconds"
+    found = pm.diagnose(loaded(started, *others, calls="")).findings
     assert not [each for each in found if "restart" in each.title]
 
 
@@ -166,3 +169,12 @@ def test_the_panels_are_of_series_that_moved(loaded):
     flat = [series("app_build_info", name, step(1, 1)) for name in SERVICES]
     chart, *_ = views.metric_series(loaded(*flat, *latencies(front=1, search=1))).parts()
     assert "4 of 8 metrics" in chart.text()
+
+
+def test_a_dead_replica_is_not_blamed_on_the_load_of_the_one_that_is_left(loaded):
+    result = [
+        series("errors_total", "front", step(0, 90).cumsum()),
+        series("up", "orders", step(1, 0), instance="orders-0"),
+        series("cpu_seconds_total", "orders", step(9, 29).cumsum(), instance="orders-1"),
+    ]
+    assert pm.diagnose(loaded(*result)).cause.title.startswith("orders-0 went down")

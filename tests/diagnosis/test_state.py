@@ -289,8 +289,13 @@ class TestSettings:
         }
         assert diagnose(files).from_check("Different settings")
 
-    def test_an_earlier_copy_stands_in_for_a_baseline(self, diagnose):
-        files = {"api/env-before": environment(), "api/env-after": environment(THEME="neon")}
+    def test_files_that_are_named_by_their_ports_are_no_versions_of_each_other(self, diagnose):
+        files = {"api/env-6379": environment(), "api/env-6380": environment(THEME="neon")}
+        assert not diagnose(files).from_check("Different settings")
+
+    @pytest.mark.parametrize(("old", "new"), [("env-before", "env-after"), ("env.20260301", "env")])
+    def test_an_earlier_copy_stands_in_for_a_baseline(self, old, new, diagnose):
+        files = {f"api/{old}": environment(), f"api/{new}": environment(THEME="neon")}
         title = diagnose(files).from_check("Different settings")[0].title
         assert title == "THEME is neon on api, against dark in an earlier copy"
 
@@ -312,8 +317,8 @@ def test_a_refusal_that_names_nobody_is_of_the_server_whose_capture_was_refused(
     assert diagnose(files | capture).cause.title.startswith("redis is down")
 
 
-def test_fewer_misses_than_slow_requests_do_not_explain_them(diagnose):
-    found = diagnose(shop(SLOW) | state.lookups(hits=10, misses=60))
+def test_far_fewer_misses_than_slow_requests_do_not_explain_them(diagnose):
+    found = diagnose(shop(harmed(CALM, took_s=3)) | state.lookups(hits=10, misses=60))
     assert not found.from_check("A cache that misses")
 
 

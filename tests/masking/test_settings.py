@@ -48,6 +48,7 @@ def test_no_row_or_quote_holds_it(name, text, write):
     [
         "shop:1.9@sha256:4c01db0b339c67b2525d8ad1",
         "4c01db0b339c67b2525d8ad1d7886598dbe2b95a",
+        "1@kafka-1:9093,2@kafka-2:9094",
         "PBKDF2WithHmacSHA256",
         "org.example.Log4j2Slf4j2LoggerFactory",
     ],
@@ -83,6 +84,7 @@ data:
     [
         ("shop/env", "HOME=/srv\nDB_PASSWORD=marzipan7\n"),
         ("shop/env", "HOME=/srv\nDATABASE_URL=postgres://shop:marzipan7@db/shop\n"),
+        ("shop/env", "HOME=/srv\nDATABASE_URL=postgres://shop:m%61rzipan7@db/shop\n"),
         ("db/settings", "name,setting\nwork_mem,4\nshop.password,marzipan7\n"),
         ("secret.yaml", SECRET_OBJECT),
     ],
@@ -99,9 +101,20 @@ def test_a_secret_of_the_settings_is_hidden_where_it_is_printed_bare(name, setti
     assert all("***" in text and "marzipan7" not in text for text in shown)
 
 
-@pytest.mark.parametrize("setting", ["DB_PASSWORD=postgres", "DB_SECRET=orders-db-2"])
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "DB_PASSWORD=postgres",
+        "DB_SECRET=orders-db-2",
+        "DB_PASSWORD=orders-db-2",
+        "DB_PASSWORD=[FILTERED]",
+        "DB_PASSWORD=not set",
+        "UWSGI_PASS=shop-api:3031",
+        "DATABASE_URL=postgres://inventory-service:inventory-service@db/shop",
+    ],
+)
 def test_a_word_or_a_name_that_a_setting_hides_stays_in_logs(setting, folder):
-    said = "postgres has no orders-db-2"
+    said = "postgres has no orders-db-2: [FILTERED] is not set on inventory-service, shop-api:3031"
     log = writing.log(writing.failures(30, 60, said))
     evidence = pm.load(folder({"env": f"HOME=/srv\n{setting}\n", "shop.log": log}))
     assert set(evidence.logs["message"]) == {said}

@@ -363,3 +363,8 @@ def test_a_very_long_table_reads_as_a_short_one_does(quote, write, monkeypatch):
     monkeypatch.setattr("postmortem.readers.metrics.rows._CELLS_AT_ONCE", 8)
     assert pm.read_metrics(path).equals(short)
     assert list(short.iloc[-1][["metric", "value", "line"]]) == ["cpu stock", 12, 21]
+
+
+def test_a_query_that_gave_nothing_leaves_the_one_beside_it(write):
+    rows = "".join(f"2026-03-04 09:15:0{at},{at},,\n" for at in range(5))
+    assert list(pm.read_metrics(write(f"Time,p95,Time,5xx\n{rows}"))["value"]) == [0, 1, 2, 3, 4]

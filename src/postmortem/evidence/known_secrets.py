@@ -13,7 +13,9 @@ from postmortem.readers.files import File
 
 def share(readings: Sequence[Reading]) -> None:
     """Files that were read before it was known, and hold it, are left to be read again."""
-    secrets = sorted(set().union(*(each.file.configured for each in readings)))
+    names = " ".join(each.file.name for each in readings)  # a service's may be its password too
+    configured = set[str]().union(*(each.file.configured for each in readings))
+    secrets = [each for each in configured if each not in names]
     if not (patterns := known.patterns(secrets)):
         return
     for reading in readings:
@@ -27,7 +29,9 @@ def share(readings: Sequence[Reading]) -> None:
 
 
 def _holds(file: File, secrets: list[str]) -> bool:
-    pieces = (piece.decode(file.encoding or "utf-8", "replace") for piece in file.pieces())
+    if not file.encoding:  # a heap dump does, but its strings are never read
+        return False
+    pieces = (piece.decode(file.encoding, "replace") for piece in file.pieces())
     # A secret may lie across two pieces.
     texts = (pl.Series([a[-known.LONGEST :] + b]) for a, b in pairwise(chain([""], pieces)))
     return any(text.str.contains_any(secrets).item() for text in texts)

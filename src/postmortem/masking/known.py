@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from urllib.parse import unquote
 
 import polars as pl
 
@@ -9,8 +10,10 @@ from postmortem.masking.names import PASSWORD
 from postmortem.masking.syntax import MASK, OPAQUE
 
 _NAMES_A_PASSWORD = re.compile(rf"(?i)(?:{PASSWORD}|^pass)$")
-_ISSUED = re.compile(OPAQUE)
-_WORDS = re.compile(r"[A-Za-z_.-]+")
+_ISSUED = re.compile(rf"{OPAQUE}|[0-9A-Fa-f]{{20}}")
+_WORDS = re.compile(r"[A-Za-z_. -]+(?:[_-]\d{1,2})?")
+# What stands for a value, and an address or a path.
+_NO_SECRET = re.compile(r"\$?[<{(\[].*[>})\]]|\$[A-Z_]+|[\w.-]+:(?:\d+|/.*)|/[a-z]+/.*")
 _SHORTEST, LONGEST = 6, 200  # characters; longer ones are keys and files, with shapes of their own
 _SHORTEST_IN_WORDS = 14  # `postgres` and `elasticsearch` are passwords too, and must stay in logs
 _IN_A_PATTERN = 200  # secrets, so that it stays within the matcher's limit of size
@@ -21,10 +24,14 @@ def hidden_in(key: str, value: str, shown: str) -> Iterator[str]:
     for part in _taken(value, shown):
         # The part of a URL that is hidden is a password, whatever the key.
         is_chosen = part != value or _NAMES_A_PASSWORD.search(key)
-        shortest = _SHORTEST_IN_WORDS if _WORDS.fullmatch(part) else _SHORTEST
         is_telling = (is_chosen and re.search("[A-Za-z]", part)) or _ISSUED.search(part)
-        if is_telling and shortest <= len(part) <= LONGEST and not part.startswith(("$", "<")):
-            yield part
+        if is_telling and _is_distinct(part) and part not in shown:
+            yield from filter(_is_distinct, {part, unquote(part)})
+
+
+def _is_distinct(text: str) -> bool:
+    shortest = _SHORTEST_IN_WORDS if _WORDS.fullmatch(text) else _SHORTEST
+    return shortest <= len(text) <= LONGEST and not _NO_SECRET.fullmatch(text)
 
 
 def _taken(value: str, shown: str) -> Iterator[str]:

@@ -52,7 +52,7 @@ NO_SECRET = either(
         public pub host group message record lock dedup unique business correlation map redis"""
     )
     + "[_.-]?key",
-    r"(?:proxy|cgi|grpc|first|second|render)[_.-]?pass",
+    r"(?:proxy|cgi|wsgi|memcached|grpc|first|second|render)[_.-]?pass",
     r"(?:unexpected|unrecognized|unknown|near) token",
 )
 

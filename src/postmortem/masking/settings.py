@@ -4,8 +4,8 @@ import re
 
 from postmortem.masking.syntax import MASK
 
-# `user:password@host` with no scheme, which is not an image's `name:tag@sha256:`.
-_LOGIN = re.compile(r"^([\w.@*-]++:)[^\s/]+(?=@(?!sha\d))")
+# `user:password@host` with no scheme. Not an image's `name:tag@sha256:`, nor `1@host:9093,2@host`.
+_LOGIN = re.compile(r"^([\w.@*-]++:)(?!\d+,)[^\s/]+(?=@(?!sha\d))")
 _BASE64 = re.compile(r"(?<![\w+/.-])[A-Za-z0-9+/]{22,}+={1,2}(?![\w=])")
 # Not after the dot of a package or the sign of a JVM's option.
 _RUN = re.compile(r"(?<![A-Za-z0-9.+])[A-Za-z0-9]{16,}")

@@ -18,7 +18,7 @@ Pairs = tuple[tuple[str, str], ...]
 _BETWEEN = "\x1f"
 _ROWS_AT_ONCE = 50_000
 _SHORTEST_REPEATED = 8  # characters, with its quotes; a shorter one is found by chance
-_STATEMENT = r"(?i)statement|query|command"
+_STATEMENT = r"(?i)statement|query|command|cmd"
 _LOGIN = r"(?im)((?:^|; ?)(?:hello \d )?auth )\S+(?: \S+)?"  # one of a pipeline, too
 _RANDOM = r"[A-Za-z0-9]{16}"
 

@@ -86,7 +86,5 @@ def _panel(series: Series, samples: pd.DataFrame) -> Panel:
     points = metrics.thinned(metrics.samples_of(series, samples))
     names = series.place[1], series.title(series.description)
     if series.states_its_service:
-        is_plain = series.service in series.instance
-        whose = series.instance if is_plain else f"{series.service} ({series.instance})"
-        names = whose, series.title(series.brief)
+        names = series.whose, series.title(series.brief)
     return ": ".join(filter(None, names)), [charts.lone_line(points["time"], points["value"])]

@@ -6,13 +6,17 @@ from itertools import pairwise
 
 import numpy as np
 
+from postmortem.analysis.metrics.meanings import Measure
 from postmortem.analysis.metrics.series import Series
 from postmortem.analysis.series import Values
 
 GROWTH = 1.5  # times what it used as it started
 FEWEST_SAMPLES = 3  # of one life, to show that it grew throughout
+LOOP_S = 600  # between restarts; Kubernetes backs off for half as long at most
+NEAR_STEPS = 3
 
-_START_TIME = re.compile(r"(?i)start.?time")
+_MOST_COMPARED = 100
+_START_TIME = re.compile(r"(?i)(?:process|container|pod|jvm).start.?time")
 _UPTIME = re.compile(r"(?i)uptime.(?:seconds|ms|milli)|process.uptime")
 _MEMORY = re.compile(r"(?i)resident|rss|working.?set|memory.us(?:age|ed)")
 
@@ -27,6 +31,19 @@ def restarts(series: Series) -> Values:
     if _START_TIME.search(series.name) and (np.diff(values) >= -1).all():
         return np.flatnonzero(np.diff(values) > 1) + 1
     return np.empty(0, int)
+
+
+def are_felt(series: Series, at: Values, among: Sequence[Series]) -> bool:
+    """They follow each other closely, or most of some series' failures come with them."""
+
+    def near(seconds: Values) -> Values:
+        apart = np.abs(seconds[:, None] - series.seconds[at][:_MOST_COMPARED])
+        return np.asarray(apart.min(axis=1) <= NEAR_STEPS * series.step_s)
+
+    failures = (each for each in among if each.measure is Measure.ERRORS and each.sizes.any())
+    is_a_loop = np.median(np.diff(series.seconds[at])) <= LOOP_S
+    shares = (each.sizes[near(each.seconds)].sum() / each.sizes.sum() for each in failures)
+    return bool(is_a_loop or any(share > 1 / 2 for share in shares))
 
 
 def memory_of(series: Series, among: Sequence[Series]) -> Series | None:

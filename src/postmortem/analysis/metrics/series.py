@@ -56,6 +56,12 @@ class Series:
         return self.service in dict(self.labels).values()
 
     @property
+    def whose(self) -> str:
+        """Its instance, which may be a bare address."""
+        is_plain = self.service in self.instance
+        return self.instance if is_plain else f"{self.service} ({self.instance})"
+
+    @property
     def is_of_a_histogram(self) -> bool:
         return self.form not in ("", "rate")
 

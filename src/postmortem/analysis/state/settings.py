@@ -23,7 +23,8 @@ _ADDRESS = re.compile(
     rf"(?i)(?:^|[._])(?:listen|bind)$|^port$"
     rf"|(?:{_OWN}|(?:listen|bind|https?|grpc|server|admin|debug|pprof|metrics|health)_)addr$"
 )
-_DATED = re.compile(r"[-_.]*(?:\d[\d_:T-]{3,}|before|after|baseline|incident)")
+_DATED = re.compile(r"[-_.]*(?:\d[\d_:T-]{5,}|before|after|baseline|incident)")
+_NUMBERED = re.compile(r"[-_.]*\d{4,}")  # by a day or a time, or else by a port
 
 Settings = Mapping[str, Any]  # each key's row
 Copies = Mapping[str, Settings]  # of one file, by instance
@@ -67,12 +68,15 @@ def _copies(config: pd.DataFrame) -> dict[tuple[str, str], Versions]:
         name = PurePosixPath(file).name.removesuffix(".gz").replace(instance.rpartition("/")[2], "")
         version = found[service, _DATED.sub("", name)][instance].setdefault(name, {})
         version |= {row.key: row for row in rows.itertuples()}
-    return dict(found)
+    bare = {(service, name): (service, _NUMBERED.sub("", name)) for service, name in found}
+    alike = Counter(bare.values())
+    return {bare[key] if alike[bare[key]] == 1 else key: each for key, each in found.items()}
 
 
 def _at(versions: Versions, place: int) -> Copies:
-    def in_time(name: str) -> tuple[bool, str]:
-        return not re.search("before|baseline", name), name
+    def in_time(name: str) -> tuple[bool, bool, str]:
+        """One with no date is the live file, and the others are its backups."""
+        return not re.search("before|baseline", name), not _DATED.search(name), name
 
     return {instance: own[sorted(own, key=in_time)[place]] for instance, own in versions.items()}
 

@@ -102,7 +102,7 @@ def _times_once(stamps: pl.Series, file: File) -> pl.Series:
     if file.options.tz and zones.is_region(file.options.tz):
         return _times(stamps, file)
     distinct = stamps.unique(maintain_order=True)
-    return stamps.replace_strict(distinct, _times(distinct, file), return_dtype=TIME)
+    return stamps.replace_strict(distinct, _times(distinct, file), return_dtype=TIME).cast(TIME)
 
 
 def _times(stamps: pl.Series, file: File) -> pl.Series:

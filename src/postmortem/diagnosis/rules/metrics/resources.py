@@ -32,8 +32,10 @@ def strained(case: Case, system: System, survey: Survey, origin: Rise) -> Iterat
         return sorted(found, key=attrgetter("score"), reverse=True)
 
     loads = list(filter(_is_high, clear(Sign.LOADED)))
-    for rise in () if loads else clear(Sign.DOWN):  # one that is swamped misses scrapes too
-        if rise.level >= MOSTLY and origin.signal.sign is not Sign.SLOW:
+    swamped = {each.signal.series.instance for each in loads}  # and so miss scrapes too
+    for rise in clear(Sign.DOWN):
+        is_down = rise.level >= MOSTLY and rise.signal.series.instance not in swamped
+        if is_down and origin.signal.sign is not Sign.SLOW:
             yield _down(case, rise)
     for rise in clear(Sign.MISSING):
         if rise.level >= MISSING and rise.ratio >= SHIFT_RATIO:
@@ -59,7 +61,7 @@ def _is_high(rise: Rise) -> bool:
 
 def _down(case: Case, rise: Rise) -> Observation:
     series = rise.signal.series
-    title = f"{series.service} went down or stopped answering: its metric “{series.name}” fell to 0"
+    title = f"{series.whose} went down or stopped answering: its metric “{series.name}” fell to 0"
     return replace(
         telling.observation(case, "unreachable", rise, title),
         subject=series.service,

@@ -19,18 +19,18 @@ OUTGROWN = 2  # lives
 
 def observed(case: Case, survey: Survey, origins: Collection[str]) -> Iterator[Observation]:
     """One for each service. Where the trouble began in another, it is context."""
-    found = {}
+    found: dict[str, Observation] = {}
     for series in survey.series:
-        if len(now := restarts.restarts(series)) >= OUTGROWN and series.service not in found:
+        if len(now := restarts.restarts(series)) >= LOOP and series.service not in found:
             usual = survey.usual(series)
             is_new = not usual or len(now) > 2 * len(restarts.restarts(usual))
-            if is_new and (loop := _looping(case, survey, series, now)):
-                found[series.service] = loop
+            if is_new and restarts.are_felt(series, now, survey.series):
+                found[series.service] = _looping(case, survey, series, now)
     for service, loop in found.items():
         yield replace(loop, kind="note") if origins and service not in origins else loop
 
 
-def _looping(case: Case, survey: Survey, series: Series, at: Values) -> Observation | None:
+def _looping(case: Case, survey: Survey, series: Series, at: Values) -> Observation:
     row, service = case.incident.metrics.iloc[series.rows[at[0]]], series.service
     loop = Observation(
         kind="unreachable",
@@ -46,7 +46,7 @@ def _looping(case: Case, survey: Survey, series: Series, at: Values) -> Observat
     memory = restarts.memory_of(series, survey.series)
     lives = list(restarts.outgrown(memory, series.seconds[at])) if memory else []
     if len(lives) < OUTGROWN:
-        return loop if len(at) >= LOOP else None
+        return loop
     life = max(lives, key=lambda each: each.values[-1])
     peak = case.incident.metrics.iloc[life.rows[-1]]
     spell = wording.size if "bytes" in life.name else wording.number

@@ -32,9 +32,8 @@ def cache_misses(case: Case) -> Outcome:
     pairs = [(_since(now[key], before[key]), before[key]) for key in now if key in before]
     if not pairs:
         return Unchecked("the cache's hits and misses from a good day, under baseline/" * bool(now))
-    # Each request that they slowed had a miss of its own.
-    impact = case.harm.impact()
-    fewest = max(FEWEST_MISSES, (impact and impact.slow) or 0)
+    # Some requests only queue behind others' misses, but far fewer misses explain nothing.
+    fewest = max(FEWEST_MISSES, sum(each.episode.harmed for each in case.harm.felt) / 2)
     found = [
         _missing(case, lately, usual)
         for lately, usual in pairs
