@@ -301,7 +301,7 @@ def test_a_file_names_the_series_that_do_not_name_themselves(diagnosed):
     }
     assert sorted(titles(diagnosed(files))) == [
         "Error rate web-1 rose from 1 to 50",
-        'p95{pod="a"} rose from 0.1 to 3',
+        "p95 rose from 0.1 to 3 in a",
     ]
 
 

@@ -150,7 +150,7 @@ def test_a_callee_that_keeps_restarting_is_at_fault(grows, kind, loaded):
 
 @pytest.mark.parametrize(("lives", "what"), [(3, "process"), (5, "backup_last")])
 def test_a_deploy_with_its_rollback_and_a_jobs_runs_are_no_loop(lives, what, loaded):
-    started, *others = crash_loop(lives, 2e7)
+    started, *others = crash_loop(lives, 0)
     started["metric"]["__name__"] = f"{what}_start_time_seconds"
     found = pm.diagnose(loaded(started, *others, calls="")).findings
     assert not [each for each in found if "restart" in each.title]
@@ -178,3 +178,14 @@ def test_a_dead_replica_is_not_blamed_on_the_load_of_the_one_that_is_left(loaded
         series("cpu_seconds_total", "orders", step(9, 29).cumsum(), instance="orders-1"),
     ]
     assert pm.diagnose(loaded(*result)).cause.title.startswith("orders-0 went down")
+
+
+@pytest.mark.parametrize(("queued", "service"), [(80, "mailer"), (1, None)])
+def test_a_worker_that_nobody_waits_for_is_named_if_two_measures_agree(queued, service, folder):
+    def recorded(took, depth):
+        worker = [series("job_duration_seconds", "mailer", step(took, took))]
+        return answer(*latencies(), *worker, series("queue_depth", "mailer", step(depth, depth)))
+
+    files = {"baseline/m.json": recorded(0.05, 1), "incident/m.json": recorded(1, queued)}
+    cause = pm.diagnose(pm.load(folder(files | {"incident.toml": CALLS}))).cause
+    assert (cause and cause.service) == service

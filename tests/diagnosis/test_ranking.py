@@ -29,8 +29,8 @@ EXPLANATIONS = tiers("""
     queued-work > small-heap > out-of-memory > skew > spark-settings
     rejected-by-setting > limit-reached > busy-pool > spinning-thread
     failed-stage > stage-trouble > waiting-workers > gc-pressure > less-capacity
-    pool-wait > lock-profile > sockets > cache-misses repeated-calls > slow-dependency
-    lock-queue hot-path > saturated > host > large-collection > slow-operation
+    pool-wait > lock-profile > sockets > cache-misses repeated-calls commoner-calls
+    slow-dependency > lock-queue hot-path > saturated > host > large-collection > slow-operation
     open-transactions > lone-wait
     crash own-words cluster-degraded failing-dependency unreachable timeout bad-answer \
         killed-worker failing-span missing-step

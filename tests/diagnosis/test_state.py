@@ -1,12 +1,14 @@
 """Causes that show in a system's state, and the states that only look like them."""
 
+import re
+
 import pytest
 
 import postmortem as pm
 from tests import state
 from tests.diagnosis.cases import BUG, CALM, FAILING, NO_SPACE, SLOW, TIMED_OUT, errors, payments
 from tests.state import IMPORT, Session, activity, environment, left_open, slowlog, totals, waiters
-from tests.writing import access, chatter, harmed, log, postgres, shop, under
+from tests.writing import access, chatter, harmed, log, postgres, shop, under, visits
 
 
 class TestSessions:
@@ -282,6 +284,23 @@ class TestSettings:
         }
         assert causes(files) == ["change:api:BANK_TIMEOUT"]
 
+    @pytest.mark.parametrize(("cut_s", "value", "count"), [(0.021, "20", 1), (20, "20s", 0)])
+    def test_a_timeout_is_at_fault_if_it_cuts_usual_answers(self, cut_s, value, count, causes):
+        files = shop(harmed(CALM, "/pay", status=504, took_s=cut_s)) | {
+            "baseline/nginx/nginx.env": environment(),
+            "nginx/nginx.env": environment(READ_TIMEOUT=value),
+        }
+        assert causes(files) == ["change:nginx:READ_TIMEOUT"] * count
+
+    def test_secrets_are_compared_without_being_shown(self, diagnose):
+        files = shop(FAILING, *errors("Cookie rejected: bad signature")) | {
+            "baseline/api/api.env": environment(SIGNING_SECRET="marzipan", DB_PASSWORD="nougat"),
+            "api/api.env": environment(SIGNING_SECRET="liquorice", DB_PASSWORD="nougat"),
+        }
+        found = diagnose(files)
+        assert found.cause.title.startswith("SIGNING_SECRET is *** (secret 2) on api, against ***")
+        assert not re.search("marzipan|liquorice|DB_PASSWORD", found.to_json())
+
     def test_files_that_are_named_by_their_dates_are_compared(self, diagnose):
         files = {
             "baseline/api/api-0303.env": environment(),
@@ -339,3 +358,22 @@ def test_a_stores_steady_errors_are_no_harm_while_users_are_well(diagnose):
     said = [(at, "ERROR", "duplicate key value violates unique constraint") for at in range(60)]
     files = {"postgres/postgresql.log": log(said), "incident.toml": 'calls.api = ["postgres"]'}
     assert diagnose(shop(CALM) | files).verdict == "healthy"
+
+
+def test_a_slow_read_is_not_hidden_by_the_writes_to_its_route(diagnose):
+    def logged(read_s):
+        reads, writes = (visits(route="/orders", took_s=took) for took in (read_s, 0.08))
+        return access(reads[::2]) + access(writes).replace('"GET ', '"POST ')
+
+    files = {"baseline/nginx/access.log": logged(0.002), "nginx/access.log": logged(0.15)}
+    assert diagnose(files).impact.slow == 240
+
+
+def test_a_folder_of_settings_is_no_service(judge):
+    files = {
+        "logs/web1.log": chatter(),
+        "logs/orders1.log": chatter((1, "INFO", "Ready")),
+        "conf/web1.env": environment(),
+        "conf/redis.conf": "maxmemory 1gb\nmaxclients 9\nappendonly no\n",
+    }
+    assert set(judge(files).evidence.config["service"]) == {"web", "redis"}

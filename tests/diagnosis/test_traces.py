@@ -1,5 +1,7 @@
 """Which service the traces point at, and how that is weighed against what services say."""
 
+import pytest
+
 from tests import tracing
 from tests.diagnosis import traced
 from tests.diagnosis.traced import NEW_ERRORS, ONSET, PAIRS, TIMES, errors, serve, shop
@@ -119,12 +121,14 @@ def test_a_workers_own_rounds_are_no_requests(judge):
     assert "worker" not in set(judge(files).evidence.requests["service"])
 
 
-def test_a_caller_that_gives_up_sooner_than_its_callee_ever_answered_is_at_fault(diagnose):
+@pytest.mark.parametrize("slow_every", [0.5, 1.5])
+def test_a_caller_that_gives_up_sooner_than_its_callee_answered_is_at_fault(slow_every, diagnose):
     def visit(at):
-        answer, is_cut = tracing.Span("bank", "POST /pay", 0.002, 0.2), at >= ONSET
+        took = 0.03 if at % slow_every else 0.2
+        answer, is_cut = tracing.Span("bank", "POST /pay", 0.002, took), at >= ONSET and took > 0.05
         error = "ReadTimeout: timed out" * is_cut
         asks = tracing.Span(
-            "web", "POST", 0, 0.05 if is_cut else 0.204, [answer], "client", {}, error
+            "web", "POST", 0, 0.05 if is_cut else took + 0.004, [answer], "client", {}, error
         )
         return tracing.Span("web", "POST /buy", 0, asks.duration + 0.002, [asks], error=error)
 
@@ -187,3 +191,7 @@ def test_a_root_with_a_method_and_no_kind_is_a_request(judge):
 
     asked = judge({"traces.jsonl": otlp(traces(visit, TIMES))}).evidence.requests
     assert asked["service"].value_counts().to_dict() == {"web": 120, "stock": 120}
+
+
+def test_a_callee_that_is_asked_as_often_as_ever_is_slow_by_itself(diagnose):
+    assert diagnose(traced.cached(lambda at, is_late: True)).cause.service == "price"

@@ -60,6 +60,18 @@ def errors(service, message, times):
     return {f"{service}.log": log([*calm, *((at, "ERROR", message) for at in times)])}
 
 
+def cached(misses, late_s=0.6):
+    """cart asks price only on a miss, and from the onset price takes `late_s`."""
+
+    def visit(at):
+        is_late = at >= ONSET
+        asks = call("cart", serve("price", "GET /price", own=late_s if is_late else 0.001))
+        cart = serve("cart", "GET /items", [asks] * misses(at, is_late))
+        return serve("web", "GET /cart", [call("web", cart)])
+
+    return {"traces.jsonl": otlp(traces(visit, TIMES))}
+
+
 NEW_ERRORS = errors("cart", "No quantity in the answer", TIMES[2 * ONSET :])
 
 PAIRS = {
@@ -74,6 +86,12 @@ PAIRS = {
         "repeated-calls:stock:SELECT-qty-FROM-stock-WHERE-id",
         shop(queries=20),
         shop(lambda at: at % 2 == 0, queries=20),
+    ),
+    "A call that more requests make": (
+        "cause",
+        "commoner-calls:cart:calls-to-price",
+        cached(lambda at, is_late: is_late or at % 5 == 0),
+        cached(lambda at, is_late: is_late or at % 5 == 0, late_s=0.001),
     ),
     "The deepest failing span": (
         "cause",

@@ -33,6 +33,10 @@ def restarts(series: Series) -> Values:
     return np.empty(0, int)
 
 
+def are_close(series: Series, at: Values) -> bool:
+    return bool(np.median(np.diff(series.seconds[at])) <= LOOP_S)
+
+
 def are_felt(series: Series, at: Values, among: Sequence[Series]) -> bool:
     """They follow each other closely, or most of some series' failures come with them."""
 
@@ -41,9 +45,8 @@ def are_felt(series: Series, at: Values, among: Sequence[Series]) -> bool:
         return np.asarray(apart.min(axis=1) <= NEAR_STEPS * series.step_s)
 
     failures = (each for each in among if each.measure is Measure.ERRORS and each.sizes.any())
-    is_a_loop = np.median(np.diff(series.seconds[at])) <= LOOP_S
     shares = (each.sizes[near(each.seconds)].sum() / each.sizes.sum() for each in failures)
-    return bool(is_a_loop or any(share > 1 / 2 for share in shares))
+    return are_close(series, at) or any(share > 1 / 2 for share in shares)
 
 
 def memory_of(series: Series, among: Sequence[Series]) -> Series | None:

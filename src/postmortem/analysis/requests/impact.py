@@ -56,7 +56,13 @@ def usual_durations(requests: pd.DataFrame, baseline: pd.DataFrame) -> pd.Series
         medians.groupby("route").head(3).groupby("route").median(),
     )
     usual = _medians_by_slice(baseline).groupby("route").median().combine_first(calm)
-    return requests["route"].fillna("").map(usual).astype(float)
+    return operations(requests).map(usual).astype(float)
+
+
+def operations(requests: pd.DataFrame) -> pd.Series:
+    """Reading a route and writing to it take different times."""
+    method = requests["method"].fillna("").astype("str")
+    return (method + " " + requests["route"].fillna("").astype("str")).rename("route")
 
 
 def _medians_by_slice(requests: pd.DataFrame) -> pd.Series:
@@ -68,7 +74,7 @@ def _medians_by_slice(requests: pd.DataFrame) -> pd.Series:
         if len(timed)
         else timed["count"]
     )
-    keys = [timed["route"].fillna(""), part.rename("slice")]
+    keys = [operations(timed), part.rename("slice")]
     weights = timed["count"].groupby(keys)
     return (
         timed["duration_s"]

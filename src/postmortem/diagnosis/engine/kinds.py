@@ -72,6 +72,7 @@ _BEHIND_A_LOCK = ANYTHING | _LOCKED | _kinds("lock-convoy pool-leak expensive-st
 _MISSES = _DEMAND | _kinds("more-calls slow-dependency expensive-statement")
 _SLOW_CALLEE = SLOWNESS | {"retry-storm"}
 _REPEATING = SLOWNESS | _kinds("slow-operation slow-dependency")
+_SWAMPING = ANYTHING | _REPEATING | _kinds("saturated failing-span")
 _TRACED = _kinds("slow-operation repeated-calls failing-span")  # say more than an access log
 _SAID = _kinds("own-words crash unreachable")  # and a service's own words say more than a span
 _STUCK = _kinds("killed-worker")  # a queue is full because its workers are stuck
@@ -134,6 +135,7 @@ KINDS = {
     "lock-profile":          Kind(_SUSPECT,   Stage.BLOCKING,  37, DELAYS),
     "sockets":               Kind(_SUSPECT,   Stage.BACKLOG,   36, DELAYS),
     "repeated-calls":        Kind(_MECHANISM, Stage.WORK,      35, _REPEATING),
+    "commoner-calls":        Kind(_MECHANISM, Stage.WORK,      35, _SWAMPING),
     "cache-misses":          Kind(_MECHANISM, Stage.STATE,     35, _MISSES),
     "slow-dependency":       Kind(_MECHANISM, Stage.BLOCKING,  34, _SLOW_CALLEE, _TRACED),
     "lock-queue":            Kind(_MECHANISM, Stage.BLOCKING,  33, ANYTHING),

@@ -12,6 +12,7 @@ from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.engine.causes import Observations, Story
 from postmortem.diagnosis.engine.kinds import Standing
 from postmortem.diagnosis.observations import Observation
+from postmortem.masking import MASK
 
 MOST_SIGNS = 12  # of a fault, in which a change's names are looked for
 # A setting, a table, a flag or a port: a name that two lines do not share by chance.
@@ -22,6 +23,11 @@ _NAME = re.compile(
 _SETS_A_VALUE = re.compile(r"(?i)=|->|→|\b(?:set|changed|switched) to\b|abled\b|\b(?:on|off)$")
 _ADDRESSES = re.compile(r"(?<![\w.-])[\w.-]+:\d{2,5}\b|(?<=[/@])[a-z]\w*[.-][\w.-]+")
 _TELLING_VALUE = re.compile(r"[\w/:-]*[._/:-][\w./:-]{3,}")
+_NOT_ADMITTED = re.compile(
+    r"(?i)signature|decrypt|authenticat|unauthori|access denied|wrongpass|\b401\b"
+    r"|(?:password|token|cookie|credential|\bkey).{0,30}(?:invalid|reject|mismatch|incorrect)"
+    r"|(?:invalid|bad|wrong|incorrect).{0,20}(?:password|token|cookie|credential|\bkey)"
+)
 _PATHS = re.compile(r"/\S+")
 
 
@@ -119,6 +125,10 @@ def _tie_of_a_setting(change: Observation, sign: Observation) -> _Tie | None:
             return _Tie(Firmness.NAME, f"the error names its value, {part}")
     if change.service != sign.service:
         return None
+    if "timeout" in key.lower() and _lasts(value, cut_s := sign.figures.get("cut_after_s", 0)):
+        return _Tie(Firmness.NAME, f"requests are cut off after {wording.duration(cut_s)}")
+    if MASK in value and _NOT_ADMITTED.search(sign.quote):
+        return _Tie(Firmness.WORDS, "it is a secret, and the error is that one does not fit")
     if change.symbols & sign.symbols:
         return _Tie(Firmness.WORDS, f"only {change.instance} has it, and only it is harmed")
     is_shorter = "timeout" in words and change.figures.get("value", 0) < change.figures.get(
@@ -128,6 +138,14 @@ def _tie_of_a_setting(change: Observation, sign: Observation) -> _Tie | None:
         quoted = wording.listing(f"“{word}”" for word in words[:2])
         return _Tie(Firmness.WORDS, f"both mention {quoted}")
     return None
+
+
+def _lasts(value: str, seconds: float) -> bool:
+    """Whether a timeout is about that long. A bare number is in seconds or in milliseconds."""
+    if not (stated := re.fullmatch(r"(\d+(?:\.\d+)?) ?(ms|s)?", value)):
+        return False
+    units = {"ms": [1e-3], "s": [1.0], None: [1e-3, 1.0]}[stated[2]]
+    return any(0 < 0.8 * seconds <= float(stated[1]) * unit <= 1.1 * seconds for unit in units)
 
 
 def _indexed(change: str, tables: frozenset[str]) -> str:

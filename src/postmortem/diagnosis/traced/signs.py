@@ -13,6 +13,7 @@ from postmortem.analysis.traces.steps import Omission, Repeat
 from postmortem.evidence.model import Evidence
 
 MOST = 0.5
+_MANY = 0.1
 _TIMED_OUT = r"(?i)timed? ?out|deadline"
 _ANSWERED = r"\b(?:408|504)\b"
 # A store that says so is well, and was asked wrongly.
@@ -58,14 +59,14 @@ def placed(incident: Evidence, spans: pd.DataFrame, change: Change, is_harm: boo
 
 
 def gives_up_early(spans: pd.DataFrame, change: Change) -> bool:
-    """Its calls time out sooner than they used to be answered, so its timeout is what changed."""
+    """Its calls time out sooner than many used to be answered, so its timeout is what changed."""
     said = change.spans["error"].fillna("").str
     failed = change.spans[said.contains(_TIMED_OUT) & ~said.contains(_ANSWERED)]
     if not isinstance(change, Failure) or len(failed) <= MOST * len(change.spans):
         return False
     answered = spans[spans["operation"].isin(failed["operation"]) & ~spans["failed"]]
-    earlier = answered[answered["slot"] < failed["slot"].median()]
-    return bool(failed["duration_s"].median() < earlier["duration_s"].median())
+    earlier = answered[answered["slot"] < failed["slot"].quantile(_MANY)]
+    return bool(failed["duration_s"].median() < earlier["duration_s"].quantile(1 - _MANY))
 
 
 def with_shared_peers(signs: Sequence[Sign]) -> list[Sign]:

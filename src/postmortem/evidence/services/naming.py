@@ -25,6 +25,8 @@ _COPY = re.compile(
     rf"-[0-9a-z]{{0,4}}{_POD_HASH}{{2,10}}-[a-z0-9]{{5}}$|-[0-9a-f]{{8,10}}-[a-z0-9]{{5}}$"
     rf"|-{_POD_HASH}{{5}}$|(?:[-_.]|(?<=[A-Za-z]{{2}}))\d+$"
 )
+# These say what kind of files a folder holds, unless it holds a log.
+_OR_A_SERVICE = re.compile(r"(?i)profiles?|conf(?:igs?)?|cfg|etc|envs?|settings|status|state")
 _NO_NAME = frozenset("app main container server java python python3 node ruby sh bash".split())
 _QUERIED = ("store", "broker", "proxy")
 
@@ -71,8 +73,10 @@ def name_all(readings: Sequence[Reading]) -> None:
 def _is_a_visitor(reading: Reading, folders: Mapping[Folder, Sequence[Reading]]) -> bool:
     """A server's state is saved wherever its client was run, which may be another's folder."""
     product = reading.product
-    if not reading.state_of or reading.layout or not product or product.role not in _QUERIED:
+    if reading.layout or not product or product.role not in _QUERIED:
         return False
+    if not reading.state_of:
+        return "config" in reading.tables and reading.place.service == UNNAMED
     beside = folders[reading.place.run, own_folders(reading)]
     kin = [each for each in beside if each.place.service == reading.place.service]
     is_at_home = any(each.product == product for each in kin if each.layout) or any(
@@ -86,7 +90,8 @@ def _server_of(status: Reading, readings: Sequence[Reading]) -> Name:
     """The one whose log is there, or else its product."""
     logs = (each for each in readings if each.layout and each.product == status.product)
     names = {Name(log.place.service, log.place.instance) for log in logs}
-    service = _only(name.service for name in names) or status.state_of
+    assert status.product
+    service = _only(name.service for name in names) or status.state_of or status.product.name
     return Name(service, _only(name.instance for name in names) or service)
 
 
@@ -122,7 +127,7 @@ def own_folders(reading: Reading) -> tuple[str, ...]:
         folder
         for folder in PurePosixPath(reading.place.source).parts
         if not KIND_OF_FOLDER.fullmatch(folder)
-        and not (folder.lower() in ("profile", "profiles") and not reading.layout)
+        and (reading.layout or not _OR_A_SERVICE.fullmatch(folder))
     )
 
 

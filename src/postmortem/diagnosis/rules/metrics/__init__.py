@@ -18,6 +18,7 @@ def level_shifts(case: Case) -> Outcome:
     survey = Survey(_series(case.incident), _series(case.baseline), ranges)
     moved, traced = survey.shifts(), origin.observed(case, survey)
     found = [*traced, *shifts.observed(case, moved, {each.service for each in traced})]
+    found += () if traced or case.harm.felt else shifts.alone(case, moved)
     found += restarts.observed(case, survey, {e.service for e in traced if e.kind != "level-shift"})
     return [_counted(each, survey) for each in found] or shifts.cleared(survey, moved)
 

@@ -21,11 +21,13 @@ def observed(case: Case, survey: Survey, origins: Collection[str]) -> Iterator[O
     """One for each service. Where the trouble began in another, it is context."""
     found: dict[str, Observation] = {}
     for series in survey.series:
-        if len(now := restarts.restarts(series)) >= LOOP and series.service not in found:
+        if len(now := restarts.restarts(series)) >= OUTGROWN and series.service not in found:
             usual = survey.usual(series)
             is_new = not usual or len(now) > 2 * len(restarts.restarts(usual))
             if is_new and restarts.are_felt(series, now, survey.series):
-                found[series.service] = _looping(case, survey, series, now)
+                loop = _looping(case, survey, series, now)
+                if len(now) >= LOOP or (loop.kind == "leak" and restarts.are_close(series, now)):
+                    found[series.service] = loop
     for service, loop in found.items():
         yield replace(loop, kind="note") if origins and service not in origins else loop
 
@@ -56,7 +58,7 @@ def _looping(case: Case, survey: Survey, series: Series, at: Values) -> Observat
         subject="memory",
         title=(
             f"The memory of {service} grows until it restarts, from {spell(life.values[0])} to"
-            f" {spell(life.values[-1])}, and it restarted {len(at)} times"
+            f" {spell(life.values[-1])}, with {len(at)} restarts in all"
         ),
         evidence=[case.cite(peak, "just before a restart"), *loop.evidence],
         next_step=f"See whether {service} is killed at a limit, and take two heap snapshots.",

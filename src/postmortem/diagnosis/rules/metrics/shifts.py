@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -21,6 +21,7 @@ LONGEST_NAME = 150
 
 _IDENTIFYING = 60  # characters of a name: findings that agree so far have one id
 _UNFELT = (Measure.USAGE, Measure.FACT)  # a rise in CPU or in a cache's size is news to nobody
+_OF_A_WORKER = {Measure.LATENCY, Measure.ERRORS, Measure.BACKLOG}
 _CALLED = {each: str(each) for each in Measure} | {
     Measure.BACKLOG: "a backlog",
     Measure.HITS: "a hit ratio",
@@ -48,6 +49,22 @@ def observed(case: Case, shifts: Sequence[Shift], traced: Collection[str]) -> li
         for chosen in [_most_telling(group)]
         for rank, each in enumerate(chosen)
     ]
+
+
+def alone(case: Case, shifts: Sequence[Shift]) -> Iterator[Observation]:
+    """A worker's callers do not wait for it, so no trail leads there. Two measures must agree."""
+    harms = sorted(filter(_is_harm, shifts), key=lambda e: e.series.measure is Measure.BACKLOG)
+    struck = {each.series.service for each in harms}
+    is_among_others = len(case.incident.services) > 1 and len(struck) == 1
+    if is_among_others and len({each.series.measure for each in harms} & _OF_A_WORKER) > 1:
+        first = _observed(case, harms[0], 0)
+        yield replace(
+            first,
+            kind="first-to-shift",
+            subject=first.service,
+            title=f"{first.service} alone is in trouble: {first.title}",
+            next_step=f"Look at the logs, traces and changes of {first.service} then.",
+        )
 
 
 def _is_worth_a_note(shift: Shift) -> bool:

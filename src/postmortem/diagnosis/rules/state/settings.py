@@ -16,6 +16,8 @@ from postmortem import wording
 from postmortem.analysis.state import settings as analysis
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, Unchecked, rule
+from postmortem.evidence import known_secrets
+from postmortem.evidence.model import Evidence
 from postmortem.evidence.services.directory import own_addresses
 from postmortem.masking import MASK
 
@@ -28,15 +30,22 @@ _CAPACITY = re.compile(
 )
 
 
+def compared_settings(incident: Evidence, baseline: Evidence) -> pd.DataFrame:
+    readings = [*baseline.readings, *incident.readings]
+    before, now = known_secrets.told_apart(readings, baseline.config, incident.config)
+    return analysis.compared(now, before)
+
+
 @rule("Different settings", needs="config")
 def settings(case: Case) -> Outcome:
-    compared = analysis.compared(case.incident.config, case.baseline.config)
+    compared = compared_settings(case.incident, case.baseline)
     table = analysis.differing(compared)
     found = [each for _, own in table.groupby("service") for each in _of_a_service(case, own)]
     if compared.empty:
         return Unchecked(SOMETHING_TO_COMPARE)
     keys = compared.drop_duplicates(["service", "key"])
-    is_masked = keys["value"].str.contains(MASK, regex=False, na=False)
+    known = {key for each in case.incident.readings for key in each.file.hidden}
+    is_masked = keys["value"].str.contains(MASK, regex=False, na=False) & ~keys["key"].isin(known)
     count, against = wording.count((~is_masked).sum(), "setting"), keys["against"].unique()
     secrets = wording.count(is_masked.sum(), "secret", "secrets")
     but = f"; {secrets} could not be compared" if is_masked.any() else ""

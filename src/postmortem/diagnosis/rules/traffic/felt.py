@@ -62,9 +62,16 @@ def observe(case: Case, service: str, harmed: Harmed) -> Observation:
         routes=frozenset(_common(rows, rows["route"])),
         onset=episode.start if episode.has_onset else None,
         end=episode.end,
-        figures={"harmed": episode.harmed, "requests": episode.total},
+        figures={"harmed": episode.harmed, "requests": episode.total, **_cut_after(harmed)},
         where={"status": str(statuses[0])} if len(statuses) == 1 else {},
     )
+
+
+def _cut_after(harmed: Harmed) -> dict[str, float]:
+    """Requests that time out about when they used to be answered met too short a timeout."""
+    took, usual = (harmed.rows[name].dropna().median() for name in ("duration_s", "usual_s"))
+    is_cut = harmed.kind == "timed-out-requests" and took <= impact.SLOW_RATIO * usual
+    return {"cut_after_s": took} if is_cut else {}
 
 
 def what_happened(harmed: Harmed) -> str:

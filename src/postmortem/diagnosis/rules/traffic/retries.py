@@ -45,7 +45,10 @@ def _edges(case: Case) -> Iterator[Any]:
 
 
 def _repeated_share(rows: pd.DataFrame) -> float:
-    return float(rows["count"][rows["repeat"]].sum() / max(rows["count"].sum(), 1))
+    """Where requests state their trace, one that comes again in another is no repeat."""
+    traces = rows.get("trace_id", pd.Series(index=rows.index, dtype="str"))
+    is_again = rows["repeat"] & (traces.isna() | traces.duplicated())
+    return float(rows["count"][is_again].sum() / max(rows["count"].sum(), 1))
 
 
 def _amplified(case: Case, edge: Any) -> Iterator[Observation]:
