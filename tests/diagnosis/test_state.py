@@ -301,6 +301,13 @@ class TestSettings:
         assert found.cause.title.startswith("SIGNING_SECRET is *** (secret 2) on api, against ***")
         assert not re.search("marzipan|liquorice|DB_PASSWORD", found.to_json())
 
+    def test_a_rotated_secret_is_not_tied_to_an_error_that_only_sounds_like_its(self, causes):
+        files = shop(FAILING, *errors("charge() does not match signature")) | {
+            "baseline/api/api.env": environment(SENTRY_TOKEN="marzipan"),
+            "api/api.env": environment(SENTRY_TOKEN="liquorice"),
+        }
+        assert [each.partition(":")[0] for each in causes(files)] == ["own-words"]
+
     def test_files_that_are_named_by_their_dates_are_compared(self, diagnose):
         files = {
             "baseline/api/api-0303.env": environment(),

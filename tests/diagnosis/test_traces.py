@@ -195,3 +195,12 @@ def test_a_root_with_a_method_and_no_kind_is_a_request(judge):
 
 def test_a_callee_that_is_asked_as_often_as_ever_is_slow_by_itself(diagnose):
     assert diagnose(traced.cached(lambda at, is_late: True)).cause.service == "price"
+
+
+def test_a_callee_whose_errors_leave_a_cache_empty_is_itself_at_fault(diagnose):
+    def visit(at):
+        error = "KeyError" * (at >= ONSET)
+        asks = call("cart", serve("price", "GET /price", error=error), error=error)
+        return serve("cart", "GET /items", [asks] * (at >= ONSET or at % 5 == 0), error=error)
+
+    assert diagnose({"traces.jsonl": otlp(traces(visit, TIMES))}).cause.service == "price"

@@ -118,3 +118,10 @@ def test_a_word_or_a_name_that_a_setting_hides_stays_in_logs(setting, folder):
     log = writing.log(writing.failures(30, 60, said))
     evidence = pm.load(folder({"env": f"HOME=/srv\n{setting}\n", "shop.log": log}))
     assert set(evidence.logs["message"]) == {said}
+
+
+@pytest.mark.parametrize("secret", ["Winter_24", "{k8Zq!x2Lm}", "Xk9fQ2:4471", "$ummer2026!x"])
+def test_a_password_that_only_resembles_a_name_or_a_placeholder_is_hidden(secret, folder):
+    log = writing.log(writing.failures(30, 60, f"Login with {secret} failed"))
+    evidence = pm.load(folder({"env": f"HOME=/srv\nDB_PASSWORD={secret}\n", "shop.log": log}))
+    assert set(evidence.logs["message"]) == {"Login with *** failed"}

@@ -11,9 +11,9 @@ from postmortem.masking.syntax import MASK, OPAQUE
 
 _NAMES_A_PASSWORD = re.compile(rf"(?i)(?:{PASSWORD}|^pass)$")
 _ISSUED = re.compile(rf"{OPAQUE}|[0-9A-Fa-f]{{20}}")
-_WORDS = re.compile(r"[A-Za-z_. -]+(?:[_-]\d{1,2})?")
-# What stands for a value, and an address or a path.
-_NO_SECRET = re.compile(r"\$?[<{(\[].*[>})\]]|\$[A-Z_]+|[\w.-]+:(?:\d+|/.*)|/[a-z]+/.*")
+_WORDS = re.compile(r"[A-Za-z_. -]+|[a-z-]+-\d{1,2}")
+_PLACEHOLDER = re.compile(r"\$\{.*\}|\$[A-Z_]+|[<{(\[]+[A-Za-z_. -]+[>})\]]+")
+_PLACE = re.compile(r"[a-z0-9_.-]+:(?:\d+|/.*)|/[a-z]+/.*")  # an address or a path
 _SHORTEST, LONGEST = 6, 200  # characters; longer ones are keys and files, with shapes of their own
 _SHORTEST_IN_WORDS = 14  # `postgres` and `elasticsearch` are passwords too, and must stay in logs
 _IN_A_PATTERN = 200  # secrets, so that it stays within the matcher's limit of size
@@ -31,7 +31,14 @@ def hidden_in(key: str, value: str, shown: str) -> Iterator[str]:
 
 def _is_distinct(text: str) -> bool:
     shortest = _SHORTEST_IN_WORDS if _WORDS.fullmatch(text) else _SHORTEST
-    return shortest <= len(text) <= LONGEST and not _NO_SECRET.fullmatch(text)
+    is_no_secret = _PLACEHOLDER.fullmatch(text) or _PLACE.fullmatch(text)
+    return shortest <= len(text) <= LONGEST and not is_no_secret
+
+
+def fingerprint(value: str, shown: str) -> int | None:
+    """The same for the same secrets, in one process. None if none was there to be hidden."""
+    parts = tuple(_taken(value, shown))
+    return None if all(map(_PLACEHOLDER.fullmatch, parts)) else hash(parts)
 
 
 def _taken(value: str, shown: str) -> Iterator[str]:

@@ -84,7 +84,7 @@ class File:
     covers: tuple[datetime, datetime] | None = None  # an export's range, blank ends included
     secrets: dict[str, str] = field(default_factory=dict)  # known by their column, to their masks
     configured: set[str] = field(default_factory=set)  # secrets that other files may print bare
-    hidden: dict[str, int] = field(default_factory=dict)  # by key, a hash of each masked setting
+    hidden: dict[str, int] = field(default_factory=dict)  # by key, the fingerprint of a secret
     origin: Origin | None = None  # of a log that was unwrapped from an export
 
     def shown(self, text: str) -> str:
@@ -95,8 +95,8 @@ class File:
     def learn(self, keys: Iterable[str], values: Iterable[str], shown: Iterable[str]) -> None:
         """Remember the secrets among its settings, from how each is written and how it is shown."""
         for key, value, masked in zip(keys, values, shown, strict=True):
-            if masked != value:
-                self.hidden.setdefault(key, hash(value))
+            if (fingerprint := known.fingerprint(value, masked)) is not None:
+                self.hidden.setdefault(key, fingerprint)
                 self.configured.update(known.hidden_in(key, value, masked))
 
     def error(self, cause: str) -> InputError:

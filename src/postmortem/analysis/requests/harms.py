@@ -49,11 +49,8 @@ class Harmed:
         outcome = self.rows.filter(regex=_HOW_IT_ENDED).columns
         return differences(self.rows.drop(columns=outcome), self.others)
 
-    def share_by_operation(self) -> pd.Series:
-        harmed, others = (
-            rows["count"].groupby(impact.operations(rows)).sum()
-            for rows in (self.rows, self.others)
-        )
+    def share_by(self, key: impact.Key) -> pd.Series:
+        harmed, others = (e["count"].groupby(key(e)).sum() for e in (self.rows, self.others))
         harmed = harmed[harmed >= impact.FEWEST]
         return harmed / (harmed + others.reindex(harmed.index, fill_value=0))
 
@@ -77,7 +74,7 @@ def from_the_start(requests: pd.DataFrame) -> Harmed | None:
     failed = impact.is_failed(rows) | rows["status"].isin(_UNSERVED)
     if episode := impact.throughout(rows, failed):
         found = _failed(rows, failed, episode)
-        least = FAILING_SHARE / 2 if found.share_by_operation().max() >= 0.5 else FAILING_SHARE
+        least = FAILING_SHARE / 2 if found.share_by(impact.routes).max() >= 0.5 else FAILING_SHARE
         if episode.harmed >= least * episode.total:
             return found
     stuck = rows["duration_s"] >= HOPELESS_S
@@ -106,14 +103,14 @@ def _failed(rows: pd.DataFrame, failed: pd.Series, episode: Episode) -> Harmed:
 
 def _refused(rows: pd.DataFrame, usual: pd.DataFrame) -> Iterator[Harmed]:
     """On routes that otherwise work: a scanner asks for what never existed, and harms nobody."""
-    served = {name for e in (rows, usual) for name in impact.operations(e[e["status"] < 400])}
+    served = {route for each in (rows, usual) for route in each["route"][each["status"] < 400]}
     for status in sorted(rows["status"][rows["status"].between(400, impact.GAVE_UP - 1)].unique()):
         refused, usually = ((each["status"] == status).fillna(False) for each in (rows, usual))
         episode = impact.episode(rows, refused, Share.of(usual, usually), ERRORS_WARM_UP_S)
         if episode and episode.lasts:
             kind = "unserved-requests" if status in _UNSERVED else "refused-requests"
             found = Harmed.of(kind, rows, refused, episode)
-            shares = found.share_by_operation()
+            shares = found.share_by(impact.routes)
             yield from [found] * bool(shares[shares.index.isin(served)].max() >= REFUSED_SHARE)
 
 
@@ -132,5 +129,6 @@ def _slow(rows: pd.DataFrame, usual: pd.DataFrame) -> Iterator[Harmed]:
         slow, episode = episode_of(FELT_S)
     if episode:
         found = Harmed.of("slow-requests", rows, slow, episode)
-        is_general = found.share_by_operation().max() >= (0.1 if found.delay_s >= FELT_S else 0.5)
+        least = 0.1 if found.delay_s >= FELT_S else 0.5
+        is_general = found.share_by(impact.operations).max() >= least
         yield from [found] * bool(is_general and (episode.lasts or found.delay_s >= STUCK_S))

@@ -1,6 +1,7 @@
 """Which requests failed or were slow, and when there were more of them than usual."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,8 @@ WAVE_SHARE = 0.05  # of the harmed requests; an earlier wave of fewer is a blip 
 MISSING_SHARE = 0.15  # of the usual requests still come
 GAVE_UP = 499  # nginx's status for a client that left
 _SLICES = 20
+
+Key = Callable[[pd.DataFrame], pd.Series]  # what makes requests alike
 
 
 class Share(NamedTuple):
@@ -49,23 +52,26 @@ def is_failed(requests: pd.DataFrame) -> pd.Series:
 
 
 def usual_durations(requests: pd.DataFrame, baseline: pd.DataFrame) -> pd.Series:
-    """For each request, its route's median in the baseline, or else in the calm part of the log."""
-    medians = _medians_by_slice(requests)
+    """For each request, the median of its like in the baseline, or else in the calm of the log."""
+    medians = _medians_by_slice(requests, operations)
     calm = np.minimum(
-        medians.groupby("route").quantile(0.2),
-        medians.groupby("route").head(3).groupby("route").median(),
+        medians.groupby("key").quantile(0.2), medians.groupby("key").head(3).groupby("key").median()
     )
-    usual = _medians_by_slice(baseline).groupby("route").median().combine_first(calm)
-    return operations(requests).map(usual).astype(float)
+    key = operations if baseline["method"].count() and requests["method"].count() else routes
+    usual = key(requests).map(_medians_by_slice(baseline, key).groupby("key").median())
+    return usual.astype(float).fillna(operations(requests).map(calm).astype(float))
+
+
+def routes(requests: pd.DataFrame) -> pd.Series:
+    return requests["route"].fillna("").astype("str")
 
 
 def operations(requests: pd.DataFrame) -> pd.Series:
     """Reading a route and writing to it take different times."""
-    method = requests["method"].fillna("").astype("str")
-    return (method + " " + requests["route"].fillna("").astype("str")).rename("route")
+    return requests["method"].fillna("").astype("str") + " " + routes(requests)
 
 
-def _medians_by_slice(requests: pd.DataFrame) -> pd.Series:
+def _medians_by_slice(requests: pd.DataFrame, key: Key) -> pd.Series:
     """By time and not by request, so that a flood of slow ones does not become the usual."""
     timed = requests[~is_failed(requests) & ~(requests["status"] >= 400).fillna(False)]
     timed = timed.dropna(subset="duration_s").sort_values("duration_s")
@@ -74,7 +80,7 @@ def _medians_by_slice(requests: pd.DataFrame) -> pd.Series:
         if len(timed)
         else timed["count"]
     )
-    keys = [operations(timed), part.rename("slice")]
+    keys = [key(timed).rename("key"), part.rename("slice")]
     weights = timed["count"].groupby(keys)
     return (
         timed["duration_s"]

@@ -23,8 +23,9 @@ _ADDRESS = re.compile(
     rf"(?i)(?:^|[._])(?:listen|bind)$|^port$"
     rf"|(?:{_OWN}|(?:listen|bind|https?|grpc|server|admin|debug|pprof|metrics|health)_)addr$"
 )
-_DATED = re.compile(r"[-_.]*(?:\d[\d_:T-]{5,}|before|after|baseline|incident)")
-_NUMBERED = re.compile(r"[-_.]*\d{4,}")  # by a day or a time, or else by a port
+_DAY_OR_TIME = r"(?<!\d)(?:[01]\d|2[0-3])[0-5]\d(?!\d)"
+_DATED = re.compile(rf"[-_.]*(?:\d[\d_:T-]{{5,}}|{_DAY_OR_TIME}|before|after|baseline|incident)")
+_NUMBERED = re.compile(r"[-_.]*\d{4,}")  # by a process, or else by a port
 
 Settings = Mapping[str, Any]  # each key's row
 Copies = Mapping[str, Settings]  # of one file, by instance

@@ -23,11 +23,10 @@ _NAME = re.compile(
 _SETS_A_VALUE = re.compile(r"(?i)=|->|→|\b(?:set|changed|switched) to\b|abled\b|\b(?:on|off)$")
 _ADDRESSES = re.compile(r"(?<![\w.-])[\w.-]+:\d{2,5}\b|(?<=[/@])[a-z]\w*[.-][\w.-]+")
 _TELLING_VALUE = re.compile(r"[\w/:-]*[._/:-][\w./:-]{3,}")
-_NOT_ADMITTED = re.compile(
-    r"(?i)signature|decrypt|authenticat|unauthori|access denied|wrongpass|\b401\b"
-    r"|(?:password|token|cookie|credential|\bkey).{0,30}(?:invalid|reject|mismatch|incorrect)"
-    r"|(?:invalid|bad|wrong|incorrect).{0,20}(?:password|token|cookie|credential|\bkey)"
-)
+_REFUSED = re.compile(r"(?i)invalid|\bbad\b|wrong|incorrect|reject|mismatch|denied|auth\w* fail")
+_SIGNING_KEY = re.compile(r"(?i)sign|jwt|hmac|crypt|secret.?key|session.?secret")
+_NOT_SIGNED = re.compile(r"(?i)signature|decrypt|\bh?mac\b")
+_OF_AN_ANSWER = re.compile(r"(?i)(?!.*(?:keep.?alive|idle|graceful|shutdown)).*timeout")
 _PATHS = re.compile(r"/\S+")
 
 
@@ -125,15 +124,16 @@ def _tie_of_a_setting(change: Observation, sign: Observation) -> _Tie | None:
             return _Tie(Firmness.NAME, f"the error names its value, {part}")
     if change.service != sign.service:
         return None
-    if "timeout" in key.lower() and _lasts(value, cut_s := sign.figures.get("cut_after_s", 0)):
+    value_now, usual = (change.figures.get(name, 0) for name in ("value", "usual"))
+    cut_s = sign.figures.get("cut_after_s", 0)
+    if _OF_AN_ANSWER.match(key) and value_now <= usual and _lasts(value, cut_s):
         return _Tie(Firmness.NAME, f"requests are cut off after {wording.duration(cut_s)}")
-    if MASK in value and _NOT_ADMITTED.search(sign.quote):
+    is_its_use = words or (_SIGNING_KEY.search(key) and _NOT_SIGNED.search(sign.quote))
+    if MASK in value and is_its_use and _REFUSED.search(sign.quote):
         return _Tie(Firmness.WORDS, "it is a secret, and the error is that one does not fit")
     if change.symbols & sign.symbols:
         return _Tie(Firmness.WORDS, f"only {change.instance} has it, and only it is harmed")
-    is_shorter = "timeout" in words and change.figures.get("value", 0) < change.figures.get(
-        "usual", 0
-    )
+    is_shorter = "timeout" in words and value_now < usual
     if words[1:] or is_shorter or (words and sign.is_mechanism and change.figures):
         quoted = wording.listing(f"“{word}”" for word in words[:2])
         return _Tie(Firmness.WORDS, f"both mention {quoted}")

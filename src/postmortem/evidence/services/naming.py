@@ -27,6 +27,7 @@ _COPY = re.compile(
 )
 # These say what kind of files a folder holds, unless it holds a log.
 _OR_A_SERVICE = re.compile(r"(?i)profiles?|conf(?:igs?)?|cfg|etc|envs?|settings|status|state")
+_OF_A_SERVER = re.compile(r"\.(?:conf|cnf|cfg)$")  # and not a client's settings for it
 _NO_NAME = frozenset("app main container server java python python3 node ruby sh bash".split())
 _QUERIED = ("store", "broker", "proxy")
 
@@ -56,28 +57,28 @@ def stated_service(service: str | None, instance: str | None) -> str | None:
 
 def name_all(readings: Sequence[Reading]) -> None:
     """Put a service and an instance in each reading's place."""
-    folders = defaultdict(list)
-    for reading in readings:
-        folders[reading.place.run, own_folders(reading)].append(reading)
+    folder_of, folders = _services_folders(readings), defaultdict(list)
+    for reading, folder in folder_of.items():
+        folders[folder].append(reading)
     for (_, path), files in folders.items():
         names = _by_folder(path, files) or _by_file(path, files)
         for reading, (service, instance) in zip(files, names, strict=True):
             reading.place = reading.place._replace(service=service, instance=instance)
-    for reading in [each for each in readings if _is_a_visitor(each, folders)]:
+    for reading in [each for each in readings if _is_a_visitor(each, folders[folder_of[each]])]:
         reading.place = reading.place._replace(**_server_of(reading, readings)._asdict())
     for reading in readings:
         *_, service, instance = reading.original.place
         reading.place = reading.place._replace(service=service, instance=instance)
 
 
-def _is_a_visitor(reading: Reading, folders: Mapping[Folder, Sequence[Reading]]) -> bool:
+def _is_a_visitor(reading: Reading, beside: Sequence[Reading]) -> bool:
     """A server's state is saved wherever its client was run, which may be another's folder."""
     product = reading.product
     if reading.layout or not product or product.role not in _QUERIED:
         return False
-    if not reading.state_of:
-        return "config" in reading.tables and reading.place.service == UNNAMED
-    beside = folders[reading.place.run, own_folders(reading)]
+    is_astray = all(map(_OR_A_SERVICE.fullmatch, own_folders(reading)))
+    if not (reading.state_of or (is_astray and _OF_A_SERVER.search(reading.file.name))):
+        return False
     kin = [each for each in beside if each.place.service == reading.place.service]
     is_at_home = any(each.product == product for each in kin if each.layout) or any(
         name in reading.place.service.lower() for name in product.names
@@ -127,8 +128,16 @@ def own_folders(reading: Reading) -> tuple[str, ...]:
         folder
         for folder in PurePosixPath(reading.place.source).parts
         if not KIND_OF_FOLDER.fullmatch(folder)
-        and (reading.layout or not _OR_A_SERVICE.fullmatch(folder))
     )
+
+
+def _services_folders(readings: Sequence[Reading]) -> dict[Reading, Folder]:
+    logging = {folder for each in readings if each.layout for folder in own_folders(each)}
+
+    def is_a_service(folder: str) -> bool:
+        return folder in logging or not _OR_A_SERVICE.fullmatch(folder)
+
+    return {e: (e.place.run, tuple(filter(is_a_service, own_folders(e)))) for e in readings}
 
 
 def _stated(reading: Reading) -> set[str]:

@@ -18,7 +18,7 @@ TABLES = ("metrics", "hosts", "processes", "open_files", "paths", "config")
 MARKER = re.compile(
     rb"% +Mounted on|total +used +free +shared|swpd +free|SIZE/OFF +NODE|avg-cpu: "
     rb"|USER +PID +%CPU|UID +PID +PPID"
-    rb"|(?m:^[\d.,]+(?:[KM]\t[/.]|[GT]\t[^\t\n]+$)|^\d+\t[\w.@-]*/[^\t\n]*$)"  # du
+    rb"|(?m:^[\d.,]+(?:[KM]\t[/.]|[GT]\t[^\t\n]+$)|^4[.,]0K\t|^\d+\t[\w.@-]*/[^\t\n]*$)"  # du
     rb"|(?m:^ ?[\d:]{5,8} +up .{1,40}load average)"
 )
 HINT = ("Mounted on", "buff/cache", " swpd ", "SIZE/OFF", "avg-cpu: ", "load average")

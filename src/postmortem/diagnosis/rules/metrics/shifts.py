@@ -54,7 +54,7 @@ def observed(case: Case, shifts: Sequence[Shift], traced: Collection[str]) -> li
 def alone(case: Case, shifts: Sequence[Shift]) -> Iterator[Observation]:
     """A worker's callers do not wait for it, so no trail leads there. Two measures must agree."""
     harms = sorted(filter(_is_harm, shifts), key=lambda e: e.series.measure is Measure.BACKLOG)
-    struck = {each.series.service for each in harms}
+    struck = {each.series.service for each in filter(_is_worth_a_note, shifts)}
     is_among_others = len(case.incident.services) > 1 and len(struck) == 1
     if is_among_others and len({each.series.measure for each in harms} & _OF_A_WORKER) > 1:
         first = _observed(case, harms[0], 0)

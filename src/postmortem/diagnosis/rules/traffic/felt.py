@@ -14,6 +14,7 @@ from postmortem.diagnosis.observations import Cleared, Observation, Outcome, Unc
 
 MOST_OF_THEM, MINORITY = 0.9, 0.6  # of the harmed requests have a value, and of the others at most
 NAMED_SHARE = 0.05  # of the harmed requests; a rarer route or status is not theirs
+ABOUT_AS_LONG = 1.5
 UNHARMED = Cleared("no requests were harmed")
 
 
@@ -70,7 +71,7 @@ def observe(case: Case, service: str, harmed: Harmed) -> Observation:
 def _cut_after(harmed: Harmed) -> dict[str, float]:
     """Requests that time out about when they used to be answered met too short a timeout."""
     took, usual = (harmed.rows[name].dropna().median() for name in ("duration_s", "usual_s"))
-    is_cut = harmed.kind == "timed-out-requests" and took <= impact.SLOW_RATIO * usual
+    is_cut = harmed.kind == "timed-out-requests" and took <= ABOUT_AS_LONG * usual
     return {"cut_after_s": took} if is_cut else {}
 
 
