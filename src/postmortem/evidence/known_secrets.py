@@ -1,10 +1,9 @@
-"""The secrets among settings: hidden in all other files, and told apart without being shown."""
+"""A secret that one file's settings gave away is hidden in all the others."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, pairwise
 
-import pandas as pd
 import polars as pl
 
 from postmortem.evidence.reading import Reading
@@ -36,17 +35,3 @@ def _holds(file: File, secrets: list[str]) -> bool:
     # A secret may lie across two pieces.
     texts = (pl.Series([a[-known.LONGEST :] + b]) for a, b in pairwise(chain([""], pieces)))
     return any(text.str.contains_any(secrets).item() for text in texts)
-
-
-def told_apart(readings: Sequence[Reading], *configs: pd.DataFrame) -> list[pd.DataFrame]:
-    """Masked secrets look alike. Each that is not its key's commonest gets a number, from 2."""
-    hashes = {(r.file.name, key): of for r in readings for key, of in r.file.hidden.items()}
-    rows = pd.concat(configs, keys=range(len(configs)))
-    places = zip(rows["file"], rows["key"], strict=True)
-    rows["secret"] = pd.array(list(map(hashes.get, places)), "Int64")
-    counts = rows.groupby(["service", "key", "secret"], sort=False).size()
-    numbers = counts.groupby(["service", "key"]).rank(method="first", ascending=False)
-    number = rows.join(numbers.rename("number"), ["service", "key", "secret"])["number"]
-    marked = rows["value"] + " (secret " + number.astype("Int64").astype("str") + ")"
-    values = rows["value"].mask(number > 1, marked)
-    return [each.assign(value=values[at]) if len(each) else each for at, each in enumerate(configs)]

@@ -2,7 +2,7 @@
 
 from postmortem import wording
 from postmortem.analysis.state import settings
-from postmortem.diagnosis.rules.state.settings import SOMETHING_TO_COMPARE, compared_settings
+from postmortem.evidence.comparing import compared_settings
 from postmortem.evidence.model import Evidence
 from postmortem.views.blocks import Answer, Column, Missing, Note, Section, Table, View
 from postmortem.views.outcomes import Check, found_by, outcomes
@@ -14,7 +14,7 @@ def config_diff(evidence: Evidence, most: int = 20) -> View:
     """Each setting that differs, with the replicas that have it and its usual value."""
     compared = compared_settings(evidence.incident, evidence.baseline)
     if compared.empty:
-        return Missing("settings to compare", SOMETHING_TO_COMPARE)
+        return Missing("settings to compare", "the same from another replica, or a good day")
     if (table := settings.differing(compared)).empty:
         return Section(outcomes(evidence, Check.SETTINGS))
     keys = ["key", "value", "usual", "against"]

@@ -16,24 +16,16 @@ from postmortem import wording
 from postmortem.analysis.state import settings as analysis
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, Unchecked, rule
-from postmortem.evidence import known_secrets
-from postmortem.evidence.model import Evidence
+from postmortem.evidence.comparing import compared_settings
 from postmortem.evidence.services.directory import own_addresses
 from postmortem.masking import MASK
 
 MOST_CHANGES = 60  # of one service; more are another release's file, and tie by chance
-SOMETHING_TO_COMPARE = "the same settings from another replica, or from a good day"
 _AMOUNT = re.compile(r"(\d+(?:\.\d+)?) ?([a-zA-Z]*)")
 _CAPACITY = re.compile(
     r"(?i)pool.?(?:size|max)|max.?(?:\w+.?)?(?:conn|thread|worker|child|pool|open|active|client|proc)"
     r"|(?:workers|threads|concurrency|processes|connections|connection.?limit)$"
 )
-
-
-def compared_settings(incident: Evidence, baseline: Evidence) -> pd.DataFrame:
-    readings = [*baseline.readings, *incident.readings]
-    before, now = known_secrets.told_apart(readings, baseline.config, incident.config)
-    return analysis.compared(now, before)
 
 
 @rule("Different settings", needs="config")
@@ -42,7 +34,7 @@ def settings(case: Case) -> Outcome:
     table = analysis.differing(compared)
     found = [each for _, own in table.groupby("service") for each in _of_a_service(case, own)]
     if compared.empty:
-        return Unchecked(SOMETHING_TO_COMPARE)
+        return Unchecked("the same settings from another replica, or from a good day")
     keys = compared.drop_duplicates(["service", "key"])
     known = {key for each in case.incident.readings for key in each.file.hidden}
     is_masked = keys["value"].str.contains(MASK, regex=False, na=False) & ~keys["key"].isin(known)
