@@ -104,7 +104,7 @@ def _changed(case: Case, rows: pd.DataFrame, lone: pd.Series) -> Observation:
             f" {usual} {'on' if row.against == analysis.PEERS else 'in'} {row.against}"
         ),
         evidence=[case.cite(row, "the setting", f"{key}: {value}")],
-        next_step=f"Put {key} back to {usual}.",
+        next_step=f"Put {key} back to {'its usual value' if MASK in usual else usual}.",
         service=row.service,
         instance=row.instance if len(rows) == 1 else "",
         symbols=frozenset([row.instance, *addresses] if is_the_one else ()),
