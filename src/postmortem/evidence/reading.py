@@ -22,6 +22,8 @@ from postmortem.plugins import Plugin
 from postmortem.readers import archives, formats, logs, paths
 from postmortem.readers.files import File
 from postmortem.readers.format import Format
+from postmortem.readers.hosts import formats as hosts
+from postmortem.readers.hosts import leftovers
 from postmortem.readers.logs import requests, uptimes
 from postmortem.readers.logs.layout import Layout
 from postmortem.readers.stacks import svg
@@ -244,7 +246,9 @@ def _open(reading: Reading, plugin: Plugin) -> None:
         if reading.layout and reading.layout.origin and formats.is_printed_by_tools(file):
             reading.layout = None
         if not reading.layout:
-            reading.add(formats.embedded_formats(file, plugin.formats))
+            reading.add(printed := formats.embedded_formats(file, plugin.formats))
+            if printed and set(printed) <= set(hosts.SEARCHED) and not file.skipped:
+                leftovers.note_unread(file, reading.tables.values())
             _seek_failures(reading, plugin)
 
 

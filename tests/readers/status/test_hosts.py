@@ -188,3 +188,9 @@ def test_a_list_of_processes_with_their_cpu_times_is_no_log(first, write):
     evidence = pm.load(write(f"{first}    PID %CPU   RSS     TIME COMMAND\n" + "".join(rows)))
     assert list(evidence.processes["pid"]) == list(range(9)) and evidence.logs.empty
     assert not evidence.remarks
+
+
+@pytest.mark.parametrize("tool", [writing.TOP, writing.SS], ids=["top", "ss"])
+def test_output_that_is_not_known_is_not_passed_over_in_silence(tool, write):
+    (remark,) = pm.load(write(f"2048\tlogs\n8\trun\n\n{tool}")).remarks
+    assert remark.text.startswith("2 skipped as the output of a tool that is not known")
