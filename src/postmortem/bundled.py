@@ -1,12 +1,14 @@
 """The workbooks and the recorded samples that ship with the library."""
 
 from pathlib import Path
+from typing import Any, Literal, TypedDict
 
 from postmortem.errors import InputError
 
 _PACKAGE = Path(__file__).resolve().parent
 # A wheel carries them inside the package; a checkout has them at its root.
 _ROOT = _PACKAGE if (_PACKAGE / "notebooks").is_dir() else _PACKAGE.parents[1]
+SAMPLES_FOLDER = _ROOT / "data" / "samples"
 
 CASES = ("spark-regression", "slow-script", "broker-timeouts")
 WORKBOOKS = ("triage", *CASES)
@@ -14,19 +16,31 @@ SAMPLES = {"checkout-outage": "triage", **{name: name for name in CASES}}  # eac
 
 OUTPUT_MARK = "written by postmortem"  # in every report, so that none is taken for evidence
 
-# What a report's process and its kernel agree on: a variable that is set while a workbook runs
+# What a report's process and its kernel agree on: variables that are set while a workbook runs
 # for a report, and the types of output that the export looks for.
 REPORT_COMMAND = "POSTMORTEM_REPORT_COMMAND"
+WORKBOOK_FOLDER = "POSTMORTEM_WORKBOOK_FOLDER"
+STRUCTURE_TYPE = "application/vnd.postmortem.structure+json"
 MARKDOWN_TYPE = "text/vnd.postmortem.markdown"
 FLAME_TYPE = "application/vnd.postmortem.flame+json"
 PLOTLY_TYPE = "application/vnd.plotly.v1+json"
+
+
+class Structure(TypedDict, total=False):
+    """What a block tells the export of itself."""
+
+    title: str  # of the report
+    cause: str  # in a sentence, for an index of reports
+    part: Literal["timeline", "proof", "actions"]  # of a postmortem, which has them in this order
+    omit: Literal["always", "if optional"]  # the second goes by the tag of the section's heading
+    pin: dict[str, Any]  # a chart of the workbook, to be drawn here as it was pinned
 
 
 def sample(name: str) -> Path:
     """The folder of a recorded incident."""
     if name not in SAMPLES:
         raise InputError(f"{name}: no such sample; there are {', '.join(SAMPLES)}")
-    return _ROOT / "data" / "samples" / name
+    return SAMPLES_FOLDER / name
 
 
 def workbook(name: str) -> Path:

@@ -7,7 +7,14 @@ from typing import Any
 
 from postmortem import bundled
 
-_PICTURES = ("text/html", bundled.MARKDOWN_TYPE, bundled.PLOTLY_TYPE, bundled.FLAME_TYPE, "stderr")
+_PICTURES = (
+    "text/html",
+    bundled.MARKDOWN_TYPE,
+    bundled.PLOTLY_TYPE,
+    bundled.FLAME_TYPE,
+    bundled.STRUCTURE_TYPE,
+    "stderr",
+)
 
 
 def pytest_collectstart(collector: Any) -> None:

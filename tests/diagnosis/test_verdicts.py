@@ -131,7 +131,7 @@ def test_findings_stored_by_version_1_open_with_every_member_unchanged():
 
 def test_settings_stored_by_version_1_open_whole(folder):
     settings = pm.load(folder({"a.log": chatter()}), config=STORED / "incident-1.toml").settings
-    assert (settings.year, settings.backends, settings.notes["owners"]) == (
+    assert (settings.year, settings.backends, settings.review.notes["owners"]) == (
         2026,
         {"Search": ("opensearchpy", "fetch_*")},
         ("Payments team",),

@@ -34,7 +34,8 @@ from postmortem.evidence.reading import (
     take_in_pods_output,
 )
 from postmortem.evidence.services import naming, software
-from postmortem.evidence.settings import Settings
+from postmortem.evidence.settings import Settings, location
+from postmortem.evidence.settings.store import Store
 from postmortem.plugins import Plugin, Source, built_in, given, installed
 from postmortem.readers.files import File
 from postmortem.readers.paths import Found
@@ -68,16 +69,19 @@ def load(
     root, scratch = Path(path).expanduser(), tempfile.TemporaryDirectory(prefix="postmortem-")
     found = collecting.collect(root, Path(scratch.name))
     stated = _settings_among(found)
-    chosen = settings.read(Path(config) if config else stated, overrides)
+    original = Path(config).absolute() if config else stated
+    written = Path(config) if config else location.to_write(root, stated)
+    store = Store(written.absolute(), root.absolute(), original, overrides)
+    chosen = settings.read(Path(config) if config else store.source, overrides)
     names = file_names.shown([each.name for each in found], chosen)
-    configs = {Path(each).resolve() for each in (config, stated) if each}
+    configs = {Path(each).resolve() for each in (stated, store.path) if each}
     placed = zip(found, names, places_of(names), strict=True)
     readings = [_reading(*each, chosen, configs) for each in placed]
     readings = list(exported.unwrapped(readings, Path(scratch.name), plugin))
     with progress() as bar:
         _read_all(readings, Means(plugin, bar, client))
     _refuse_if_nothing_was_read(root, readings)
-    return Evidence(root, chosen, readings, plugin, scratch)
+    return Evidence(root, chosen, readings, plugin, store, scratch)
 
 
 def _settings_among(found: list[Found]) -> Path | None:
@@ -88,7 +92,7 @@ def _settings_among(found: list[Found]) -> Path | None:
 
 
 def _is_settings(name: str) -> bool:
-    return name.rpartition("/")[2].lower() == settings.FILE_NAME
+    return name.rpartition("/")[2].lower() == location.FILE_NAME
 
 
 def _reading(

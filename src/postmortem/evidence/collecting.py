@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from postmortem import bundled
 from postmortem.errors import InputError
 from postmortem.evidence.places import is_run, log_name
-from postmortem.evidence.settings import FILE_NAME
+from postmortem.evidence.settings.location import FILE_NAME
 from postmortem.readers import archives, limits
 from postmortem.readers.archives import Scratch
 from postmortem.readers.files import File

@@ -19,6 +19,8 @@ from postmortem.evidence.reading import Reading
 from postmortem.evidence.services import calls, own_code, software
 from postmortem.evidence.services.directory import Directory, listening
 from postmortem.evidence.settings import Settings
+from postmortem.evidence.settings.review import Review
+from postmortem.evidence.settings.store import Store
 from postmortem.plugins import Plugin
 from postmortem.readers import tables
 from postmortem.readers.paths import natural_key
@@ -36,6 +38,7 @@ class Evidence:
     settings: Settings
     readings: Sequence[Reading]
     plugin: Plugin
+    store: Store
     scratch: Any = field(default=None)  # unpacked archives, removed when the last view of them goes
     service: str | None = None  # to which a log of several services is narrowed
     whole: "Evidence | None" = None  # of which this is a part
@@ -56,6 +59,11 @@ class Evidence:
         return (
             self.settings.title or file_names.masked([self.path.resolve().name], self.settings)[0]
         )
+
+    @property
+    def review(self) -> Review:
+        """What people decided and wrote, as `incident.toml` has it now."""
+        return self.store.review()
 
     @cached_property
     def code(self) -> Codebase:

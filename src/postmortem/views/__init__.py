@@ -19,7 +19,7 @@ from postmortem.views.processes.memory import gc_pauses, heap_growth, heap_holde
 from postmortem.views.processes.profiles import all_profiles, commits, hot_code, ranked_commits
 from postmortem.views.processes.threads import waits
 from postmortem.views.requests import harmed_requests
-from postmortem.views.sections import Slider, WhatIf, needs, optional
+from postmortem.views.sections import needs, optional
 from postmortem.views.series import metric_series
 from postmortem.views.state.containers import containers
 from postmortem.views.state.databases import session_waits, top_statements
@@ -35,6 +35,7 @@ from postmortem.views.studies.variants import shortcut, steps
 from postmortem.views.traces.examples import span_flames, waterfall
 from postmortem.views.widgets.explorer import LogExplorer
 from postmortem.views.widgets.flame import flamegraph
+from postmortem.views.widgets.what_if import Slider, WhatIf
 
 __all__ = [
     "Answer",

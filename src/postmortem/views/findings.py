@@ -28,8 +28,10 @@ class Quote(View):
     def html(self) -> Markup:
         cited = self.citation
         quote = Markup("<pre>{}</pre>").format(cited.quote) if cited.quote else ""
-        source = Markup('<p class="note"><code>{}</code> {}</p>')
-        return source.format(phrases.place(cited), cited.note) + quote
+        source = Markup(
+            '<p class="note"><code class="place" data-file="{}" data-line="{}">{}</code> {}</p>'
+        )
+        return source.format(cited.file, cited.line or "", phrases.place(cited), cited.note) + quote
 
     def markdown(self) -> str:
         source = markdown_text(f"{phrases.place(self.citation)}, {self.citation.note}:")

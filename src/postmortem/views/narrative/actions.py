@@ -23,7 +23,7 @@ def actions(evidence: Evidence, diagnosis: Diagnosis) -> View:
     ]
     steps = pd.DataFrame(rows, columns=["Service", "About", "Suggested action"])
     steps = steps.drop_duplicates(["Service", "About"])
-    notes = evidence.settings.notes
+    notes = evidence.review.notes
     written = [(note_heading(key), "; ".join(notes[key])) for key in notes if key not in NOTES]
     return Section(
         Table(steps) if rows else Answer("The evidence suggests no action."),

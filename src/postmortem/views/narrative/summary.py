@@ -52,7 +52,7 @@ class Banner(View):
 
 def summary(evidence: Evidence, diagnosis: Diagnosis) -> View:
     """The first screen: the verdict, who was harmed and when, and each cause or lead."""
-    judged, notes, told = evidence.judged, evidence.settings.notes, stories(diagnosis)
+    judged, notes, told = evidence.judged, evidence.review.notes, stories(diagnosis)
     whole = _whole_impact(diagnosis)
     facts = [
         *((note_heading(key), " ".join(notes[key])) for key in NOTES if key in notes),

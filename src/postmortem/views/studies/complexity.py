@@ -8,8 +8,9 @@ from postmortem.analysis import models, spark
 from postmortem.evidence.model import Evidence
 from postmortem.views import charts
 from postmortem.views.blocks import Answer, Note, Section, View
-from postmortem.views.sections import Slider, WhatIf, needs
+from postmortem.views.sections import needs
 from postmortem.views.studies.spark import matched_stages
+from postmortem.views.widgets.what_if import Slider, WhatIf
 
 SHORTEST_TASK_S = 0.05  # a shorter task's time is mostly scheduling and warm-up
 SUPERLINEAR, QUADRATIC = 1.2, 1.6  # exponents from which each word is fair

@@ -13,7 +13,8 @@ from postmortem.analysis import metrics, models
 from postmortem.evidence.model import Evidence
 from postmortem.views import charts
 from postmortem.views.blocks import Answer, Missing, Section, View
-from postmortem.views.sections import Slider, WhatIf, needs
+from postmortem.views.sections import needs
+from postmortem.views.widgets.what_if import Slider, WhatIf
 
 _USUAL_NAMES = {
     "arrivals": r"receiv|arriv|incoming|offered|submitted|enqueued|requests",

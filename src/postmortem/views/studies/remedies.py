@@ -10,8 +10,9 @@ from postmortem.analysis import models
 from postmortem.evidence.model import Evidence
 from postmortem.views import charts
 from postmortem.views.blocks import Answer, Note, Section, View
-from postmortem.views.sections import Slider, WhatIf, needs
+from postmortem.views.sections import needs
 from postmortem.views.studies.script import THREADED, trips_of
+from postmortem.views.widgets.what_if import Slider, WhatIf
 
 
 @needs("cprofile")

@@ -1,1 +1,1 @@
-"""Views that run a script of their own in the browser."""
+"""Views that answer to clicks in JupyterLab."""

@@ -13,9 +13,8 @@ from postmortem.analysis.logs.patterns import patterns_of
 from postmortem.analysis.series import span
 from postmortem.evidence.model import Evidence
 from postmortem.readers.logs.levels import LEVELS
-from postmortem.views.blocks import Note, View, asset
+from postmortem.views.blocks import Live, Note, View, asset
 from postmortem.views.logs import patterns
-from postmortem.views.sections import Live
 
 BARS, LISTED, NEIGHBOURS = 160, 200, 5
 LOADED_AT_ONCE = 3_000_000  # events; more wait for a click, as they take gigabytes

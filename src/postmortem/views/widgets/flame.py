@@ -16,8 +16,7 @@ from postmortem.analysis.processes.call_tree import CallTree, call_tree
 from postmortem.analysis.processes.ownership import own_code
 from postmortem.errors import InputError
 from postmortem.symbols import Codebase
-from postmortem.views.blocks import Bundle, Note, View, asset
-from postmortem.views.sections import Live
+from postmortem.views.blocks import Bundle, Live, Note, View, asset
 
 LIVE_NODES = 200_000
 REPORT_BYTES = 600_000  # for each graph, so that a report stays under 8 MB

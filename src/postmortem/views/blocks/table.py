@@ -1,0 +1,52 @@
+"""A DataFrame as a table of text."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import pandas as pd
+from markupsafe import Markup
+
+from postmortem.views.blocks.markdown import markdown_text
+from postmortem.views.blocks.view import View
+
+Column = str | tuple[str, Callable[[Any], str]]
+
+
+class Table(View):
+    """`columns` maps each heading to a column's name, or to a name and a way to spell it."""
+
+    def __init__(self, frame: pd.DataFrame, columns: Mapping[str, Column] | None = None) -> None:
+        self.frame = frame
+        chosen = columns or {name: name for name in frame.columns}
+        specs = [(spec, str) if isinstance(spec, str) else spec for spec in chosen.values()]
+        cells = [
+            ["" if _is_blank(value) else spell(value) for value in frame[name]]
+            for name, spell in specs
+        ]
+        self.headings, self.rows = list(chosen), list(zip(*cells, strict=True))
+
+    def html(self) -> Markup:
+        lengths = [max(map(len, column)) for column in zip(*self.rows, strict=True)]
+        kinds = ["brief" if length <= 26 else "long" for length in lengths]
+        head = Markup().join(Markup("<th>{}</th>").format(heading) for heading in self.headings)
+        cell = Markup('<td class="{}">{}</td>')
+        rows = (
+            Markup("<tr>{}</tr>").format(Markup().join(map(cell.format, kinds, row)))
+            for row in self.rows
+        )
+        table = Markup(
+            '<div class="scroll"><table><thead><tr>{}</tr></thead><tbody>{}</tbody></table></div>'
+        )
+        return table.format(head, Markup().join(rows)) if self.rows else Markup()
+
+    def markdown(self) -> str:
+        lines = [" | ".join(map(markdown_text, row)) for row in [self.headings, *self.rows]]
+        lines.insert(1, " | ".join(["---"] * len(self.headings)))
+        return "\n".join(f"| {line} |" for line in lines) if self.rows else ""
+
+    def text(self) -> str:
+        return "\n".join(" | ".join(row) for row in self.rows)
+
+
+def _is_blank(value: Any) -> bool:
+    return not isinstance(value, tuple | list) and bool(pd.isna(value))

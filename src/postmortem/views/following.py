@@ -1,0 +1,48 @@
+"""Views that tell of the diagnosis, and so are drawn anew when the analyst saves a decision."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from markupsafe import Markup
+
+from postmortem.bundled import Structure
+from postmortem.views.blocks import View, is_reporting
+
+# A kernel is not told when a cell's output is cleared, so the oldest are let go.
+_SHOWN: deque[tuple["Following", str]] = deque(maxlen=100)
+
+
+class Following(View):
+    """What `draw` gives now. In JupyterLab that is one output, so it should hold no chart."""
+
+    def __init__(self, draw: Callable[[], View]) -> None:
+        self.draw, self.view = draw, draw()
+
+    @property
+    def lacks_evidence(self) -> bool:
+        return self.view.lacks_evidence
+
+    def html(self) -> Markup:
+        return self.view.html()
+
+    def markdown(self) -> str:
+        return self.view.markdown()
+
+    def text(self) -> str:
+        return self.view.text()
+
+    def structure(self) -> Structure:
+        return self.view.structure()
+
+    def parts(self) -> Sequence[View]:
+        return self.view.parts() if is_reporting() else [self]
+
+    def display(self, **options: Any) -> Any:
+        _SHOWN.append((self, super().display(display_id=True).display_id))
+
+
+def redraw_all() -> None:
+    for each, output in _SHOWN:
+        each.view = each.draw()
+        View.display(each, display_id=output, update=True)

@@ -1,0 +1,98 @@
+"""A model's answer beneath sliders for its assumptions."""
+
+import math
+import numbers
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+from postmortem import wording
+from postmortem.errors import InputError
+from postmortem.views.blocks import Live, Note, Section, View
+from postmortem.views.widgets import saving
+
+
+@dataclass(frozen=True)
+class Slider:
+    """Incidents span orders of magnitude, so the stops go 1, 1.5, 2, 3, 5, 7, 10."""
+
+    label: str
+    value: float
+    low: float
+    high: float
+    spell: Callable[[float], str] = wording.number
+    whole: bool = False
+
+    def stops(self) -> list[float]:
+        ladder = [step * 10.0**power for power in range(-10, 14) for step in (1, 1.5, 2, 3, 5, 7)]
+        fitting = (
+            stop
+            for stop in ladder
+            if self.low <= stop <= self.high and (not self.whole or stop % 1 == 0)
+        )
+        return sorted(
+            {*(stop for stop in fitting if self.spell(stop) != self.spell(self.value)), self.value}
+        )
+
+
+class WhatIf(Live):
+    """`answer` is called with each slider's value by name. Values that were kept win."""
+
+    def __init__(self, answer: Callable[..., View], **sliders: Slider) -> None:
+        self.answer = answer
+        self.name = "what if: " + ", ".join(each.label.lower() for each in sliders.values())
+        kept = saving.kept(self.name)
+        self.sliders: Mapping[str, Slider] = {
+            name: replace(each, value=_number(self.name, name, kept.get(name, each.value)))
+            for name, each in sliders.items()
+        }
+        self.values = {name: each.value for name, each in self.sliders.items()}
+        self._defaults = {name: each.value for name, each in sliders.items()}
+
+    def static(self) -> View:
+        assumed = "; ".join(
+            f"{each.label.lower()} {each.spell(self.values[name])}"
+            + (" (set by the analyst)" if name in self._moved() else "")
+            for name, each in self.sliders.items()
+        )
+        return Section(self.answer(**self.values), Note(f"Assumed: {assumed}."))
+
+    def _moved(self) -> dict[str, float]:
+        return {name: each for name, each in self.values.items() if each != self._defaults[name]}
+
+    def widget(self) -> Any:
+        import ipywidgets as widgets
+
+        output = widgets.Output()
+        keep = saving.KeepButton(self.name, self._moved, then=self.update_still)
+        controls = {
+            name: widgets.SelectionSlider(
+                options=[(each.spell(stop), stop) for stop in each.stops()],
+                value=each.value,
+                description=each.label,
+                continuous_update=False,
+                style={"description_width": "14em"},
+                layout={"width": "min(44em, 100%)"},
+            )
+            for name, each in self.sliders.items()
+        }
+
+        # Assigned, not captured with `with output:`, which would swallow an exception.
+        def redraw(_change: object = None) -> None:
+            self.values = {name: control.value for name, control in controls.items()}
+            output.outputs = tuple(
+                {"output_type": "display_data", "data": part.bundle(), "metadata": {}}
+                for part in self.answer(**self.values).parts()
+            )
+            keep.changed()
+
+        for control in controls.values():
+            control.observe(redraw, "value")
+        redraw()
+        return widgets.VBox([*controls.values(), keep.box, output])
+
+
+def _number(view: str, name: str, value: object) -> float:
+    if not isinstance(value, numbers.Real) or not math.isfinite(value):
+        raise InputError(f"incident.toml: {name} of {view!r} should be a number, not {value!r}")
+    return cast(float, value)
