@@ -28,6 +28,11 @@ class Measure(NamedTuple):
     spell: Callable[[float], str]
 
 
+class Verdict(NamedTuple):
+    answer: str  # one short sentence
+    detail: str
+
+
 def _failures_per_s(run: Evidence) -> list[float]:
     return [failures.failure_count(run.activity) / covered_s(run.activity)]
 
@@ -103,22 +108,23 @@ def spread(values: pd.Series, spell: Callable[[float], str]) -> str:
     )
 
 
-def verdict(evidence: Evidence, diagnosis: Diagnosis, table: pd.DataFrame) -> str:
+def verdict(evidence: Evidence, diagnosis: Diagnosis, table: pd.DataFrame) -> Verdict:
     """The fix is judged twice: by the first measure that it improved, and by the rules."""
     final = final_runs(evidence)
     better, figures = max(_changes(table, final), key=itemgetter(0), default=(False, ""))
     run, cause = final[-1], diagnosis.cause
     if not cause:
-        return f"No cause was named, so there is none to check {run} for. {figures}"
+        return Verdict(f"No cause was named, so there is none to check {run} for.", figures)
     again = diagnose(evidence.as_incident(run))
     if any(each.subject == cause.subject for each in again.with_role("cause")):
-        return f"No: {cause.subject} is still a cause in {run}. {figures}"
+        return Verdict(f"No: {cause.subject} is still a cause in {run}.", figures)
     if again.cause:
-        return f"In part: {cause.subject} is gone from {run}, but {again.cause.title}. {figures}"
+        gone = f"In part: {cause.subject} is gone from {run}, but {again.cause.title}."
+        return Verdict(gone, figures)
     if all(each.check != cause.check for each in again.not_checked):
-        return f"Yes. {figures} The rules find no cause in {run}."
+        return Verdict("Yes.", f"{figures} The rules find no cause in {run}.")
     caveat = f"The evidence of {run} does not allow the check that named the cause to be repeated."
-    return f"{'Yes' if better else 'It is not shown'}. {figures} {caveat}"
+    return Verdict("Yes." if better else "It is not shown.", f"{figures} {caveat}")
 
 
 def _changes(table: pd.DataFrame, final: list[str]) -> Iterator[tuple[bool, str]]:

@@ -18,7 +18,7 @@ def fix(evidence: Evidence, diagnosis: Diagnosis) -> View:
             "the same files again, under fixed/",
         )
     table = recovery.measures(evidence)
-    verdict = Answer(recovery.verdict(evidence, diagnosis, table))
+    verdict = Answer(*recovery.verdict(evidence, diagnosis, table))
     if table.empty:
         return verdict
     means = (
