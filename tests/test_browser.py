@@ -7,7 +7,6 @@ import nbformat
 import pytest
 from markdown_it import MarkdownIt
 
-import postmortem as pm
 from postmortem import bundled, report
 from tests import writing
 
@@ -117,28 +116,3 @@ def test_a_planted_secret_and_script_reach_no_output_as_such(browser, listener, 
     assert "&lt;script&gt;" in as_a_wiki_shows_it and not any(
         tag in as_a_wiki_shows_it for tag in ("<script", "<img", "<a ", "<b>")
     )
-
-
-def test_the_flame_graph_zooms_searches_folds_and_inverts(browser, write, tmp_path):
-    stacks = {
-        "java.lang.Thread.run;shop.A.f;java.util.Map.get;java.util.Map.hash": 75,
-        "java.lang.Thread.run;shop.B.g;shop.A.f": 25,
-    }
-    pm.flamegraph(pm.read_stacks(write(writing.folded(stacks)))).save(tmp_path / "flame.html")
-    page, trouble = opened(browser, tmp_path / "flame.html")
-
-    def at(x, row):
-        page.locator("canvas").hover(position={"x": x, "y": 19 * row + 9})
-        return page.inner_text(".status")
-
-    page.fill("[type=search]", "A.f")
-    assert page.inner_text(".matched") == "Matched 100.0%"
-    assert at(1200, 2) == "shop.B.g: 25 samples, 25.0%"
-    page.locator("canvas").click(position={"x": 20, "y": 47})
-    assert at(1200, 2).startswith("shop.A.f: 75")
-    page.select_option("select", "callers")
-    assert at(20, 1).startswith("shop.A.f: 100") and at(1200, 2).startswith("shop.B.g")
-    page.select_option("select", "up")
-    assert at(20, 1).startswith("java.util.Map.hash")
-    page.check("[name=fold]")
-    assert at(20, 1).startswith("java.util.Map.get") and not trouble

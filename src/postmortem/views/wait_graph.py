@@ -20,7 +20,7 @@ def wait_graph(nodes: pd.DataFrame, edges: pd.Series, caption: str, noun: str) -
     placed = _placed(nodes, edges)
     if left_out := len({*edges.index, *edges}) - placed["members"].sum():
         caption += f" There is no room for {wording.count(left_out, f'more {noun}')}."
-    return Section(_graph(placed), Note(caption))
+    return Section(_graph(placed, noun), Note(caption))
 
 
 def _placed(nodes: pd.DataFrame, edges: pd.Series) -> pd.DataFrame:
@@ -35,7 +35,7 @@ def _placed(nodes: pd.DataFrame, edges: pd.Series) -> pd.DataFrame:
     return nodes.assign(y=(sides.cumcount() + 0.5) / sides["x"].transform("size"))
 
 
-def _graph(nodes: pd.DataFrame) -> View:
+def _graph(nodes: pd.DataFrame, noun: str) -> View:
     pairs = (
         (row, nodes.loc[row.target]) for row in nodes.itertuples() if row.target in nodes.index
     )
@@ -43,7 +43,9 @@ def _graph(nodes: pd.DataFrame) -> View:
     traces = [_side(side) for _, side in nodes.groupby("x")]
     axes = {"visible": False, "range": [-1.5, 2.5]}, {"visible": False, "range": [1.1, 0]}
     height = 110 + 90 * int(nodes["x"].value_counts().max())
-    return charts.xy("who waits for whom", traces, *axes, annotations=arrows, height=height)
+    return charts.xy(
+        f"which {noun} waits for which", traces, *axes, annotations=arrows, height=height
+    )
 
 
 def _side(nodes: pd.DataFrame) -> charts.Trace:

@@ -28,17 +28,21 @@ def flamegraph(
     *,
     profile: str | None = None,
     code: Codebase = Codebase(),
+    title: str = "",
 ) -> "FlameGraph":
     """Draw one profile. With a `baseline`, colour shows what grew and what shrank."""
     before, after = addable.comparable(baseline, stacks, profile)
     if after.empty:
         raise InputError(f"there are no {profile or 'sampled'} stacks to draw")
-    return FlameGraph(after, before if len(before) else None, own_code(before, stacks, code=code))
+    code = own_code(before, stacks, code=code)
+    return FlameGraph(after, before if len(before) else None, code, title)
 
 
 class FlameGraph(Live):
-    def __init__(self, stacks: pd.DataFrame, baseline: pd.DataFrame | None, code: Codebase) -> None:
-        self.stacks, self.baseline, self.code = stacks, baseline, code
+    def __init__(
+        self, stacks: pd.DataFrame, baseline: pd.DataFrame | None, code: Codebase, title: str = ""
+    ) -> None:
+        self.stacks, self.baseline, self.code, self.title = stacks, baseline, code, title
 
     @cached_property
     def tree(self) -> CallTree:

@@ -1,0 +1,68 @@
+"""One look for every chart. Figures are plain JSON, so plotly loads only if asked for."""
+
+from postmortem.views.charts.backend import plot_with_plotly
+from postmortem.views.charts.chart import Chart
+from postmortem.views.charts.kinds import Panel, panels, ranked, xy
+from postmortem.views.charts.look import (
+    BLUE,
+    CONFIG,
+    GREEN,
+    GREY,
+    ORANGE,
+    PALETTE,
+    PHASE_COLOURS,
+    PINK,
+    RED,
+    SKY,
+    axis,
+    label,
+    log_axis,
+    wrapped,
+)
+from postmortem.views.charts.marks import (
+    Trace,
+    arrow,
+    bars,
+    dashed,
+    dots,
+    here,
+    line,
+    lone_line,
+    mark_at,
+    onset_at,
+    values,
+)
+
+__all__ = [
+    "BLUE",
+    "CONFIG",
+    "GREEN",
+    "GREY",
+    "ORANGE",
+    "PALETTE",
+    "PHASE_COLOURS",
+    "PINK",
+    "RED",
+    "SKY",
+    "Chart",
+    "Panel",
+    "Trace",
+    "arrow",
+    "axis",
+    "bars",
+    "dashed",
+    "dots",
+    "here",
+    "label",
+    "line",
+    "log_axis",
+    "lone_line",
+    "mark_at",
+    "onset_at",
+    "panels",
+    "plot_with_plotly",
+    "ranked",
+    "values",
+    "wrapped",
+    "xy",
+]
