@@ -1,79 +1,20 @@
 """`postmortem lab`, driven in a real browser."""
 
-import os
-import socket
-import subprocess
-import sys
-import time
-
 import pytest
 from playwright.sync_api import expect
 
 import postmortem as pm
-
-PATIENCE_MS = 120_000
-expect.set_options(timeout=PATIENCE_MS)
+from tests.lab import opened
 
 
 @pytest.fixture(scope="module")
 def notebook(browser, tmp_path_factory):
     """The broker's workbook, opened by the command and run from top to bottom."""
-    home = tmp_path_factory.mktemp("lab")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    (home / "lab/user-settings/@jupyterlab/notebook-extension").mkdir(parents=True)
-    (
-        home / "lab/user-settings/@jupyterlab/notebook-extension/tracker.jupyterlab-settings"
-    ).write_text('{"windowingMode": "none"}')
-    options = [
-        "--no-browser",
-        "--allow-root",
-        "--ip=127.0.0.1",
-        f"--port={port}",
-        "--IdentityProvider.token=test",
-    ]
-    options += [
-        "--LabApp.expose_app_in_browser=True",
-        "--LabApp.news_url=None",
-        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-    ]
-    command = [
-        sys.executable,
-        "-m",
-        "postmortem",
-        "lab",
-        pm.sample("broker-timeouts"),
-        "--workbook",
-        "broker-timeouts",
-        "--",
-        *options,
-    ]
-    with subprocess.Popen(
-        command, cwd=home, env=os.environ | {"JUPYTER_CONFIG_DIR": str(home)}
-    ) as server:
-        try:
-            while server.poll() is None and not is_listening(port):
-                time.sleep(0.2)
-            page = browser.new_page(viewport={"width": 1300, "height": 2000})
-            page.set_default_timeout(PATIENCE_MS)
-            page.goto(
-                f"http://127.0.0.1:{port}/lab/tree/{next(home.glob('*.ipynb')).name}?token=test"
-            )
-            page.wait_for_function(
-                "() =>"
-                " window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status"
-                " === 'idle'"
-            )
-            page.evaluate("() => jupyterapp.commands.execute('notebook:run-all-cells')")
-            expect(page.get_by_text("To make it again")).to_be_attached()
-            yield page.locator(".jp-Notebook")
-        finally:
-            server.terminate()
-
-
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+    words = [pm.sample("broker-timeouts"), "--workbook", "broker-timeouts"]
+    with opened(browser, tmp_path_factory.mktemp("lab"), *words) as lab:
+        lab.run_all()
+        expect(lab.page.get_by_text("To make it again")).to_be_attached()
+        yield lab.notebook
 
 
 def test_run_all_shows_the_cause_and_the_charts(notebook):

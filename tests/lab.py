@@ -1,0 +1,87 @@
+"""`postmortem lab`, started as a user would start it and opened in a real browser."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from playwright.sync_api import Page, expect
+
+PATIENCE_MS = 120_000
+expect.set_options(timeout=PATIENCE_MS)
+
+_OPTIONS = [
+    "--no-browser",
+    "--allow-root",
+    "--ip=127.0.0.1",
+    "--IdentityProvider.token=test",
+    "--LabApp.expose_app_in_browser=True",
+    "--LabApp.news_url=None",
+    "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+]
+_NOTEBOOK_SETTINGS = "lab/user-settings/@jupyterlab/notebook-extension/tracker.jupyterlab-settings"
+
+
+@dataclass
+class Lab:
+    page: Page
+
+    @property
+    def notebook(self):
+        """The one in front."""
+        return self.page.locator(".jp-NotebookPanel:not(.lm-mod-hidden) .jp-Notebook")
+
+    def execute(self, command, **arguments):
+        """One of JupyterLab's commands, such as `docmanager:save`, until it is done."""
+        self.page.evaluate(
+            "async (call) => { await jupyterapp.commands.execute(...call) }", [command, arguments]
+        )
+
+    def wait_for_kernel(self):
+        self.page.wait_for_function(
+            "() => window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status"
+            " === 'idle'"
+        )
+
+    def run_all(self):
+        self.wait_for_kernel()
+        self.execute("notebook:run-all-cells")
+
+
+@contextmanager
+def opened(browser, folder, *words, windowing="none"):
+    """`postmortem lab WORDS`, run in the folder, with its notebook open.
+
+    With `windowing=None` Lab keeps its own default, and may not draw the cells out of sight.
+    """
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [sys.executable, "-m", "postmortem", "lab", *words, "--", *_OPTIONS, f"--port={port}"]
+    with tempfile.TemporaryDirectory() as config:
+        settings = Path(config, _NOTEBOOK_SETTINGS)
+        settings.parent.mkdir(parents=True)
+        settings.write_text(json.dumps({"windowingMode": windowing} if windowing else {}))
+        environment = os.environ | {"JUPYTER_CONFIG_DIR": config}
+        with subprocess.Popen(command, cwd=folder, env=environment) as server:
+            try:
+                while server.poll() is None and not _is_listening(port):
+                    time.sleep(0.2)
+                with browser.new_page(viewport={"width": 1300, "height": 2000}) as page:
+                    page.set_default_timeout(PATIENCE_MS)
+                    page.goto(f"http://127.0.0.1:{port}/?token=test")
+                    lab = Lab(page)
+                    lab.wait_for_kernel()
+                    yield lab
+            finally:
+                server.terminate()
+
+
+def _is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
