@@ -1,3 +1,6 @@
+import gc
+import gzip
+import io
 import json
 import os
 import re
@@ -5,13 +8,14 @@ import signal
 import subprocess
 import sys
 import time
+from importlib import metadata
 from pathlib import Path
 
 import nbformat
 import pytest
 
-from postmortem import bundled, cli, report
-from postmortem.report import lab
+from postmortem import bundled, cli
+from postmortem.report import copies, saving
 from tests import writing
 
 POSTMORTEM = [sys.executable, "-m", "postmortem"]
@@ -57,6 +61,8 @@ def workbook(*cells, path="own.ipynb"):
         ("findings a.log --tz Tokyo", "'Tokyo' is no zone"),
         ("findings a.log --since 2031-01-01", "no event lies between since and until"),
         ("findings a.log --config none.toml", "none.toml: no such file"),
+        ("findings a.log --since 15x", "'15x' is not a time"),
+        ("lab -", "save standard input to a file"),
         ("findings a.log --jsn", "unrecognized arguments: --jsn"),
     ],
 )
@@ -175,7 +181,7 @@ def test_a_full_disk_leaves_the_earlier_files_whole(write):
     resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limit[1]))
     try:
         with pytest.raises(cli.InputError, match=r"report\.html: cannot be written"):
-            report.write_whole({notebook: "short", page: "long" * 1000})
+            saving.write_whole({notebook: "short", page: "long" * 1000})
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limit)
     assert [path.read_text() for path in Path().iterdir()] == ["earlier"] * 2
@@ -183,11 +189,75 @@ def test_a_full_disk_leaves_the_earlier_files_whole(write):
 
 def test_a_copy_has_the_evidence_filled_in_and_edits_are_kept(folder, write):
     evidence, other = folder({"a.log": "x"}), write("x", "elsewhere/evidence")
-    copy = lab.own_copy("triage", evidence, {"tz": "Asia/Tokyo"}, Path())
-    assert (
-        f"evidence = {str(evidence)!r}" in copy.read_text()
-        and "{'tz': 'Asia/Tokyo'}" in copy.read_text()
-    )
+    copy = copies.own_copy("triage", evidence, {"tz": "Asia/Tokyo"}, Path())
+    assert f"evidence = {str(evidence)!r}" in copy.read_text()
     copy.write_text(edited := copy.read_text().replace("Triage", "My notes"))
-    assert lab.own_copy("triage", evidence, {"tz": "Asia/Tokyo"}, Path()) == copy
-    assert lab.own_copy("triage", other, {}, Path()) != copy and copy.read_text() == edited
+    assert copies.own_copy(None, Path("elsewhere/../evidence"), {}, Path()) == copy
+    assert copies.own_copy("triage", other, {}, Path()) != copy and copy.read_text() == edited
+    assert copies.own_copy("slow-script", evidence, {}, Path()) != copy
+
+    assert copies.own_copy("triage", evidence, {"since": "15m"}, Path()) == copy
+    assert "{'tz': 'Asia/Tokyo', 'since': '15m'}" in copy.read_text()
+    assert "My notes" in copy.read_text()
+
+
+def test_a_report_runs_ones_own_copy_and_never_a_strangers(folder):
+    evidence = folder({"a.log": "x"})
+    copy = copies.own_copy(None, evidence, {}, Path())
+    assert copies.to_report(evidence, Path()) == copy
+    copy.write_text(re.sub(r'"seal": "\w+"', '"seal": "guessed"', copy.read_text()))
+    assert copies.to_report(evidence, Path()) is None
+
+
+def test_edits_to_a_report_and_to_its_notebook_outlive_the_next_one(capsys):
+    words = ["report", ".", "--workbook", workbook("print(1)"), "-o", "report.md"]
+    assert cli.run(words) == cli.run(words) == 0
+    notebook = nbformat.read("report.ipynb", 4)
+    notebook.cells.append(nbformat.v4.new_markdown_cell("My thoughts"))
+    nbformat.write(notebook, "report.ipynb")
+    assert cli.run(words) == 0 and "My thoughts" in Path("report.ipynb").read_text()
+    assert sorted(Path().glob("report.*nb")) == [
+        Path("report.executed.ipynb"),
+        Path("report.ipynb"),
+    ]
+
+    Path("report.md").write_text(edited := Path("report.md").read_text() + "A line of mine\n")
+    assert cli.run(words) == 2 and Path("report.md").read_text() == edited
+    assert "has been edited" in capsys.readouterr().err
+
+
+def test_the_version_is_the_packages():
+    printed = subprocess.check_output([*POSTMORTEM, "--version"], text=True)
+    assert printed == f"postmortem {metadata.version('postmortem-workbook')}\n"
+
+
+FAILING = writing.log([*writing.traffic(), *writing.failures(20, 40, "No price for the item")])
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_standard_input_is_evidence_and_leaves_nothing_behind(pack, temporary, monkeypatch, capsys):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(pack(FAILING.encode()))))
+    assert cli.run(["findings", "-"]) == 0
+    assert "No price for the item" in capsys.readouterr().out
+    gc.collect()
+    assert not os.listdir(temporary)
+
+
+@pytest.mark.parametrize(
+    ("content", "on", "code"),
+    [
+        (FAILING, "cause", 3),
+        (FAILING, "harm", 3),
+        (writing.log(writing.traffic()), "harm", 0),
+        (writing.TOP, "cause", 0),
+        (writing.TOP, "harm", 4),
+    ],
+    ids=range(5),
+)
+def test_fail_on_has_exit_codes_of_its_own(content, on, code, write):
+    assert cli.run(["findings", str(write(content)), "--fail-on", on]) == code
+
+
+@pytest.mark.parametrize(("since", "code"), [("15s", 0), ("1m30s", 3), ("2 hours ago", 3)])
+def test_since_counts_back_from_the_end_of_the_evidence(since, code, write):
+    assert cli.run(["findings", str(write(FAILING)), "--since", since, "--fail-on", "harm"]) == code

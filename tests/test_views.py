@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 import pytest
+from markdown_it import MarkdownIt
 
 import postmortem as pm
 from postmortem import views
@@ -112,13 +113,13 @@ def panels(view):
     return [each["text"] for each in view.parts()[0].layout["annotations"]]
 
 
-def test_every_cause_has_its_service_trigger_basis_step_and_proof(first_screen):
+def test_every_cause_has_its_service_trigger_basis_and_step(first_screen):
     text = first_screen(TWO_CAUSES)
     assert in_order(text, "Explained.", "2 separate causes", "100 failed (25%)", "20 were slow")
     first, second = text.split("Cause in ")[1:]
-    assert first.startswith("db") and "Set off by" not in first and "refusals" not in first
-    assert all(part in first for part in ("outage", "logs alone", "Mend the", "line of the disk"))
-    assert in_order(second, "edge", "Set off by", "The reload at 09:15:29 UTC")
+    assert first.startswith("db") and "Trigger" not in first and "refusals" not in first
+    assert all(part in first for part in ("outage", "logs alone", "Mend the"))
+    assert in_order(second, "edge", "Trigger", "The reload at 09:15:29 UTC")
 
 
 def test_an_open_verdict_gives_the_harm_the_lead_and_the_capture(first_screen):
@@ -152,6 +153,7 @@ def test_each_cause_has_a_chain_of_its_own():
     text = str(views.chain(TWO_CAUSES))
     assert in_order(text, "disk", "outage", "calls to another", "reload", "limit", "shared route")
     assert text.count("The outage") == 1 and "deploy" not in text
+    assert in_order(views.chain(TWO_CAUSES).markdown(), "line of the disk", "line of the limit")
 
 
 def test_findings_that_are_alike_are_folded_away():
@@ -164,15 +166,16 @@ def test_findings_that_are_alike_are_folded_away():
 
 
 def test_only_what_is_in_no_chain_and_no_lead_stands_apart():
-    assert str(views.contributing(TWO_CAUSES)).splitlines()[1:] == ["[web] The deploy."]
+    found = replace(TWO_CAUSES, findings=(*TWO_CAUSES.findings, finding("sockets")))
+    assert str(views.contributing(found)).splitlines()[1:] == ["In web: The sockets."]
     assert "trail" not in str(views.contributing(OPEN))
 
 
 def test_the_timeline_reads_from_the_changes_to_the_harm(calm):
-    rows = views.timeline(calm, TWO_CAUSES).parts()[-1].rows
+    rows = [line.split(" | ") for line in str(views.timeline(calm, TWO_CAUSES)).splitlines()[2:]]
     parts = [part for _, part, _ in rows]
     assert parts == ["Change", "Trigger", "Cause", "Symptom", "Last seen", "Cause"]
-    assert rows[-1] == ("", "Cause", "The disk")
+    assert rows[-1] == ["", "Cause", "The disk"]
 
 
 @pytest.mark.parametrize("status", [500, 413])
@@ -223,6 +226,19 @@ def test_a_findings_text_stays_text(calm):
     for view in (views.summary(calm, found), views.chain(found), views.contributing(found)):
         assert "<img" not in view.html()
         assert "<img" not in view.markdown().replace("\\<", "") and "[a](" not in view.markdown()
+
+
+@pytest.mark.parametrize(
+    "text", ["Cart.__init__", "_a_ __b__ c_d", "1. first", "a\\_b *c*", "é_ _é"]
+)
+def test_markdown_shows_text_as_it_is(text):
+    assert MarkdownIt().render(views.Answer(text).markdown()) == f"<p>{text}</p>\n"
+
+
+def test_log_noise_is_no_impact(folder):
+    noise = writing.failures(0, 60, "Slow reply")
+    case = pm.load(folder({"a.log": writing.log([*writing.traffic(), *noise])}))
+    assert "a second" not in str(views.summary(case, Diagnosis((), (), (), (), verdict="open")))
 
 
 def test_a_long_label_is_broken_after_a_dot_but_not_inside_a_number():

@@ -37,7 +37,7 @@ ANSWERS = {
     "spark-regression": [
         "1 of 5 stages slowed. Spark stage 3: repartition at BillingJob.java",
         "Settlement.settle takes .* in ArrayList.removeAll → Usage.equals",
-        "Set off by.* “Compare beans by all their fields”",
+        "Trigger.* “Compare beans by all their fields”",
         r"the exponent is (1\.9|2\.0)",
     ],
     "slow-script": [
@@ -115,7 +115,8 @@ def test_the_fixed_phase_alone_is_blamed_for_nothing(case, tmp_path):
 def test_one_file_alone_gives_what_it_can_and_says_what_to_capture(case, tmp_path):
     name, finding, capture = ONE_FILE[case]
     text = rendered(pm.sample(case) / name, case, tmp_path)
-    assert finding in text and re.search(capture, text)
+    assert finding in text and "This step needs" not in text
+    assert re.search(capture, (tmp_path / "report.ipynb").read_text("utf-8"))
 
 
 def test_no_name_from_a_sample_is_in_the_library_or_a_workbooks_code():

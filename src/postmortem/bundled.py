@@ -10,6 +10,7 @@ _PACKAGE = Path(__file__).resolve().parent
 _ROOT = _PACKAGE if (_PACKAGE / "notebooks").is_dir() else _PACKAGE.parents[1]
 SAMPLES_FOLDER = _ROOT / "data" / "samples"
 
+DISTRIBUTION = "postmortem-workbook"
 CASES = ("spark-regression", "slow-script", "broker-timeouts")
 WORKBOOKS = ("triage", *CASES)
 SAMPLES = {"checkout-outage": "triage", **{name: name for name in CASES}}  # each to its workbook
@@ -26,12 +27,16 @@ FLAME_TYPE = "application/vnd.postmortem.flame+json"
 PLOTLY_TYPE = "application/vnd.plotly.v1+json"
 
 
+Part = Literal["timeline", "proof", "actions"]  # of a postmortem, in its order
+
+
 class Structure(TypedDict, total=False):
     """What a block tells the export of itself."""
 
     title: str  # of the report
     cause: str  # in a sentence, for an index of reports
-    part: Literal["timeline", "proof", "actions"]  # of a postmortem, which has them in this order
+    heading: str  # of a section that it begins
+    part: Part
     omit: Literal["always", "if optional"]  # the second goes by the tag of the section's heading
     pin: dict[str, Any]  # a chart of the workbook, to be drawn here as it was pinned
 

@@ -4,9 +4,12 @@ import argparse
 import io
 import re
 import shlex
+import shutil
 import signal
 import sys
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -14,6 +17,19 @@ from postmortem import bundled
 from postmortem.errors import InputError, WorkbookError, printable
 
 _SETTINGS = ("config", "tz", "since", "until", "app_packages", "client", "plugins")
+FOUND, CANNOT_TELL = 3, 4  # the exit codes of --fail-on
+_EXIT_CODES = {
+    "cause": {"explained": FOUND},
+    "harm": {"explained": FOUND, "open": FOUND, "unknown": CANNOT_TELL},
+}
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> NoReturn:
+        from importlib.metadata import version  # too slow to import for every command
+
+        print(f"postmortem {version(bundled.DISTRIBUTION)}")
+        parser.exit()
 
 
 class _Parser(argparse.ArgumentParser):
@@ -28,7 +44,11 @@ def _parser() -> argparse.ArgumentParser:
     option = reading.add_argument_group("reading the evidence").add_argument
     option("--config", type=Path, metavar="FILE", help="settings to use in place of incident.toml")
     option("--tz", help="zone of the times that state none, such as Asia/Tokyo or +09:00")
-    option("--since", metavar="TIME", help="leave out the incident's events before this")
+    option(
+        "--since",
+        metavar="TIME",
+        help="leave out the incident's events before this; 15m keeps its last 15 minutes",
+    )
     option("--until", metavar="TIME", help="and those from this on")
     option(
         "--app-package",
@@ -49,18 +69,19 @@ def _parser() -> argparse.ArgumentParser:
     evidence: dict[str, Any] = {
         "type": Path,
         "metavar": "EVIDENCE",
-        "help": "a file, a folder or an archive",
+        "help": "a file, a folder or an archive; - reads standard input",
     }
     workbook: dict[str, Any] = {
-        "default": "triage",
         "metavar": "NAME",
-        "help": f"{', '.join(bundled.WORKBOOKS)}, a plug-in's, or a path (default: triage)",
+        "help": f"{', '.join(bundled.WORKBOOKS)}, a plug-in's, or a path"
+        " (default: your own copy for this evidence, or else triage)",
     }
 
     parser = _Parser(
         prog="postmortem",
         description="From a folder of incident evidence to a named cause and a report.",
     )
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version and exit")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
 
     report = commands.add_parser("report", parents=[reading], help="write a report to send")
@@ -88,6 +109,12 @@ def _parser() -> argparse.ArgumentParser:
     findings = commands.add_parser("findings", parents=[reading], help="print the findings")
     findings.add_argument("evidence", **evidence)
     findings.add_argument("--json", action="store_true", help="as JSON")
+    findings.add_argument(
+        "--fail-on",
+        choices=("cause", "harm"),
+        help=f"exit with {FOUND} if a cause is named, or if there was harm or a fault;"
+        f" harm gives {CANNOT_TELL} if the evidence could not have shown any",
+    )
     findings.set_defaults(run=_findings)
 
     lab = commands.add_parser(
@@ -96,7 +123,9 @@ def _parser() -> argparse.ArgumentParser:
         help="open your own copy of a workbook",
         epilog="Arguments after -- go to JupyterLab, such as: -- --no-browser --port 9000",
     )
-    lab.add_argument("evidence", nargs="?", **evidence)
+    lab.add_argument(
+        "evidence", nargs="?", type=Path, metavar="EVIDENCE", help="as for report, but not -"
+    )
     lab.add_argument("--workbook", **workbook)
     lab.set_defaults(run=_lab)
 
@@ -117,13 +146,34 @@ def _settings(args: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(args, name) for name in _SETTINGS}
 
 
+@contextmanager
+def _on_disk(evidence: Path) -> Iterator[Path]:
+    """Standard input is kept in a private file meanwhile, since evidence is read more than once."""
+    if str(evidence) != "-":
+        yield evidence
+        return
+    if not sys.stdin or sys.stdin.isatty():
+        raise InputError("-: nothing is piped to standard input")
+    with tempfile.TemporaryDirectory(prefix="postmortem-") as folder:
+        with (path := Path(folder, "stdin")).open("wb") as file:
+            shutil.copyfileobj(sys.stdin.buffer, file)
+        try:
+            yield path
+        except InputError as error:
+            raise InputError(str(error).replace(str(path), "standard input")) from None
+
+
 def _report(args: argparse.Namespace) -> int:
-    from postmortem.report import render
+    from postmortem.report import copies, render
 
     command = shlex.join(["postmortem", *args.words])
-    notebook = render(
-        args.evidence, args.output, args.workbook, dict(args.parameter), _settings(args), command
-    )
+    with _on_disk(args.evidence) as evidence:
+        if own := not args.workbook and copies.to_report(evidence, Path()):
+            print(f"Running your copy, {own}", flush=True)
+        workbook = args.workbook or str(own or bundled.WORKBOOKS[0])
+        notebook = render(
+            evidence, args.output, workbook, dict(args.parameter), _settings(args), command
+        )
     print(f"Wrote {args.output}, and the executed notebook {notebook}")
     return 0
 
@@ -132,22 +182,26 @@ def _findings(args: argparse.Namespace) -> int:
     from postmortem.diagnosis import diagnose
     from postmortem.evidence import load
 
-    diagnosis = diagnose(load(args.evidence, **_settings(args)))
-    if args.json:
-        print(diagnosis.to_json())
-    else:
-        from postmortem.views.terminal import print_diagnosis
+    with _on_disk(args.evidence) as evidence:
+        diagnosis = diagnose(load(evidence, **_settings(args)))
+    with suppress(BrokenPipeError):  # a gate's code must outlive a `head`
+        if args.json:
+            print(diagnosis.to_json())
+        else:
+            from postmortem.views.terminal import print_diagnosis
 
-        print_diagnosis(diagnosis)
-    return 0
+            print_diagnosis(diagnosis)
+    return _EXIT_CODES.get(args.fail_on, {}).get(diagnosis.verdict, 0)
 
 
 def _lab(args: argparse.Namespace) -> int:
-    from postmortem.report import lab
+    from postmortem.report import copies, lab, workbooks
 
-    notebook = lab.own_copy(args.workbook, args.evidence, _settings(args), Path())
+    if str(args.evidence) == "-":
+        raise InputError("a workbook is run many times, so save standard input to a file first")
+    notebook = copies.own_copy(args.workbook, args.evidence, _settings(args), Path())
     print(f"Opening {notebook}. Choose Run, then Run All Cells.", flush=True)
-    return lab.launch(notebook, args.for_jupyter)
+    return lab.launch(notebook, args.for_jupyter, workbooks.is_within(args.evidence))
 
 
 def _demo(args: argparse.Namespace) -> int:
@@ -158,7 +212,10 @@ def _demo(args: argparse.Namespace) -> int:
 
 
 def run(words: Sequence[str]) -> int:
-    """0 when done, 2 for a mistake in the call or the input, 1 for a failed workbook."""
+    """0 when done, 2 for a mistake in the call or the input, 1 for a failed workbook.
+
+    `--fail-on` has codes of its own.
+    """
     cut = words.index("--") if "--" in words and words[0] == "lab" else len(words)
     try:
         args = _parser().parse_args(

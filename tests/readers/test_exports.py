@@ -7,7 +7,7 @@ import pytest
 
 import postmortem as pm
 from postmortem.readers.exports import unwrapping
-from postmortem.views.narrative.notices import notice_moments
+from postmortem.views.narrative.timeline.notices import notice_moments
 from tests.readers import exporting
 from tests.readers.exporting import Line, document, table
 

@@ -1,9 +1,11 @@
 """Evidence to a verdict, with the findings behind it."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from weakref import WeakKeyDictionary
 
+from postmortem.diagnosis import analyst
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.engine import findings, harm
 from postmortem.diagnosis.engine.kinds import KINDS, Standing
@@ -11,15 +13,28 @@ from postmortem.diagnosis.model import Diagnosis, NotChecked, Remark, RuledOut, 
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, Rule, Unchecked
 from postmortem.errors import InputError
 from postmortem.evidence.model import Evidence
+from postmortem.evidence.settings.review import Review
 from postmortem.knowledge import Signature
-from postmortem.plugins import Source, given
+from postmortem.plugins import Plugin, Source, given
 from postmortem.tables import declared
 
 _COULD_SHOW_HARM = ("exemplars", "metrics", "spark_stages", "containers", "spans")
 _OF_MANY_INSTANCES = ("exemplars", "traffic", "spans")
 _BESIDE_THE_POINT = "what it found says less than the findings do, or is tied to no harm"
+
+Outcomes = Sequence[tuple[Rule, Outcome]]
+
+
+@dataclass
+class _Made:
+    """The rules run once. Their outcomes are ranked anew whenever the review changes."""
+
+    outcomes: Outcomes
+    diagnoses: list[tuple[Review, Diagnosis]] = field(default_factory=list)
+
+
 # Views ask for the diagnosis of the evidence that they are given, and must all get the same one.
-_MADE: WeakKeyDictionary[Evidence, Diagnosis] = WeakKeyDictionary()
+_MADE: WeakKeyDictionary[Evidence, _Made] = WeakKeyDictionary()
 _HARM: WeakKeyDictionary[Evidence, harm.Harm] = WeakKeyDictionary()
 
 
@@ -30,6 +45,7 @@ class _Broken(Unchecked):
 def diagnose(evidence: Evidence, plugins: Iterable[Source] = ()) -> Diagnosis:
     """Run every rule on the incident, against the baseline if there is one, and reach a verdict.
 
+    What people decided in `incident.toml` has the last word, as the file stands now.
     Evidence narrowed to `.baseline` or `.fixed` is judged as if its last run were the incident.
     `plugins` add their rules to those that the evidence was loaded with. Formats and signatures
     act while files are read, so give those to `pm.load`.
@@ -37,11 +53,23 @@ def diagnose(evidence: Evidence, plugins: Iterable[Source] = ()) -> Diagnosis:
     >>> pm.diagnose(pm.load("incident-4711")).cause.title
     """
     judged, added = evidence.judged, given(plugins)
+    review, case = judged.review, _case(judged)
     if added.rules:
-        return _diagnose(judged, (added + judged.plugin).rules)
+        return _reviewed(judged, case, _outcomes(case, added + judged.plugin), review)
     if judged not in _MADE:
-        _MADE[judged] = _diagnose(judged, judged.plugin.rules)
-    return _MADE[judged]
+        _MADE[judged] = _Made(_outcomes(case, judged.plugin))
+    made = _MADE[judged]
+    if not made.diagnoses or made.diagnoses[-1][0] != review:
+        made.diagnoses.append((review, _reviewed(judged, case, made.outcomes, review)))
+    return made.diagnoses[-1][1]
+
+
+def current(diagnosis: Diagnosis) -> Diagnosis:
+    """The same, with whatever people have decided since `diagnose` gave it."""
+    for evidence, made in list(_MADE.items()):
+        if any(each is diagnosis for _, each in made.diagnoses):
+            return diagnose(evidence)
+    return diagnosis
 
 
 def harm_in(evidence: Evidence) -> harm.Harm:
@@ -52,15 +80,34 @@ def harm_in(evidence: Evidence) -> harm.Harm:
     return _HARM[judged]
 
 
-def _diagnose(evidence: Evidence, rules: Iterable[Rule]) -> Diagnosis:
-    _check_kinds(evidence.plugin.signatures)
-    case = Case(evidence.incident, evidence.baseline, harm_in(evidence))
-    outcomes = [(rule, _run(rule, case)) for rule in rules]
-    observed = [each for _, outcome in outcomes if isinstance(outcome, list) for each in outcome]
-    conclusion = findings.conclude(case, observed)
+def _case(evidence: Evidence) -> Case:
+    return Case(evidence.incident, evidence.baseline, harm_in(evidence))
+
+
+def _outcomes(case: Case, plugin: Plugin) -> Outcomes:
+    _check_kinds(plugin.signatures)
+    return [(rule, _run(rule, case)) for rule in plugin.rules]
+
+
+def _observed(outcomes: Outcomes) -> list[Observation]:
+    return [each for _, outcome in outcomes if isinstance(outcome, list) for each in outcome]
+
+
+def _reviewed(evidence: Evidence, case: Case, outcomes: Outcomes, review: Review) -> Diagnosis:
+    named = [each for each in _observed(outcomes) if each.id in {review.cause, *review.dismissed}]
+    rank = partial(_ranked, evidence, case, outcomes)
+    return analyst.reviewed(evidence, review, rank, list(map(findings.as_finding, named)))
+
+
+def _ranked(
+    evidence: Evidence, case: Case, outcomes: Outcomes, dismissed: Collection[str]
+) -> Diagnosis:
+    observed = _observed(outcomes)
+    conclusion = findings.conclude(case, observed, dismissed)
     lost = set(case.incident.lost)
     is_unsure = conclusion.verdict == "healthy" and (lost or not _could_have_seen_harm(outcomes))
     shown = {each.check for each in conclusion.findings}
+    shown |= {each.check for each in observed if each.id in dismissed}  # which is not cleared
     return Diagnosis(
         conclusion.findings,
         ruled_out=tuple(
@@ -87,7 +134,7 @@ def _diagnose(evidence: Evidence, rules: Iterable[Rule]) -> Diagnosis:
     )
 
 
-def _could_have_seen_harm(outcomes: Sequence[tuple[Rule, Outcome]]) -> bool:
+def _could_have_seen_harm(outcomes: Outcomes) -> bool:
     examined = {rule.needs for rule, outcome in outcomes if not isinstance(outcome, Unchecked)}
     broke = any(isinstance(outcome, _Broken) for _, outcome in outcomes)
     return not broke and not examined.isdisjoint(_COULD_SHOW_HARM)

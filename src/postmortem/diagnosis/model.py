@@ -6,12 +6,14 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from postmortem.errors import InputError
+from postmortem.evidence.settings.review import Action, Entry, Pin
 
 VERSION = 1
 
 Role = Literal["cause", "symptom", "context"]
 Shared = Literal["symbol", "thread", "blame", "route", "wording", "time"]  # the firmest first
 Verdict = Literal["explained", "open", "healthy", "unknown"]
+Decided = Literal["", "confirmed", "chosen", "written"]
 Confidence = Literal["high", "medium", "low"]
 
 
@@ -67,6 +69,7 @@ class Finding:
     instance: str = ""  # empty where it is of several
     figures: Mapping[str, float] = field(default_factory=dict, hash=False)
     rows: Rows | None = field(default=None, hash=False)
+    analyst: Decided = ""  # how a person made it the cause, if one did
 
 
 @dataclass(frozen=True)
@@ -110,6 +113,41 @@ class Remark:
 
 
 @dataclass(frozen=True)
+class Overruled:
+    """A finding as the analysis had it, before a person set it aside."""
+
+    id: str
+    role: Role
+    confidence: Confidence
+    title: str
+    because: str = ""
+
+
+@dataclass(frozen=True)
+class Unmatched:
+    """What `incident.toml` names under `key`, and the evidence does not have."""
+
+    key: str
+    name: str
+    words: str  # that went with it
+
+
+@dataclass(frozen=True)
+class Analyst:
+    """What people decided and added. The findings have taken it in already."""
+
+    severity: str = ""
+    owner: str = ""
+    analysis_verdict: Verdict | None = None
+    instead_of: tuple[Overruled, ...] = ()
+    dismissed: tuple[Overruled, ...] = ()
+    unmatched: tuple[Unmatched, ...] = ()
+    timeline: tuple[Entry, ...] = ()
+    actions: tuple[Action, ...] = ()
+    pins: tuple[Pin, ...] = field(default=(), hash=False)
+
+
+@dataclass(frozen=True)
 class Diagnosis:
     """What `pm.diagnose` gives. `leads` holds the ids of findings to follow where it is open."""
 
@@ -123,6 +161,7 @@ class Diagnosis:
     leads: tuple[str, ...] = ()
     remarks: tuple[Remark, ...] = ()
     blame: tuple[tuple[str, str], ...] = ()  # each step from the harm, as a service and the next
+    analyst: Analyst = Analyst()
 
     @property
     def cause(self) -> Finding | None:
@@ -159,6 +198,7 @@ class Diagnosis:
             leads=tuple(stored.get("leads", ())),
             remarks=tuple(Remark(**each) for each in stored.get("remarks", ())),
             blame=tuple((service, blamed) for service, blamed in stored.get("blame", ())),
+            analyst=_analyst(stored.get("analyst", {})),
         )
 
 
@@ -166,6 +206,17 @@ def _verdict_of(stored: dict[str, Any]) -> Verdict:
     """For findings that were stored without one."""
     roles = {finding["role"] for finding in stored["findings"]}
     return "explained" if "cause" in roles else "open" if "symptom" in roles else "healthy"
+
+
+def _analyst(stored: dict[str, Any]) -> Analyst:
+    lists: dict[str, type] = {
+        "instead_of": Overruled, "dismissed": Overruled, "unmatched": Unmatched,
+        "timeline": Entry, "actions": Action, "pins": Pin,
+    }  # fmt: skip
+    rows: dict[str, Any] = {
+        key: tuple(kind(**e) for e in stored.get(key, ())) for key, kind in lists.items()
+    }
+    return Analyst(**(stored | rows))
 
 
 def _finding(stored: dict[str, Any]) -> Finding:

@@ -3,7 +3,8 @@
 import os
 import tempfile
 from collections.abc import Iterable
-from datetime import datetime
+from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -56,6 +57,7 @@ def load(
     """Read a file, a folder or an archive. Nothing in it is modified.
 
     Keywords are the keys of `incident.toml`, and win over it; `mask=False` gives the raw text.
+    `since="15m"` keeps the last 15 minutes of the evidence, or those before `until`.
     `client` is a Dask client, or a scheduler's address, whose workers can see the files. `plugins`
     are `pm.Plugin` values or the paths of Python or TOML files, beside those that are installed.
     """
@@ -73,15 +75,29 @@ def load(
     written = Path(config) if config else location.to_write(root, stated)
     store = Store(written.absolute(), root.absolute(), original, overrides)
     chosen = settings.read(Path(config) if config else store.source, overrides)
-    names = file_names.shown([each.name for each in found], chosen)
-    configs = {Path(each).resolve() for each in (stated, store.path) if each}
-    placed = zip(found, names, places_of(names), strict=True)
-    readings = [_reading(*each, chosen, configs) for each in placed]
-    readings = list(exported.unwrapped(readings, Path(scratch.name), plugin))
-    with progress() as bar:
-        _read_all(readings, Means(plugin, bar, client))
-    _refuse_if_nothing_was_read(root, readings)
-    return Evidence(root, chosen, readings, plugin, store, scratch)
+    configs = {each.resolve() for each in (stated, store.path) if each}
+
+    def read_with(chosen: Settings) -> Evidence:
+        names = file_names.shown([each.name for each in found], chosen)
+        placed = zip(found, names, places_of(names), strict=True)
+        readings = [_reading(*each, chosen, configs) for each in placed]
+        unwrapped = Path(tempfile.mkdtemp(dir=scratch.name))
+        readings = list(exported.unwrapped(readings, unwrapped, plugin))
+        with progress() as bar:
+            _read_all(readings, Means(plugin, bar, client))
+        _refuse_if_nothing_was_read(root, readings)
+        return Evidence(root, chosen, readings, plugin, store, scratch)
+
+    if chosen.last:
+        chosen = replace(chosen, since=(chosen.until or _end(read_with(chosen))) - chosen.last)
+    return read_with(chosen)
+
+
+def _end(evidence: Evidence) -> datetime:
+    """Not the present, so that the answer is the same tomorrow."""
+    if not (period := evidence.judged.incident.period):
+        raise InputError(f"{evidence.path}: states no times for since to count back from")
+    return datetime.fromtimestamp(period[1].timestamp(), UTC)
 
 
 def _settings_among(found: list[Found]) -> Path | None:
@@ -109,6 +125,8 @@ def _reading(
         reading.kinds = [ARCHIVE]
     elif not found.problem and found.path.resolve() in configs:
         reading.kinds = [SETTINGS]
+    elif found.name.endswith(f".{location.FILE_NAME}"):  # of other evidence, beside a workbook
+        reading.kinds = [OWN_OUTPUT]
     elif _is_settings(found.name):
         reading.kinds, reading.problem = [SETTINGS], "one of several; choose it with --config"
     return reading

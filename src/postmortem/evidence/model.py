@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -42,6 +43,7 @@ class Evidence:
     scratch: Any = field(default=None)  # unpacked archives, removed when the last view of them goes
     service: str | None = None  # to which a log of several services is narrowed
     whole: "Evidence | None" = None  # of which this is a part
+    is_whole: bool = True  # it is the incident as loaded: not narrowed, and no other run
 
     def __getattr__(self, name: str) -> pd.DataFrame:
         if name not in TABLES:
@@ -122,23 +124,36 @@ class Evidence:
             and (service is None or service in activity.services_in(r))
         ]
         return replace(
-            self, readings=kept, service=service or self.service, whole=self.whole or self
+            self,
+            readings=kept,
+            service=service or self.service,
+            whole=self.whole or self,
+            is_whole=False,
         )
 
     def as_incident(self, run: str) -> "Evidence":
         """The baseline, with another run in the incident's place."""
+        return self._stand_ins.setdefault(run, self._with_as_incident(run))
+
+    @cached_property
+    def _stand_ins(self) -> dict[str, "Evidence"]:
+        """Kept, so that each is diagnosed once."""
+        return {}
+
+    def _with_as_incident(self, run: str) -> "Evidence":
         moved = [
             replace(r, place=r.place._replace(phase="incident"))
             for r in self.only(run=run).readings
         ]
-        return replace(
-            self, readings=[*(r for r in self.baseline.readings if r.place.run != run), *moved]
-        )
+        usual = [r for r in self.baseline.readings if r.place.run != run]
+        return replace(self, readings=[*usual, *moved], is_whole=False)
 
     @cached_property
     def judged(self) -> "Evidence":
         """Itself; or with no incident phase, with its last run in that place."""
-        return self if self.incident.runs or not self.runs else self.as_incident(self.runs[-1])
+        if self.incident.runs or not self.runs:
+            return self
+        return replace(self.as_incident(self.runs[-1]), is_whole=self.is_whole)
 
     def has(self, table: str) -> bool:
         """Whether a table has rows, or one that can stand in for it."""
@@ -214,6 +229,14 @@ class Evidence:
     def span(self) -> tuple[pd.Timestamp, pd.Timestamp] | None:
         """From the first logged event to the last, leaving out stray timestamps."""
         return series.span(self.activity) if len(self.activity) else None
+
+    @cached_property
+    def period(self) -> tuple[datetime, datetime] | None:
+        """`span`; or with no logs, from the first to the last time that any file states."""
+        spans = [reading.span for reading in self.readings if reading.span and not reading.apart]
+        if self.span or not spans:
+            return self.span
+        return min(start for start, _ in spans), max(end for _, end in spans)
 
     @cached_property
     def covered_s(self) -> float:

@@ -1,55 +1,24 @@
-"""The user's own copy of a workbook, and JupyterLab to open it in."""
+"""JupyterLab, opened on a workbook."""
 
 import json
 import os
-import re
 import signal
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
-from itertools import count
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
-from postmortem import bundled
-from postmortem.report import evidence_parameters, scratch, workbooks
+from postmortem.report import scratch
 
 
-def own_copy(
-    workbook: str, evidence: Path | None, settings: Mapping[str, Any], folder: Path
-) -> Path:
-    """A copy that is already there for this evidence is the user's work, and is left as it is."""
-    source = workbooks.find(workbook, settings)
-    notebook = workbooks.read(source)
-    values = workbooks.checked(notebook, workbook, evidence_parameters(evidence, settings))
-    if workbook not in bundled.WORKBOOKS and not values:
-        return source
-    workbooks.fill_in(notebook, values)
-    stem = "-".join(
-        [
-            *([re.sub(r"[^\w.-]+", "-", evidence.resolve().name).strip(".")] if evidence else []),
-            source.stem,
-        ]
-    )
-    notebook["metadata"]["postmortem"] = {"copy_of": source.stem, "parameters": values}
-    for number in count(1):
-        path = folder / f"{stem}{f'-{number}' if number > 1 else ''}.ipynb"
-        if not path.exists():
-            path.write_text(json.dumps(notebook, indent=1, ensure_ascii=False), "utf-8")
-            break
-        if (
-            workbooks.read(path).get("metadata", {}).get("postmortem")
-            == notebook["metadata"]["postmortem"]
-        ):
-            break
-    return path
-
-
-def launch(notebook: Path, arguments: Sequence[str]) -> int:
+def launch(notebook: Path, arguments: Sequence[str], is_in_the_evidence: bool) -> int:
     """Run JupyterLab until it is closed, with this interpreter as its `python3` kernel."""
+    start = ["-m", "ipykernel_launcher", "-f", "{connection_file}"]
+    if is_in_the_evidence:
+        start = ["-P", *start, "--InteractiveShellApp.ignore_cwd=True"]
     kernel = {
-        "argv": [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"],
+        "argv": [sys.executable, *start],
         "display_name": "Python 3 (postmortem)",
         "language": "python",
     }

@@ -26,16 +26,38 @@ def find(name: str, settings: Mapping[str, Any]) -> Path:
     return Path(added[name])
 
 
-def read(path: Path) -> Notebook:
+def read(path: Path, with_outputs: bool = False) -> Notebook:
     try:
         notebook: Notebook = json.loads(path.read_text("utf-8-sig"))
         for cell in notebook["cells"]:
             cell["source"] = "".join(cell["source"])
-            if cell["cell_type"] == "code":
+            if cell["cell_type"] == "code" and not with_outputs:
                 cell.update(outputs=[], execution_count=None)
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{path}: not a Jupyter notebook") from None
     return notebook
+
+
+def evidence_parameters(evidence: Path | None, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Absolute paths, since a kernel has a working folder of its own."""
+    for path in filter(None, [evidence, settings.get("config"), *(settings.get("plugins") or ())]):
+        if not Path(path).exists():
+            raise InputError(f"{path}: no such file or folder")
+    stated = {key: _absolute(value) for key, value in settings.items() if value}
+    return ({"evidence": _absolute(evidence)} if evidence else {}) | (
+        {"settings": stated} if stated else {}
+    )
+
+
+def _absolute(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_absolute, value))
+    return str(value.resolve()) if isinstance(value, Path) else value
+
+
+def is_within(evidence: Path | None) -> bool:
+    """Python imports from its working folder, which must not make code of evidence."""
+    return evidence is not None and Path.cwd().is_relative_to(evidence.resolve())
 
 
 def tags(cell: Mapping[str, Any]) -> list[str]:

@@ -5,14 +5,16 @@ from typing import Any
 
 from postmortem.diagnosis.model import Diagnosis, Finding
 from postmortem.evidence.model import Evidence
+from postmortem.views import charts
 from postmortem.views.blocks import Answer, Note, Section, Table, View
-from postmortem.views.findings import Card, cards, contributing, not_checked, ruled_out
+from postmortem.views.findings import Card
 from postmortem.views.logs import patterns
 from postmortem.views.machine import host, sockets
 from postmortem.views.narrative.actions import actions
 from postmortem.views.narrative.appendix import appendix, inventory
 from postmortem.views.narrative.chain import chain
 from postmortem.views.narrative.fix import fix
+from postmortem.views.narrative.ledger import cards, contributing, not_checked, ruled_out
 from postmortem.views.narrative.summary import summary
 from postmortem.views.narrative.timeline import timeline
 from postmortem.views.processes.memory import gc_pauses, heap_growth, heap_holders
@@ -105,6 +107,7 @@ def register(shell: Any) -> None:
         Diagnosis, lambda diagnosis: Section(cards(diagnosis), ruled_out(diagnosis)).show()
     )
     formatter.for_type(Finding, lambda finding: Card(finding).show())
+    charts.plot_with_plotly()
 
 
 if "IPython" in sys.modules and (_shell := sys.modules["IPython"].get_ipython()):

@@ -1,24 +1,21 @@
-"""Findings as cards and as lines, each opening on its proof, and the ledger of checks."""
+"""Findings as cards and as lines, each opening on its proof."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import pandas as pd
 from markupsafe import Markup
 
 from postmortem import wording
-from postmortem.diagnosis.model import Citation, Diagnosis, Finding
+from postmortem.diagnosis.model import Citation, Finding
 from postmortem.views import phrases
 from postmortem.views.blocks import (
-    Answer,
     Facts,
+    Reference,
     Section,
-    Table,
     View,
     markdown_code,
     markdown_text,
 )
-from postmortem.views.stories import is_change, unexplained, untied_changes, untold
 
 
 @dataclass
@@ -34,8 +31,14 @@ class Quote(View):
         return source.format(cited.file, cited.line or "", phrases.place(cited), cited.note) + quote
 
     def markdown(self) -> str:
-        source = markdown_text(f"{phrases.place(self.citation)}, {self.citation.note}:")
-        return f"{source}\n\n{markdown_code(self.citation.quote)}"
+        quote = self.citation.quote
+        source = markdown_text(self.text().partition("\n")[0])
+        return f"{source}\n\n{markdown_code(quote)}" if quote else source
+
+    def text(self) -> str:
+        cited = self.citation
+        source = ": ".join(filter(None, [phrases.place(cited), " ".join(cited.note.split())]))
+        return f"{source}\n{cited.quote}".rstrip()
 
 
 def _proof(finding: Finding) -> View:
@@ -53,26 +56,29 @@ class Card(View):
     def tag(self) -> str:
         finding = self.finding
         tag = phrases.heading(self.label or finding.role.capitalize(), finding)
-        return f"{tag}, {finding.confidence} confidence" if finding.role == "cause" else tag
+        return f"{tag}, {phrases.standing(finding)}" if finding.role == "cause" else tag
 
     def html(self) -> Markup:
+        label = "The evidence in full" if self.excerpts else "Evidence"
+        proof = Reference(label, _proof(self.finding)).html() if self.finding.evidence else ""
         return Markup(
             '<div class="card {role}"><div class="tag">{tag}</div><p>{title}</p>'
-            '<div class="excerpts">{excerpts}</div>'
-            "<details><summary>{more}</summary>{proof}</details>{facts}</div>"
+            '<div class="excerpts">{excerpts}</div>{proof}{facts}</div>'
         ).format(
             role=self.finding.role,
             tag=self.tag,
             title=self.finding.title,
             excerpts=Section(*map(Quote, self.excerpts)).html(),
-            more="The evidence in full" if self.excerpts else "Evidence",
-            proof=_proof(self.finding).html(),
+            proof=proof,
             facts=Facts(self.facts).html(),
         )
 
     def markdown(self) -> str:
         head = f"**{markdown_text(self.tag)}.** {markdown_text(self.finding.title)}"
-        return f"{head}\n\n{Section(Facts(self.facts), _proof(self.finding)).markdown()}"
+        # A summary's cause has its lines under the proof, and Markdown cannot fold them away.
+        is_proved_later = self.excerpts and self.finding.role == "cause"
+        quotes = () if is_proved_later else map(Quote, self.excerpts or self.finding.evidence)
+        return f"{head}\n\n{Section(*quotes, Facts(self.facts)).markdown()}".rstrip()
 
     def text(self) -> str:
         return f"[{self.tag}] {self.finding.title}\n{Facts(self.facts).text()}".rstrip()
@@ -84,20 +90,45 @@ class Line(View):
 
     finding: Finding
     aside: str = ""
+    attributes = ""
 
     def html(self) -> Markup:
+        finding = self.finding
         return Markup(
-            '<details class="line"><summary><span class="service">{}</span>'
-            '<span>{} <span class="note">{}</span></span></summary>{}</details>'
-        ).format(self.finding.service, self.finding.title, self.aside, _proof(self.finding).html())
+            '<details class="line"{}><summary><span class="service">{}</span><span>{}'
+            ' <span class="note">{} <span class="on-paper">{}</span></span></span></summary>{}'
+            "</details>"
+        ).format(
+            self.attributes,
+            finding.service,
+            finding.title,
+            self.aside,
+            self.places,
+            _proof(finding).html(),
+        )
+
+    @property
+    def places(self) -> str:
+        places = wording.listing(map(phrases.place, self.finding.evidence))
+        return places and f"See {places}."
 
     def markdown(self) -> str:
-        places = wording.listing(map(phrases.place, self.finding.evidence))
-        return "- " + markdown_text(f"{self.text()} {places and f'See {places}.'}")
+        return "- " + markdown_text(f"{self.text()} {self.places}")
 
     def text(self) -> str:
-        service = f"[{self.finding.service}] " if self.finding.service else ""
-        return f"{service}{self.finding.title}. {self.aside}".rstrip()
+        service, title = self.finding.service, self.finding.title
+        where = "" if service in title else f"In {service}: "
+        return f"{where}{title}. {self.aside}".rstrip()
+
+
+class OpenLine(Line):
+    """With its proof in view."""
+
+    attributes = " open"
+
+    def markdown(self) -> str:
+        words = f"{self.finding.title}. {self.aside}"
+        return f"{markdown_text(words)}\n\n{_proof(self.finding).markdown()}"
 
 
 @dataclass
@@ -116,40 +147,3 @@ class Group(View):
 
     def text(self) -> str:
         return f"{self.label}:\n{Section(*self.lines).text()}"
-
-
-def cards(diagnosis: Diagnosis) -> View:
-    """The verdict, and every finding."""
-    return Section(Answer(phrases.verdict(diagnosis)), *map(Card, diagnosis.findings))
-
-
-def contributing(diagnosis: Diagnosis) -> View:
-    """The findings that nothing ties to a cause."""
-    context = [each for each in untold(diagnosis) if each.role == "context"]
-    sorts = {
-        "Harm that no cause explains": unexplained(diagnosis),
-        "Changes that nothing ties to the harm": untied_changes(diagnosis),
-        "Also seen": [each for each in context if not is_change(each)],
-    }
-    groups = [Group(label, list(map(Line, found))) for label, found in sorts.items() if found]
-    return Section(*groups) if groups else Answer("Nothing else stands out.")
-
-
-def ruled_out(diagnosis: Diagnosis) -> View:
-    """The ledger of hypotheses that were tested and cleared."""
-    if not diagnosis.ruled_out:
-        return Answer("No hypothesis could be cleared with this evidence.")
-    return Table(
-        pd.DataFrame(diagnosis.ruled_out), {"Hypothesis": "check", "Cleared because": "because"}
-    )
-
-
-def not_checked(diagnosis: Diagnosis) -> View:
-    if not diagnosis.not_checked:
-        return Answer("Every check had the evidence that it needs.")
-    table = (
-        pd.DataFrame(diagnosis.not_checked)
-        .groupby("capture", sort=False, as_index=False)["check"]
-        .agg("; ".join)
-    )
-    return Table(table, {"Not checked": "check", "To capture": "capture"})

@@ -2,15 +2,31 @@
 
 from collections import deque
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from markupsafe import Markup
 
 from postmortem.bundled import Structure
+from postmortem.diagnosis import current
+from postmortem.diagnosis.model import Diagnosis
 from postmortem.views.blocks import View, is_reporting
 
 # A kernel is not told when a cell's output is cleared, so the oldest are let go.
-_SHOWN: deque[tuple["Following", str]] = deque(maxlen=100)
+_REDRAWS: deque[Callable[[], object]] = deque(maxlen=100)
+
+
+def on_save(redraw: Callable[[], object]) -> None:
+    _REDRAWS.append(redraw)
+
+
+def redraw_all() -> None:
+    for redraw in _REDRAWS:
+        redraw()
+
+
+def following(diagnosis: Diagnosis, draw: Callable[[Diagnosis], View]) -> View:
+    return Following(lambda: draw(current(diagnosis)))
 
 
 class Following(View):
@@ -39,10 +55,8 @@ class Following(View):
         return self.view.parts() if is_reporting() else [self]
 
     def display(self, **options: Any) -> Any:
-        _SHOWN.append((self, super().display(display_id=True).display_id))
+        on_save(partial(self._redraw, super().display(display_id=True).display_id))
 
-
-def redraw_all() -> None:
-    for each, output in _SHOWN:
-        each.view = each.draw()
-        View.display(each, display_id=output, update=True)
+    def _redraw(self, output: str) -> None:
+        self.view = self.draw()
+        super().display(display_id=output, update=True)

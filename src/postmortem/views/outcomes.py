@@ -8,7 +8,8 @@ from markupsafe import Markup
 from postmortem.diagnosis import diagnose
 from postmortem.diagnosis.model import Diagnosis, Finding
 from postmortem.evidence.model import Evidence
-from postmortem.views.blocks import Facts, View
+from postmortem.views.blocks import Facts, View, is_reporting
+from postmortem.views.following import following
 
 
 class Check(StrEnum):
@@ -41,13 +42,19 @@ class Check(StrEnum):
 
 class Outcomes(Facts):
     def html(self) -> Markup:
-        return Markup('<div class="answer">{}</div>').format(super().html())
+        return (
+            Markup('<div class="answer">{}</div>').format(super().html())
+            if self.facts
+            else Markup()
+        )
 
 
 def outcomes(evidence: Evidence, *checks: Check) -> View | None:
+    def draw(diagnosis: Diagnosis) -> Outcomes:
+        return Outcomes([fact for check in checks for fact in _outcome(diagnosis, check)])
+
     diagnosis = diagnose(evidence)
-    facts = [fact for check in checks for fact in _outcome(diagnosis, check)]
-    return Outcomes(facts) if facts else None
+    return following(diagnosis, draw) if draw(diagnosis).facts else None
 
 
 def found_by(evidence: Evidence, check: Check) -> list[Finding]:
@@ -56,10 +63,13 @@ def found_by(evidence: Evidence, check: Check) -> list[Finding]:
 
 def _outcome(diagnosis: Diagnosis, check: Check) -> Iterator[tuple[str, str]]:
     for finding in diagnosis.from_check(check):
-        yield "Cause" if finding.role == "cause" else "Found", f"{finding.title}."
+        if finding.role == "cause" and is_reporting():  # whose reader has read it twice by now
+            yield "Cause", f"This shows the cause that the summary names: {finding.subject}."
+        else:
+            yield "Cause" if finding.role == "cause" else "Found", f"{finding.title}."
     for cleared in diagnosis.ruled_out:
         if cleared.check == check:
             yield "Ruled out", f"{check}: {cleared.because}."
     for unchecked in diagnosis.not_checked:
-        if unchecked.check == check:
+        if unchecked.check == check and not is_reporting():
             yield "Not checked", f"{check}. To capture: {unchecked.capture}"

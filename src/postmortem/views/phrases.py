@@ -9,7 +9,6 @@ from postmortem import wording
 from postmortem.diagnosis.model import Citation, Diagnosis, Finding, Impact, Remark, Unread
 from postmortem.views.stories import Story
 
-MOST_CHANGES = 2
 WIDEST_LINE = 300  # characters, in an excerpt
 
 _WITHOUT_A_CAUSE = {
@@ -20,6 +19,8 @@ _WITHOUT_A_CAUSE = {
 
 
 def verdict(diagnosis: Diagnosis) -> str:
+    if diagnosis.verdict == "healthy" and diagnosis.analyst.dismissed:
+        return "But for what the analyst dismissed, nothing that was read shows harm or a fault."
     lost = [each.file for each in diagnosis.unread if each.may_hide_harm]
     if lost and diagnosis.verdict == "unknown":
         return f"What was read shows no harm, but {file_names(lost)} could not be read."
@@ -29,7 +30,21 @@ def verdict(diagnosis: Diagnosis) -> str:
     where = f"in {services}" if services else "below"
     if len(causes) > 1:
         return f"There are {len(causes)} separate causes, {where}."
-    return f"The {'likeliest cause' if causes[0].confidence == 'low' else 'cause'} is {where}."
+    if is_the_analysts(causes[0]):
+        return f"The analyst names the cause, {where}."
+    is_doubtful = causes[0].confidence == "low" and not causes[0].analyst
+    return f"The {'likeliest cause' if is_doubtful else 'cause'} is {where}."
+
+
+def is_the_analysts(cause: Finding) -> bool:
+    return cause.analyst in ("chosen", "written")
+
+
+def standing(cause: Finding) -> str:
+    """How far, and by whom, it is held to be the cause."""
+    by = f"{cause.analyst} by the analyst" if cause.analyst else ""
+    rated = "" if is_the_analysts(cause) else f"{cause.confidence} confidence"
+    return ", ".join(filter(None, [rated, by]))
 
 
 def impact(harm: Impact) -> str:
@@ -45,9 +60,14 @@ def impact(harm: Impact) -> str:
     return f"Of {harm.requests:,} requests at {harm.service}, {wording.listing(parts)}."
 
 
+def seconds_between(start: datetime, end: datetime) -> float:
+    """As the two are printed, which is to the second."""
+    return (end.replace(microsecond=0) - start.replace(microsecond=0)).total_seconds()
+
+
 def period(start: datetime, end: datetime) -> str:
     last = wording.clock(end) if start.date() == end.date() else wording.moment(end)
-    seconds = (end.replace(microsecond=0) - start.replace(microsecond=0)).total_seconds()
+    seconds = seconds_between(start, end)
     return f"{start:%Y-%m-%d %H:%M:%S} to {last}" + (
         f" ({wording.duration(seconds)})" if seconds else ""
     )
@@ -71,6 +91,9 @@ def heading(label: str, finding: Finding) -> str:
 
 
 def confidence(finding: Finding) -> str:
+    """Empty for a cause that is a person's, as the analysis has not rated it."""
+    if is_the_analysts(finding):
+        return ""
     return f"{finding.confidence.capitalize()}: {finding.basis}."
 
 
@@ -78,12 +101,13 @@ def set_off_by(story: Story) -> list[str]:
     return [_trigger(each, story.cause) for each in story.triggers]
 
 
-def untied(changes: list[Finding]) -> list[str]:
-    """The last few changes that merely came first."""
-    latest = sorted(changes, key=lambda each: each.onset or "")[-MOST_CHANGES:]
-    said = [f"{each.title}{_at(each)}." for each in latest]
-    them = "these" if said[1:] else "this"
-    return [*said, f"Only time ties {them} to the harm."] if said else []
+def untied(changes: list[Finding]) -> str:
+    """That no trigger is known, with the last change that merely came first."""
+    if not changes:
+        return "The evidence shows none."
+    latest = max(changes, key=lambda each: each.onset or "")
+    change = f"{latest.title}{_at(latest)}"
+    return f"The evidence shows none. Only time ties the last change to the harm: {change}."
 
 
 def _at(finding: Finding) -> str:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 
 from rich.console import Console, RenderableType
 from rich.padding import Padding
@@ -10,7 +11,8 @@ from rich.text import Text
 from postmortem import wording
 from postmortem.diagnosis.model import Diagnosis, Finding
 from postmortem.errors import printable
-from postmortem.views import phrases
+from postmortem.views import decisions, phrases
+from postmortem.views.blocks.words import as_text
 from postmortem.views.stories import Story, stories, unexplained, untold
 
 QUOTED_LINES = 6
@@ -33,6 +35,8 @@ def print_diagnosis(diagnosis: Diagnosis) -> None:
 def _lines(diagnosis: Diagnosis) -> Lines:
     style = _VERDICT_STYLES.get(diagnosis.verdict, "bold")
     yield _line(0, (f"{diagnosis.verdict.capitalize()}. ", style), (phrases.verdict(diagnosis), ""))
+    yield from _fact(0, "Severity", diagnosis.analyst.severity)
+    yield from _fact(0, "Owner", diagnosis.analyst.owner)
     if diagnosis.impact:
         yield from _fact(0, "Impact", phrases.impact(diagnosis.impact))
         yield from _fact(0, "When", phrases.when(diagnosis.impact))
@@ -41,6 +45,7 @@ def _lines(diagnosis: Diagnosis) -> Lines:
     for lead in diagnosis.with_ids(diagnosis.leads):
         yield from _proved("Lead", "bold yellow", lead)
         yield from _fact(4, "To decide", lead.next_step)
+    yield from _analyst(diagnosis)
     context = [each for each in untold(diagnosis) if each.role == "context"]
     yield from _list("Harm that no cause explains", list(map(_cited, unexplained(diagnosis))))
     yield from _list("Context", list(map(_cited, context)))
@@ -52,14 +57,34 @@ def _lines(diagnosis: Diagnosis) -> Lines:
 
 def _story(story: Story) -> Lines:
     yield from _proved("Cause", "bold red", story.cause)
+    if story.cause.analyst:
+        yield _line(4, (f"{story.cause.analyst.capitalize()} by the analyst.", "bold"))
     for trigger in phrases.set_off_by(story):
-        yield from _fact(4, "Set off by", trigger)
+        yield from _fact(4, "Trigger", trigger)
     yield from _fact(4, "How sure", phrases.confidence(story.cause))
     yield from _fact(4, "Next step", story.cause.next_step)
     for heading, findings in (("Tied to it", story.mechanism), ("Explains", story.symptoms)):
         if findings:
             yield _line(4, (f"{heading}:", "bold"))
             yield from (_row(8, *_cited(each)) for each in findings)
+
+
+def _analyst(diagnosis: Diagnosis) -> Lines:
+    analyst = diagnosis.analyst
+    if decided := list(decisions.facts(diagnosis)):
+        yield ""
+    for name, words in decided:
+        yield from _fact(0, name, words) if name else [_line(4, (as_text(words), ""))]
+    entries = [
+        (f"{wording.moment(datetime.fromisoformat(each.time))}: {each.what}", each.marks)
+        for each in sorted(analyst.timeline, key=lambda each: each.time)
+    ]
+    actions = [
+        (e.what, ", ".join(filter(None, [e.owner, e.due, e.status]))) for e in analyst.actions
+    ]
+    yield from _list("Pinned by the analyst", [(decisions.pinned(e), e.note) for e in analyst.pins])
+    yield from _list("The analyst's timeline", entries)
+    yield from _list("The analyst's actions", actions)
 
 
 def _proved(label: str, style: str, finding: Finding) -> Lines:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from operator import attrgetter
 from typing import NamedTuple
@@ -29,21 +29,25 @@ class Conclusion(NamedTuple):
     blame: tuple[tuple[str, str], ...]
 
 
-def conclude(case: Case, observed: Observations) -> Conclusion:
-    observations = _distinct(observed)
+def conclude(case: Case, observed: Observations, dismissed: Collection[str] = ()) -> Conclusion:
+    """What is dismissed, by its id, is as if no rule had seen it."""
+    observations = [each for each in _distinct(observed) if each.id not in dismissed]
     stories = [
         triggers.with_trigger(case, s, observations) for s in causes.stories(case, observations)
     ]
     following = leads.of(case, stories[0]) if stories and not stories[0].cause else []
+    following = [each for each in following if each.id not in dismissed]
     told = [finding for story in stories for finding in _told(story, observations)]
-    told += map(_finding, [*following, *_changes(stories, observations), *_context(observations)])
+    told += map(as_finding, [*following, *_changes(stories, observations), *_context(observations)])
     first: dict[str, Finding] = {}
     for each in sorted(told, key=lambda each: each.role != "cause"):
         first.setdefault(each.id, each)
+    felt = {e.id for e in observed if e.standing is Standing.HARM and e.is_of_requests}
+    is_harm_dismissed = felt and felt.issubset(dismissed)
     return Conclusion(
         tuple(first.values()),
         _verdict(stories),
-        case.harm.impact() or _impact(stories),
+        (None if is_harm_dismissed else case.harm.impact()) or _impact(stories),
         tuple(each.id for each in following),
         tuple(dict.fromkeys(step for story in stories for step in _blame(story))),
     )
@@ -83,7 +87,7 @@ def _distinct(observations: Observations) -> list[Observation]:
 def _told(story: Story, observations: Observations) -> list[Finding]:
     symptoms = _few(story.harms, MOST_SYMPTOMS, lambda e: e.id if e.is_of_requests else e.service)
     if not story.cause:
-        return list(map(_finding, symptoms))
+        return list(map(as_finding, symptoms))
     members = chain.members(story, symptoms, observations)
     cause, *others = members
     steps = chain.links(story, members)
@@ -92,7 +96,7 @@ def _told(story: Story, observations: Observations) -> list[Finding]:
         links = (Link(to.id, *how) for source, to, how in steps if source is each)
         is_answered = each is not cause and each.kind in SEEN_AS.get(cause.kind, ())
         next_step = "" if is_answered else each.next_step
-        return replace(_finding(each), links=tuple(links), next_step=next_step)
+        return replace(as_finding(each), links=tuple(links), next_step=next_step)
 
     level, basis = confidence.of_cause(story, observations)
     explains = tuple(
@@ -102,7 +106,7 @@ def _told(story: Story, observations: Observations) -> list[Finding]:
     return [leading, *map(linked, others)]
 
 
-def _finding(one: Observation) -> Finding:
+def as_finding(one: Observation) -> Finding:
     level, basis = confidence.of_other(one)
     return Finding(
         id=one.id,

@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
@@ -31,6 +31,7 @@ class Settings:
     year: int | None = None
     since: datetime | None = None
     until: datetime | None = None
+    last: timedelta | None = None  # a `since` that counts back from the end of the evidence
     app_packages: tuple[str, ...] = ()
     mask: tuple[str, ...] = ()
     backends: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
@@ -74,6 +75,9 @@ def _settings(stated: dict[str, Any], masked: bool) -> Settings:
     found |= {key: values.texts(stated.get(key, ())) for key in ("app_packages", "mask")}
     for pattern in found["mask"]:
         knowledge.check_pattern(pattern)
+    if last := values.span(found.get("since")):
+        found["last"] = last
+        del found["since"]
     for key in found.keys() & {"since", "until"}:
         found[key] = values.time(key, stated[key], stated.get("tz"))
     if "since" in found and "until" in found and found["since"] >= found["until"]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import UTC, date
 from typing import Any
 
 from postmortem import masking
@@ -31,7 +31,7 @@ Mask = Callable[[str], str]
 class Entry:
     """A line of the timeline."""
 
-    time: datetime
+    time: str  # ISO 8601, in UTC
     what: str
     marks: str = ""  # one of MARKS
 
@@ -53,7 +53,8 @@ class Pin:
     line: int = 0
     chart: str = ""
     ranges: Mapping[str, Sequence[str | float]] = field(default_factory=dict)
-    hidden: Sequence[str] = ()
+    hidden: Sequence[str] = field(default_factory=list)
+    quote: str = ""  # the line itself, once it has been looked up
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class Review:
 
 def is_an_id(text: str) -> bool:
     """Such as `blocked-sessions:postgres:orders`. A sentence has a space after its colon."""
-    return bool(re.match(r"[a-z][a-z-]*:[^:\s]*:|[a-z][a-z-]*:\S+$", text))
+    return bool(re.match(r"[a-z][a-z-]*:(?:\S+|\S[^:]*:\S*)$", text))
 
 
 def read(stated: Mapping[str, Any], patterns: tuple[str, ...] | None) -> Review:
@@ -124,7 +125,9 @@ def _entry(row: Mapping[str, Any], tz: str | None, mask: Mask) -> Entry:
         raise InputError(f"marks should be one of {', '.join(MARKS)}, not {row['marks']!r}")
     if not (what := row.get("what") or marks.capitalize()):
         raise InputError("one of [[timeline]] has no what")
-    return Entry(values.time("time", row["time"], tz), mask(what), marks)
+    return Entry(
+        values.time("time", row["time"], tz).astimezone(UTC).isoformat(), mask(what), marks
+    )
 
 
 def _pin(row: Mapping[str, Any], mask: Mask) -> Pin:

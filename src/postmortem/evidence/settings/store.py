@@ -21,6 +21,7 @@ class Store:
     root: Path  # of the evidence
     original: Path | None  # stands in until then
     overrides: Mapping[str, Any]
+    edits: int = 0  # how many have been written
     _last: tuple[str, Review] | None = field(default=None, init=False)
 
     @property
@@ -49,6 +50,7 @@ class Store:
         change(document)
         settings.parse(text := tomlkit.dumps(document), "not saved", {})
         self._write(text)
+        self.edits += 1
 
     def _text(self) -> str:
         source = self.source

@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections.abc import Mapping
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,8 @@ from postmortem.readers.times.clocks import read_times
 Kinds = Mapping[str, tuple[type, ...]]  # what each key may hold; a message names the first
 TIMES = (str, datetime, date)
 
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+_AMOUNT = r"(\d{1,5}(?:\.\d+)?) ?([smhd]|(?:sec|second|min|minute|hour|day)s?)(?![a-z]) ?"
 _CALLED = {str: "text in quotes", int: "a number", list: "a list", dict: "a table"}
 
 
@@ -38,6 +40,15 @@ def _words(value: Any) -> str:
     if isinstance(value, dict | list | tuple):
         return ("; " if isinstance(value, dict) else ", ").join(texts(value))
     return ("no", "yes")[value] if isinstance(value, bool) else str(value)
+
+
+def span(value: object) -> timedelta | None:
+    """Such as `15m` or `1h30m`, as kubectl and Prometheus spell them."""
+    text = str(value).strip().lower().removeprefix("-").removesuffix("ago")
+    if not re.fullmatch(rf"(?:{_AMOUNT})+", text):
+        return None
+    parts = re.findall(_AMOUNT, text)
+    return timedelta(seconds=sum(float(amount) * _SECONDS[unit[0]] for amount, unit in parts))
 
 
 def time(key: str, value: str | date, tz: str | None) -> datetime:

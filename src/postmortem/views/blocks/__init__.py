@@ -9,21 +9,40 @@ from postmortem.views.blocks.live import Live
 from postmortem.views.blocks.markdown import markdown_code, markdown_text
 from postmortem.views.blocks.table import Column, Table
 from postmortem.views.blocks.view import Bundle, Section, View, asset, framed, is_reporting
-from postmortem.views.blocks.words import Answer, Facts, Folded, Hint, Note, Title
+from postmortem.views.blocks.words import (
+    Answer,
+    Fact,
+    Facts,
+    Folded,
+    Heading,
+    Hint,
+    Note,
+    Part,
+    Passages,
+    Reference,
+    Said,
+    Title,
+)
 
 __all__ = [
     "Absent",
     "Answer",
     "Bundle",
     "Column",
+    "Fact",
     "Facts",
     "Folded",
+    "Heading",
     "Hint",
     "Inapplicable",
     "Live",
     "Missing",
     "Note",
     "Nothing",
+    "Part",
+    "Passages",
+    "Reference",
+    "Said",
     "Section",
     "Table",
     "Title",

@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from postmortem.views.blocks.markdown import markdown_text
 from postmortem.views.blocks.view import View
+from postmortem.views.blocks.words import Said, as_html, as_text
 
 Column = str | tuple[str, Callable[[Any], str]]
 
@@ -18,12 +19,12 @@ class Table(View):
     def __init__(self, frame: pd.DataFrame, columns: Mapping[str, Column] | None = None) -> None:
         self.frame = frame
         chosen = columns or {name: name for name in frame.columns}
-        specs = [(spec, str) if isinstance(spec, str) else spec for spec in chosen.values()]
+        specs = [(spec, _spelt) if isinstance(spec, str) else spec for spec in chosen.values()]
         cells = [
             ["" if _is_blank(value) else spell(value) for value in frame[name]]
             for name, spell in specs
         ]
-        self.headings, self.rows = list(chosen), list(zip(*cells, strict=True))
+        self.headings, self.rows = list(map(str, chosen)), list(zip(*cells, strict=True))
 
     def html(self) -> Markup:
         lengths = [max(map(len, column)) for column in zip(*self.rows, strict=True)]
@@ -31,7 +32,7 @@ class Table(View):
         head = Markup().join(Markup("<th>{}</th>").format(heading) for heading in self.headings)
         cell = Markup('<td class="{}">{}</td>')
         rows = (
-            Markup("<tr>{}</tr>").format(Markup().join(map(cell.format, kinds, row)))
+            Markup("<tr>{}</tr>").format(Markup().join(map(cell.format, kinds, map(as_html, row))))
             for row in self.rows
         )
         table = Markup(
@@ -40,12 +41,19 @@ class Table(View):
         return table.format(head, Markup().join(rows)) if self.rows else Markup()
 
     def markdown(self) -> str:
-        lines = [" | ".join(map(markdown_text, row)) for row in [self.headings, *self.rows]]
+        lines = [
+            " | ".join(markdown_text(as_text(each)) for each in row)
+            for row in [self.headings, *self.rows]
+        ]
         lines.insert(1, " | ".join(["---"] * len(self.headings)))
         return "\n".join(f"| {line} |" for line in lines) if self.rows else ""
 
     def text(self) -> str:
-        return "\n".join(" | ".join(row) for row in self.rows)
+        return "\n".join(" | ".join(map(as_text, row)) for row in self.rows)
+
+
+def _spelt(value: Any) -> str:
+    return value if isinstance(value, Said) else str(value)
 
 
 def _is_blank(value: Any) -> bool:

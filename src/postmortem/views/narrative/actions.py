@@ -1,31 +1,38 @@
-"""What to do: the findings' next steps, and what people wrote."""
+"""What to do: what people have decided on, and the findings' next steps."""
+
+from functools import partial
 
 import pandas as pd
 
 from postmortem.diagnosis.model import Diagnosis
 from postmortem.evidence.model import Evidence
-from postmortem.views.blocks import Answer, Facts, Note, Section, Table, View
-from postmortem.views.narrative.summary import NOTES, note_heading
+from postmortem.views.blocks import Nothing, Part, Said, Section, Table, View
+from postmortem.views.following import following
+from postmortem.views.narrative import notes
 
-_NO_NOTES = Note(
-    "Owners, customer impact and lessons are not in the evidence. Add them under [notes] in"
-    " incident.toml."
-)
+_COLUMNS = ["Action", "For", "Owner", "Due", "Status"]
 
 
 def actions(evidence: Evidence, diagnosis: Diagnosis) -> View:
-    """What the findings suggest, then what the people who were there wrote in `incident.toml`."""
+    """The team's actions, then those that the findings suggest, then the team's other notes.
+
+    >>> views.actions(case, diagnosis)
+    """
+    return following(diagnosis, partial(_actions, evidence))
+
+
+def _actions(evidence: Evidence, diagnosis: Diagnosis) -> View:
+    decided = [(Said(e.what), "", e.owner, e.due, e.status) for e in diagnosis.analyst.actions]
     linked = [each for each in diagnosis.findings if each.role == "cause" or each.links]
-    rows = [
-        (each.service, each.subject, each.next_step)
-        for each in [*linked, *diagnosis.with_ids(diagnosis.leads)]
+    steps = {
+        (each.service, each.subject): (each.next_step, each.service, "", "", "suggested")
+        for each in reversed([*linked, *diagnosis.with_ids(diagnosis.leads)])
         if each.next_step
-    ]
-    steps = pd.DataFrame(rows, columns=["Service", "About", "Suggested action"])
-    steps = steps.drop_duplicates(["Service", "About"])
-    notes = evidence.review.notes
-    written = [(note_heading(key), "; ".join(notes[key])) for key in notes if key not in NOTES]
+    }
+    rows = [*decided, *dict.fromkeys(reversed(steps.values()))]
+    table = pd.DataFrame(rows, columns=_COLUMNS, dtype=object)
     return Section(
-        Table(steps) if rows else Answer("The evidence suggests no action."),
-        Facts(written) if written else _NO_NOTES,
+        Part("actions"),
+        Table(table.loc[:, table.any()]) if rows else Nothing("The evidence suggests no action."),
+        notes.under_headings(evidence.review),
     )

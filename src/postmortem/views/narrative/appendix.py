@@ -10,7 +10,7 @@ from postmortem import bundled, masking
 from postmortem.diagnosis.model import Unread
 from postmortem.evidence.model import Evidence
 from postmortem.views import phrases
-from postmortem.views.blocks import Column, Folded, Note, Section, Table, View
+from postmortem.views.blocks import Column, Folded, Note, Reference, Section, Table, View
 
 MOST_FILES = 1500  # `evidence.files` has them all
 MOST_ROWS = 200  # of the tables that explain them
@@ -70,9 +70,12 @@ def appendix(evidence: Evidence) -> View:
             if len(assumed)
             else None
         ),
-        Folded(shown, Table(files, columns)),
+        Reference(shown, Table(files, columns)),
+        Note(f"What people wrote is in {store.path.name}, which is not part of the evidence.")
+        if (store := evidence.store).is_apart and store.path.exists()
+        else None,
         Note(
-            f"Made with postmortem {metadata.version('postmortem-workbook')}. To make it again:",
+            f"Made with postmortem {metadata.version(bundled.DISTRIBUTION)}. To make it again:",
             command,
         ),
     )

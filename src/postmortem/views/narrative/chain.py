@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from markupsafe import Markup
 
 from postmortem import wording
-from postmortem.diagnosis.model import Diagnosis, Finding, Link
+from postmortem.diagnosis.model import Diagnosis, Finding
 from postmortem.views import phrases
-from postmortem.views.blocks import Answer, Folded, Section, View
-from postmortem.views.findings import Group, Line
+from postmortem.views.blocks import Answer, Nothing, Part, Reference, Section, View
+from postmortem.views.findings import Group, Line, OpenLine
+from postmortem.views.following import following
+from postmortem.views.narrative.pins import pins
 from postmortem.views.stories import Story, one_of_each, stories, weightiest_first
-
-MOST_LINES = 3  # of a step; the others are folded away
 
 _RESTS_ON = {
     "symbol": "a shared name",
@@ -41,20 +41,32 @@ class Chain(View):
 
 
 def chain(diagnosis: Diagnosis) -> View:
-    """For each cause, from what set it off to what users felt, with what ties each link."""
-    if not (told := stories(diagnosis)):
-        return Answer("No cause was found, so there is no chain to draw.")
-    return Section(*map(_chain, told))
+    """The proof: for each cause what led to what, and then what the analyst pinned.
+
+    >>> views.chain(diagnosis)
+    """
+    return following(diagnosis, _proof)
+
+
+def _proof(diagnosis: Diagnosis) -> View:
+    chains = [
+        _chain(story) for story in stories(diagnosis) if story.cause.evidence or story.symptoms
+    ]
+    nothing = None if chains else Nothing("No cause was found, so there is no chain to draw.")
+    return Section(Part("proof"), *chains, nothing, pins(diagnosis.analyst))
 
 
 def _chain(story: Story) -> View:
     steps = [_step(story, findings) for findings in _layers(story)]
-    return Section(Chain(steps), Answer(_firmness(story.links, len(story.members))))
+    firmness = _firmness(story)
+    return Section(Chain(steps), Answer(firmness) if firmness else None)
 
 
 def _layers(story: Story) -> list[list[Finding]]:
     """By height from the end, so that a finding sits right above the one that it leads to."""
     height = dict.fromkeys((each.id for each in story.members), 0)
+    if not story.cause.links and phrases.is_the_analysts(story.cause):
+        return [[story.cause], story.symptoms][: 1 + bool(story.symptoms)]
     for _ in story.members:
         for each in story.members:
             above = (height[link.to] + 1 for link in each.links if link.to in height)
@@ -66,33 +78,42 @@ def _layers(story: Story) -> list[list[Finding]]:
 
 
 def _step(story: Story, findings: Sequence[Finding]) -> Group:
-    shown = one_of_each(findings)[:MOST_LINES]
-    lines: list[View] = [_line(story, each) for each in shown]
+    shown = [e for e in one_of_each(findings) if not _is_an_echo(e, story)] or findings[:1]
+    lines = [_line(story, each) for each in shown]
     if rest := [_line(story, each) for each in findings if each not in shown]:
-        lines.append(Folded(f"{len(rest)} more", Section(*rest)))
+        lines.append(Reference(f"{len(rest)} more that say the same", Section(*rest)))
     return Group(_label(story, findings), lines, findings[0].role)
+
+
+def _is_an_echo(finding: Finding, story: Story) -> bool:
+    """A symptom that is only the line which an earlier step stands on."""
+    cited = {(e.file, e.line) for each in (story.cause, *story.mechanism) for e in each.evidence}
+    return finding.role == "symptom" and any(
+        (e.file, e.line) in cited for e in finding.evidence[:1]
+    )
 
 
 def _label(story: Story, findings: Sequence[Finding]) -> str:
     if story.cause in findings:
-        return phrases.heading("Cause", story.cause)
+        by = f", {phrases.standing(story.cause)}" if story.cause.analyst else ""
+        return phrases.heading("Cause", story.cause) + by
     if all(each in story.triggers for each in findings):
-        return "Set off by"
+        return "Trigger"
     if any(each.role == "symptom" for each in findings):
         return "Symptoms"
     return "Effects" if findings[0].id in story.cause.explains else "Tied to the cause"
 
 
-def _line(story: Story, finding: Finding) -> Line:
+def _line(story: Story, finding: Finding) -> View:
     ties = dict.fromkeys(link.because for link in story.links if link.to == finding.id)
-    return Line(finding, f"Link: {'; '.join(ties)}." if ties else "")
+    look = OpenLine if finding is story.cause and finding.evidence else Line
+    return look(finding, f"Link: {'; '.join(ties)}." if ties else "")
 
 
-def _firmness(links: Sequence[Link], findings: int) -> str:
-    if findings == 1:
-        return "No other finding joins the cause."
-    if not links:
-        return "These findings describe one thing from different sides."
+def _firmness(story: Story) -> str:
+    if not (links := story.links):
+        is_unchecked = story.symptoms and phrases.is_the_analysts(story.cause)
+        return "The link to these symptoms is the analyst's." if is_unchecked else ""
     counts = Counter(link.by for link in links)
     caveat = " Timing is not proof." if "time" in counts else ""
     if len(counts) == 1:

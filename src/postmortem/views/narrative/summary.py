@@ -1,199 +1,176 @@
-"""The first screen: the verdict, the impact, and each cause or lead with what to do next."""
+"""The first screen: the verdict, the impact, each cause or lead, and where the fix stands."""
 
-import math
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 from markupsafe import Markup
 
 from postmortem import wording
-from postmortem.diagnosis import harm_in, recovery
+from postmortem.bundled import Structure
+from postmortem.diagnosis import recovery
 from postmortem.diagnosis.model import Diagnosis, Finding
 from postmortem.evidence.model import Evidence
-from postmortem.views import phrases
-from postmortem.views.blocks import Facts, Note, Section, Title, View, markdown_text
+from postmortem.views import decisions, phrases
+from postmortem.views.blocks import Fact, Facts, Note, Said, Section, Title, View, markdown_text
 from postmortem.views.findings import Card, Group, Line
+from postmortem.views.following import following
+from postmortem.views.narrative import impact, notes
+from postmortem.views.narrative.coverage import coverage
+from postmortem.views.narrative.pins import pinned_lines
+from postmortem.views.narrative.timeline.response import marked
 from postmortem.views.stories import (
     Story,
-    is_of_requests,
+    is_change,
     one_of_each,
     stories,
     unexplained,
     untied_changes,
 )
+from postmortem.views.widgets.desk import Desk
 
-NOTES = ("summary", "impact", "customer_impact")  # of incident.toml; the rest go with the actions
-QUOTED_LINES = 6  # on the whole screen
-MOST_SYMPTOMS, MOST_REASONS = 3, 2
-WEIGHTY = ("clock", "copies", "window")
-TO_THE_END = 0.95  # of the evidence's span
-
-Fact = tuple[str, str]
+QUOTED_LINES = 4  # on the whole screen
+MOST_SYMPTOMS = 3
 
 
 @dataclass
 class Banner(View):
     diagnosis: Diagnosis
+    harm: str
+
+    @property
+    def words(self) -> str:
+        return f"{self.harm} {phrases.verdict(self.diagnosis)}".strip()
 
     def html(self) -> Markup:
         verdict = self.diagnosis.verdict
         return Markup('<p class="verdict {}"><b>{}.</b> {}</p>').format(
-            verdict, verdict.capitalize(), phrases.verdict(self.diagnosis)
+            verdict, verdict.capitalize(), self.words
         )
 
     def markdown(self) -> str:
-        words = markdown_text(phrases.verdict(self.diagnosis))
-        return f"**{self.diagnosis.verdict.capitalize()}.** {words}"
+        return f"**{self.diagnosis.verdict.capitalize()}.** {markdown_text(self.words)}"
 
     def text(self) -> str:
-        return f"{self.diagnosis.verdict.capitalize()}. {phrases.verdict(self.diagnosis)}"
+        return f"{self.diagnosis.verdict.capitalize()}. {self.words}"
+
+    def structure(self) -> Structure:
+        return {"cause": self.diagnosis.cause.title if self.diagnosis.cause else self.words}
+
+
+class Byline(Facts):
+    """Short facts on one line."""
+
+    def html(self) -> Markup:
+        return Markup('<div class="byline">{}</div>').format(super().html())
 
 
 def summary(evidence: Evidence, diagnosis: Diagnosis) -> View:
-    """The first screen: the verdict, who was harmed and when, and each cause or lead."""
-    judged, notes, told = evidence.judged, evidence.review.notes, stories(diagnosis)
-    whole = _whole_impact(diagnosis)
+    """The first screen of a postmortem; and in JupyterLab, the desk at which you overrule it.
+
+    >>> views.summary(case, diagnosis)
+    """
+    return Section(following(diagnosis, partial(_screen, evidence)), Desk(evidence))
+
+
+def _screen(evidence: Evidence, diagnosis: Diagnosis) -> View:
+    judged, told = evidence.judged, stories(diagnosis)
+    written = partial(notes.on_the_first_screen, evidence.review)
+    said = impact.telling_symptom(judged, diagnosis)
+    symptoms = _symptoms(unexplained(diagnosis), said, MOST_SYMPTOMS)
     facts = [
-        *((note_heading(key), " ".join(notes[key])) for key in NOTES if key in notes),
-        ("Measured impact" if "impact" in notes else "Impact", _impact(judged, diagnosis)),
-        ("When", _when(judged, diagnosis)),
-        *_listed(
-            "Not explained" if told else "Symptoms",
-            _symptoms(unexplained(diagnosis), whole, MOST_SYMPTOMS),
-        ),
+        *_listed("Summary", written("summary")),
+        *_listed("Impact", [*written("impact"), impact.measured(judged, diagnosis)]),
+        *_listed("When", [impact.when(judged, diagnosis)]),
+        *_listed("Not explained" if told else "Symptoms", symptoms),
+    ]
+    aftermath = [
+        *_listed("Trigger", [*written("trigger"), *_triggers(told, diagnosis)]),
+        *_listed("Fix", _fix(evidence, diagnosis, written("fix"))),
+        *decisions.facts(diagnosis),
     ]
     leads = diagnosis.with_ids(diagnosis.leads)
-    # Several causes fill the screen, and the timeline has the changes too.
-    changes = [] if told[1:] else phrases.untied(untied_changes(diagnosis))
     return Section(
         Title(evidence.title),
-        Banner(diagnosis),
-        Facts([fact for fact in facts if fact[1]]),
-        *(_cause(story, whole, len(told)) for story in told),
+        _byline(diagnosis, written("owner")),
+        Banner(diagnosis, impact.in_brief(judged, diagnosis)),
+        Facts(facts),
+        *(_cause(story, diagnosis, said) for story in told),
         _leads(*leads) if leads else None,
-        Facts(_listed("Changes", changes)) if changes else None,
-        Note(_coverage(judged, diagnosis)),
+        Facts(aftermath),
+        Note(coverage(judged, diagnosis)),
     )
 
 
-def note_heading(key: str) -> str:
-    return key.replace("_", " ").capitalize()
+def _is_an_incident(diagnosis: Diagnosis) -> bool:
+    return diagnosis.verdict in ("explained", "open")
+
+
+def _byline(diagnosis: Diagnosis, owners: Sequence[str]) -> View | None:
+    analyst = diagnosis.analyst
+    stated = {
+        "Severity": analyst.severity,
+        "Owner": ", ".join(filter(None, [analyst.owner, *owners])),
+    }
+    if not _is_an_incident(diagnosis) and not any(stated.values()):
+        return None
+    return Byline([(name, Said(words) or "not set") for name, words in stated.items()])
 
 
 def _listed(heading: str, sentences: Iterable[str]) -> list[Fact]:
-    return [("" if place else heading, each) for place, each in enumerate(sentences)]
+    return [("" if place else heading, each) for place, each in enumerate(filter(None, sentences))]
 
 
 def _symptoms(symptoms: Sequence[Finding], said: Finding | None, most: int) -> list[str]:
-    return [f"{each.title}." for each in one_of_each(symptoms)[:most] if each is not said]
+    return [f"{each.title}." for each in one_of_each(symptoms) if each is not said][:most]
 
 
-def _cause(story: Story, said: Finding | None, causes: int) -> Card:
+def _cause(story: Story, diagnosis: Diagnosis, said: Finding | None) -> Card:
     """The more causes share the screen, the less of each is shown."""
-    cause, is_alone = story.cause, causes == 1
-    behind = [each for each in story.mechanism if each.id not in cause.explains and is_alone][:2]
+    cause, causes = story.cause, len(diagnosis.with_role("cause"))
+    # What it explains is the proof's to tell, unless another cause might be taken to explain it.
+    explained = _symptoms(story.symptoms, said, 1) if causes > 1 else []
     facts = [
-        *_listed("Set off by", phrases.set_off_by(story)),
-        *_listed("Tied to it", (f"{each.title}." for each in behind)),
-        *_listed("Explains", _symptoms(story.symptoms, said, 2 if is_alone and not behind else 1)),
-        ("How sure", phrases.confidence(cause)),
-        ("Next step", cause.next_step),
+        *_listed("Trigger", phrases.set_off_by(story) if causes > 1 else []),
+        *_listed("Explains", explained),
+        *_listed("How sure", [phrases.confidence(cause)]),
+        *_listed("Next step", [cause.next_step]),
     ]
-    cited = cause.evidence[: 2 if is_alone else 1]
+    proof = cause.evidence or pinned_lines(diagnosis.analyst)
+    cited = proof[: 2 if causes == 1 else 1]
     lines = max(QUOTED_LINES // max(causes, len(cited)), 1)
     excerpts = [phrases.excerpt(each, cause.subject, lines) for each in cited]
-    return Card(cause, facts=[fact for fact in facts if fact[1]], excerpts=excerpts)
+    return Card(replace(cause, evidence=proof), facts=facts, excerpts=excerpts)
+
+
+def _triggers(told: Sequence[Story], diagnosis: Diagnosis) -> list[str]:
+    """Of several causes, each has its own."""
+    if told[1:] or not _is_an_incident(diagnosis):
+        return []
+    tied = [sentence for story in told for sentence in phrases.set_off_by(story)]
+    if any(is_change(story.cause) for story in told):
+        tied = tied or ["The cause is itself a change."]
+    return tied or [phrases.untied(untied_changes(diagnosis))]
+
+
+def _fix(evidence: Evidence, diagnosis: Diagnosis, written: Sequence[str]) -> list[str]:
+    """What people say of it, and what a run after it shows."""
+    marks = marked(diagnosis)
+    over = [
+        f"{mark.capitalize()} at {wording.moment(marks[mark])}."
+        for mark in ("mitigated", "resolved")
+        if mark in marks
+    ]
+    said = [*written, *[Said(" ".join(over))] * bool(over)]
+    if evidence.fixed.runs and evidence.incident.runs:
+        return [*said, recovery.verdict(evidence, diagnosis, recovery.measures(evidence)).answer]
+    return said or ["Not recorded."] * _is_an_incident(diagnosis)
 
 
 def _leads(first: Finding, *others: Finding) -> View:
     facts = [("To decide", first.next_step)] if first.next_step else []
-    excerpts = [phrases.excerpt(each, first.subject, QUOTED_LINES // 2) for each in first.evidence]
+    excerpts = [phrases.excerpt(each, first.subject, QUOTED_LINES) for each in first.evidence]
     return Section(
         Card(first, "Lead", facts, excerpts[:1]),
         Group("Other leads", list(map(Line, others))) if others else None,
     )
-
-
-def _whole_impact(diagnosis: Diagnosis) -> Finding | None:
-    """The symptom that is all of the impact, if one is. It adds how the requests failed."""
-    felt = list(filter(is_of_requests, diagnosis.with_role("symptom")))
-    is_whole = len(felt) == 1 and diagnosis.impact and felt[0].service == diagnosis.impact.service
-    return felt[0] if is_whole else None
-
-
-def _impact(evidence: Evidence, diagnosis: Diagnosis) -> str:
-    if diagnosis.verdict in ("healthy", "unknown"):
-        return ""
-    if whole := _whole_impact(diagnosis):
-        return f"{whole.title}."
-    counted = phrases.impact(diagnosis.impact) if diagnosis.impact else ""
-    if not counted and (entry := harm_in(evidence).entry):
-        return f"The requests that {entry} logged show no harm."
-    return counted or " ".join(list(_against_the_baseline(evidence))[:2])
-
-
-def _against_the_baseline(evidence: Evidence) -> Iterator[str]:
-    """With no requests to count: the measures that got worse, or with no baseline the first."""
-    measures = recovery.measures(evidence).groupby("measure", sort=False)
-    for place, (name, rows) in enumerate(measures):
-        means, spell = rows.groupby("phase")["value"].mean(), recovery.SPELL[name]
-        if "incident" not in means:
-            continue
-        if means["incident"] > recovery.BETTER * means.get("baseline", math.inf):
-            now, before = spell(means["incident"]), spell(means["baseline"])
-            yield f"{name}: {now}, against {before} in the baseline."
-        elif "baseline" not in means and not place:
-            yield f"{name}: {spell(means['incident'])}."
-
-
-def _span(incident: Evidence) -> tuple[datetime, datetime] | None:
-    spans = [reading.span for reading in incident.readings if reading.span and not reading.apart]
-    if incident.span or not spans:
-        return incident.span
-    return min(start for start, _ in spans), max(end for _, end in spans)
-
-
-def _when(evidence: Evidence, diagnosis: Diagnosis) -> str:
-    if not (harm := diagnosis.impact):
-        return ""
-    sentences = [phrases.when(harm)]
-    if not any(each.onset for each in diagnosis.with_role("symptom")):
-        sentences.append("It was under way when the evidence begins.")
-    if harm.end and (span := _span(evidence.incident)):
-        first, last = span
-        if datetime.fromisoformat(harm.end) - first >= TO_THE_END * (last - first):
-            sentences.append("It had not stopped when the evidence ends.")
-    return " ".join(filter(None, sentences))
-
-
-def _coverage(evidence: Evidence, diagnosis: Diagnosis) -> str:
-    """How far the verdict can be trusted: what it saw, and what it did not."""
-    span = _span(evidence.incident)
-    covers = f"covers {phrases.period(*span)}" if span else "states no times"
-    cleared, unchecked = len(diagnosis.ruled_out), len(diagnosis.not_checked)
-    sentences = [
-        f"The evidence {covers}.",
-        f"{wording.count(cleared, 'check')} came back clear, and {unchecked} lacked evidence.",
-    ]
-    if diagnosis.unread:
-        # After a semicolon comes advice, which the appendix has room for.
-        reasons = [
-            f"{because.partition(';')[0]}: {len(files):,}"
-            for because, files in phrases.by_reason(diagnosis.unread).items()
-        ]
-        sentences.append(
-            f"Files not read: {len(diagnosis.unread):,} of {len(evidence.files):,}"
-            f" ({'; '.join(reasons[:MOST_REASONS])}), listed in the appendix."
-        )
-    return " ".join([*sentences, *_assumed(diagnosis)])
-
-
-def _assumed(diagnosis: Diagnosis) -> Iterator[str]:
-    """What could change the order of events, or their counts."""
-    weighty = phrases.remarks(each for each in diagnosis.remarks if each.about in WEIGHTY)
-    yield from (f"{each}." for each in weighty[:MOST_REASONS])
-    if rest := weighty[MOST_REASONS:]:
-        yield f"The appendix has {len(rest):,} more such remarks."
-    if any(each.about == "utc" for each in diagnosis.remarks):
-        yield "Times that state no zone are taken as UTC, unless tz is set."

@@ -25,9 +25,13 @@ def save(evidence: Evidence, *changes: Change) -> str:
     try:
         store.edit(lambda document: [change(document) for change in changes])
     except InputError as error:
-        return f"{str(error)[0].upper()}{str(error)[1:]}."
+        return as_a_sentence(error)
     redraw_all()
-    return f"Saved in {store.path.absolute()}."
+    return f"Saved in {store.path}."
+
+
+def as_a_sentence(error: InputError) -> str:
+    return f"{str(error)[0].upper()}{str(error)[1:]}."
 
 
 def pin_line(evidence: Evidence, file: str, line: int, note: str) -> str:

@@ -1,102 +1,30 @@
-"""The incident in time: each service on one UTC axis, and the moments that make the story."""
+"""The timeline's charts: what each service logged, answered and paused for."""
 
 from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
-from postmortem import wording
 from postmortem.analysis import over_time
 from postmortem.analysis.logs import failures, latency
 from postmortem.analysis.processes.memory import own_pauses
 from postmortem.analysis.series import Grid
 from postmortem.diagnosis import harm_in
-from postmortem.diagnosis.model import Diagnosis, Finding
+from postmortem.diagnosis.model import Diagnosis
 from postmortem.evidence.model import Evidence
 from postmortem.views import charts
-from postmortem.views.blocks import Column, Missing, Note, Section, Table, View
 from postmortem.views.charts import Panel
-from postmortem.views.narrative.notices import notice_moments
 from postmortem.views.outcomes import Check
 from postmortem.views.requests import rate_line
 from postmortem.views.series import metric_panels
-from postmortem.views.stories import one_of_each, stories, untied_changes, untold, weightiest_first
 
 MOST_PANELS = 3  # of one kind
 FEW_EVENTS = 16  # are listed, not charted
 
 _SEVERITIES = {"other lines": charts.GREY, "warnings": charts.ORANGE, "errors": charts.RED}
 _SERVICE_COLOURS = (charts.BLUE, charts.GREEN, charts.PINK, charts.SKY)
-_NO_TIMES = Missing("evidence that states times", "logs or metrics")
-_CHANGE, _TRIGGER = "Change", "Trigger"
-
-Moment = tuple[object, str, str]  # when, its part in the story, and what happened
 
 
-def timeline(evidence: Evidence, diagnosis: Diagnosis) -> View:
-    """What each service logged and how long it took, with the changes, the onset and the cause."""
-    if not (runs := evidence.judged.incident.runs):
-        return _NO_TIMES
-    incident = evidence.judged.only(run=runs[0])
-    panels, moments = _panels(evidence, incident, diagnosis), _moments(incident, diagnosis)
-    if not panels and moments["time"].isna().all():
-        return _NO_TIMES
-    changes = moments.loc[moments["part"].isin([_CHANGE, _TRIGGER]), "time"].dropna()
-    onsets = [pd.Timestamp(each.onset) for each in diagnosis.with_role("symptom") if each.onset]
-    marks = [*map(charts.mark_at, changes), *map(charts.onset_at, sorted(onsets)[:1])]
-    spell = wording.clock if moments["time"].dt.date.nunique() == 1 else wording.moment
-    columns: dict[str, Column] = {"When": ("time", spell), "Part": "part", "What": "what"}
-    notes = [f"Of {len(runs)} runs, this shows “{runs[0]}”."] * (len(runs) > 1)
-    if incident.apart:
-        notes.append(
-            f"Left off, as their clocks could not be aligned: {wording.listing(incident.apart)}."
-        )
-    return Section(
-        charts.panels("the incident on one UTC timeline", panels, shapes=marks) if panels else None,
-        Table(moments, columns),
-        *map(Note, notes),
-    )
-
-
-def _moments(incident: Evidence, diagnosis: Diagnosis) -> pd.DataFrame:
-    """A cause that states no time comes last, and is never left out."""
-    told = [
-        (each.onset, part, wording.clip(each.title, 200))
-        for part, findings in _parts(diagnosis).items()
-        for each in findings
-        if each.onset or each.role == "cause"
-    ]
-    if diagnosis.impact and diagnosis.impact.end:
-        told.append((diagnosis.impact.end, "Last seen", "The last sign of harm"))
-    others = [*_recorded(incident), *notice_moments(incident, diagnosis)]
-    moments = pd.DataFrame([*told, *others], columns=["time", "part", "what"])
-    seconds = pd.to_datetime(moments["time"], utc=True, format="ISO8601").dt.floor("s")
-    return moments.assign(time=seconds).sort_values("time", kind="stable")
-
-
-def _parts(diagnosis: Diagnosis) -> dict[str, list[Finding]]:
-    """In the order in which they are told within one second."""
-    return {
-        _CHANGE: untied_changes(diagnosis),
-        _TRIGGER: [each for story in stories(diagnosis) for each in story.triggers],
-        "Cause": diagnosis.with_role("cause"),
-        "Lead": diagnosis.with_ids(diagnosis.leads),
-        "Symptom": one_of_each(weightiest_first(diagnosis.with_role("symptom"))),
-        "Restart": [each for each in untold(diagnosis) if each.kind == "restart"],
-    }
-
-
-def _recorded(incident: Evidence) -> Iterator[Moment]:
-    if incident.activity["count"].sum() < FEW_EVENTS:
-        for event in incident.exemplars.itertuples():
-            yield event.time, "Logged", f"{event.file}: {wording.clip(event.message)}"
-    for table, what in ((incident.threads, "thread dump"), (incident.heap_classes, "heap dump")):
-        taken = table.dropna(subset="time").drop_duplicates(["source", "snapshot"])
-        if len(taken):
-            files = wording.listing(taken.sort_values("time")["file"].unique(), 2)
-            yield taken["time"].min(), "Captured", f"{wording.count(len(taken), what)}: {files}"
-
-
-def _panels(evidence: Evidence, incident: Evidence, diagnosis: Diagnosis) -> list[Panel]:
+def panels_of(evidence: Evidence, incident: Evidence, diagnosis: Diagnosis) -> list[Panel]:
     def aligned(table: pd.DataFrame) -> pd.DataFrame:
         return table[(table["run"] == incident.runs[0]) & ~table["file"].isin(incident.apart)]
 

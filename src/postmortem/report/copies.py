@@ -1,0 +1,91 @@
+"""The user's own copy of a workbook: one for each evidence, found again however it is named."""
+
+import hashlib
+import hmac
+import json
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from postmortem import bundled
+from postmortem.errors import InputError
+from postmortem.report import workbooks
+from postmortem.report.saving import write_whole
+from postmortem.report.workbooks import Notebook
+
+
+def own_copy(
+    workbook: str | None, evidence: Path | None, settings: Mapping[str, Any], folder: Path
+) -> Path:
+    """A copy that is there for this evidence is the user's work, and gets only the new settings.
+
+    With no `workbook` named, that is the copy saved last.
+    """
+    source = workbooks.find(name := workbook or bundled.WORKBOOKS[0], settings)
+    given = workbooks.evidence_parameters(evidence, settings)
+    if name not in bundled.WORKBOOKS and not given:
+        return source
+    for path, copy in _copies(evidence, folder):
+        if not workbook or _mark(copy)["copy_of"] == source.stem or path.samefile(source):
+            stated = workbooks.defaults(copy).get("settings") or {}
+            if (merged := stated | given.get("settings", {})) != stated:
+                workbooks.fill_in(copy, {"settings": merged})
+                write_whole({path: _spelt(copy)})
+            return path
+    notebook = workbooks.read(source)
+    workbooks.fill_in(notebook, workbooks.checked(notebook, name, given))
+    notebook["metadata"]["postmortem"] = {"copy_of": source.stem, "seal": _seal(evidence)}
+    write_whole({(path := _free_name(source, evidence, folder)): _spelt(notebook)})
+    return path
+
+
+def to_report(evidence: Path, folder: Path) -> Path | None:
+    """The copy that was saved last. A notebook that came with the evidence is never run."""
+    for path, copy in _copies(evidence, folder):
+        if hmac.compare_digest(str(_mark(copy).get("seal")).encode(), _seal(evidence).encode()):
+            return path
+    return None
+
+
+def _copies(evidence: Path | None, folder: Path) -> Iterator[tuple[Path, Notebook]]:
+    paths = filter(Path.is_file, folder.glob("*.ipynb"))
+    for path in sorted(paths, key=lambda path: -path.stat().st_mtime):
+        with suppress(InputError):
+            notebook = workbooks.read(path, with_outputs=True)
+            if is_a_copy(notebook):
+                named = workbooks.defaults(notebook).get("evidence")
+                own = (folder / Path(str(named)).expanduser()).resolve() if named else None
+                if own == (evidence and evidence.resolve()):
+                    yield path, notebook
+
+
+def is_a_copy(notebook: Notebook) -> bool:
+    return "copy_of" in _mark(notebook)
+
+
+def _mark(notebook: Notebook) -> Mapping[str, Any]:
+    mark = notebook.get("metadata", {}).get("postmortem")
+    return mark if isinstance(mark, dict) else {}
+
+
+def _seal(evidence: Path | None) -> str:
+    """Made with the secret by which Jupyter tells this account's notebooks from others'."""
+    from nbformat.sign import NotebookNotary
+
+    whose = str(evidence and evidence.resolve()).encode("utf-8", "replace")
+    return hmac.new(NotebookNotary().secret, whose, hashlib.sha256).hexdigest()
+
+
+def _free_name(source: Path, evidence: Path | None, folder: Path) -> Path:
+    stem = source.stem
+    if evidence:
+        stem = re.sub(r"[^\w.-]+", "-", evidence.resolve().name).strip(".") + f"-{stem}"
+    paths = (folder / f"{stem}{f'-{n}' if n > 1 else ''}.ipynb" for n in count(1))
+    return next(path for path in paths if not path.exists())
+
+
+def _spelt(notebook: Notebook) -> str:
+    return json.dumps(notebook, indent=1, ensure_ascii=False)

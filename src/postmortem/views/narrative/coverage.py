@@ -1,0 +1,42 @@
+"""How far the verdict can be trusted: what the analysis saw, and what it did not."""
+
+from collections.abc import Iterator
+
+from postmortem import wording
+from postmortem.diagnosis.model import Diagnosis
+from postmortem.evidence.model import Evidence
+from postmortem.views import phrases
+
+MOST_REASONS = 2
+WEIGHTY = ("clock", "copies", "window")
+
+
+def coverage(evidence: Evidence, diagnosis: Diagnosis) -> str:
+    span = evidence.incident.period
+    covers = f"covers {phrases.period(*span)}" if span else "states no times"
+    cleared, unchecked = len(diagnosis.ruled_out), len(diagnosis.not_checked)
+    sentences = [
+        f"The evidence {covers}.",
+        f"{wording.count(cleared, 'check')} came back clear, and {unchecked} lacked evidence.",
+    ]
+    if diagnosis.unread:
+        # After a semicolon comes advice, which the appendix has room for.
+        reasons = [
+            f"{because.partition(';')[0]}: {len(files):,}"
+            for because, files in phrases.by_reason(diagnosis.unread).items()
+        ]
+        sentences.append(
+            f"Files not read: {len(diagnosis.unread):,} of {len(evidence.files):,}"
+            f" ({'; '.join(reasons[:MOST_REASONS])}), listed in the appendix."
+        )
+    return " ".join([*sentences, *_assumed(diagnosis)])
+
+
+def _assumed(diagnosis: Diagnosis) -> Iterator[str]:
+    """What could change the order of events, or their counts."""
+    weighty = phrases.remarks(each for each in diagnosis.remarks if each.about in WEIGHTY)
+    yield from (f"{each}." for each in weighty[:MOST_REASONS])
+    if rest := weighty[MOST_REASONS:]:
+        yield f"The appendix has {len(rest):,} more such remarks."
+    if any(each.about == "utc" for each in diagnosis.remarks):
+        yield "Times that state no zone are taken as UTC, unless tz is set."

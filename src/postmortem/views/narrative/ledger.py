@@ -1,0 +1,59 @@
+"""What is in no chain: the other findings, and the checks that found nothing or could not run."""
+
+import pandas as pd
+
+from postmortem.diagnosis.model import Diagnosis
+from postmortem.views import decisions, phrases
+from postmortem.views.blocks import Answer, Facts, Nothing, Section, Table, View
+from postmortem.views.findings import Card, Group, Line
+from postmortem.views.following import following
+from postmortem.views.stories import is_change, unexplained, untold
+
+
+def cards(diagnosis: Diagnosis) -> View:
+    """The verdict, and every finding."""
+    return Section(
+        Answer(phrases.verdict(diagnosis)),
+        *map(Card, diagnosis.findings),
+        Facts(list(decisions.facts(diagnosis))),
+    )
+
+
+def contributing(diagnosis: Diagnosis) -> View:
+    """The findings that nothing ties to a cause. Changes with a time are the timeline's."""
+    return following(diagnosis, _contributing)
+
+
+def ruled_out(diagnosis: Diagnosis) -> View:
+    """The hypotheses that were tested, each with the figure that clears it."""
+    return following(diagnosis, _ruled_out)
+
+
+def not_checked(diagnosis: Diagnosis) -> View:
+    """The checks that lacked evidence, with the commands that capture it."""
+    if not diagnosis.not_checked:
+        return Nothing("Every check had the evidence that it needs.")
+    table = (
+        pd.DataFrame(diagnosis.not_checked)
+        .groupby("capture", sort=False, as_index=False)["check"]
+        .agg("; ".join)
+    )
+    return Table(table, {"Not checked": "check", "To capture": "capture"})
+
+
+def _contributing(diagnosis: Diagnosis) -> View:
+    context = [each for each in untold(diagnosis) if each.role == "context"]
+    sorts = {
+        "Harm that no cause explains": unexplained(diagnosis),
+        "Also seen": [each for each in context if not (is_change(each) and each.onset)],
+    }
+    groups = [Group(label, list(map(Line, found))) for label, found in sorts.items() if found]
+    return Section(*groups) if groups else Nothing("Nothing else stands out.")
+
+
+def _ruled_out(diagnosis: Diagnosis) -> View:
+    if not diagnosis.ruled_out:
+        return Nothing("No hypothesis could be cleared with this evidence.")
+    return Table(
+        pd.DataFrame(diagnosis.ruled_out), {"Hypothesis": "check", "Cleared because": "because"}
+    )

@@ -1,0 +1,227 @@
+"""What people decide in `incident.toml` has the last word, everywhere."""
+
+import json
+import shutil
+import tomllib
+from pathlib import Path
+
+import pytest
+
+import postmortem as pm
+from postmortem import cli, views
+from postmortem.evidence.settings import edits
+from postmortem.views.widgets import saving
+from tests import writing
+
+LOG = writing.log(
+    [
+        *writing.traffic(),
+        *writing.failures(30, 60, "No price for the item"),
+        *writing.failures(35, 60, "java.io.IOException: No space left on device"),
+    ]
+)
+TIMELINE = """
+[[timeline]]
+time = 2026-03-04T09:20:30Z
+what = "Freed the disk"
+marks = "Mitigated"
+[[timeline]]
+time = 2026-03-04T18:16:00+09:00
+what = "Paged"
+marks = "detected"
+"""
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def case(folder):
+    return pm.load(folder({"web/app.log": LOG}))
+
+
+@pytest.fixture
+def decide(case):
+    def decide(text):
+        (case.path / "incident.toml").write_text(text, "utf-8")
+        return pm.diagnose(case)
+
+    return decide
+
+
+@pytest.fixture
+def everywhere(case, capsys):
+    """The terminal's words, and the summary's, from a diagnosis that was made before."""
+    earlier = pm.diagnose(case)
+
+    def everywhere(*parts):
+        assert cli.run(["findings", str(case.path)]) == 0
+        for text in (capsys.readouterr().out, str(views.summary(case, earlier))):
+            assert not [part for part in parts if part not in text], text
+        assert cli.run(["findings", str(case.path), "--json"]) == 0
+        return pm.Diagnosis.from_json(capsys.readouterr().out) == pm.diagnose(case)
+
+    return everywhere
+
+
+def test_dismissing_the_cause_ranks_the_rest_anew(case, decide, everywhere):
+    first = pm.diagnose(case).cause
+    after = decide(f'[dismissed]\n"{first.id}" = "Only the scratch disk."')
+    assert "No price" in after.cause.title and first.id not in {e.id for e in after.findings}
+    assert first.check not in {each.check for each in after.ruled_out}
+    assert everywhere("Dismissed", first.title, "Only the scratch disk. (analyst)", "No price")
+
+
+def test_a_cause_of_ones_own_stands_beside_what_the_analysis_said(case, decide, everywhere):
+    first = pm.diagnose(case).cause
+    after = decide('cause = "Postgres: a backup filled the volume."\nseverity = "SEV-2"')
+    assert [(each.title, each.analyst) for each in after.with_role("cause")] == [
+        ("Postgres: a backup filled the volume", "written")
+    ]
+    assert everywhere("a backup filled", "by the analyst", f"Analysis said: {first.title}", "SEV-2")
+    assert "confidence]" not in str(views.summary(case, after))
+
+
+def test_a_finding_can_be_confirmed_or_chosen(case, decide, everywhere):
+    before = pm.diagnose(case)
+    confirmed = decide(f'cause = "{before.cause.id}"')
+    assert confirmed.cause.analyst == "confirmed" and not confirmed.analyst.instead_of
+    assert confirmed.cause.confidence == before.cause.confidence
+    other = before.findings[-1]
+    chosen = decide(f'cause = "{other.id}"')
+    assert [each.id for each in chosen.with_role("cause")] == [other.id]
+    assert everywhere("hosen by the analyst", f"Analysis said: {before.cause.title}")
+
+
+def test_what_no_longer_matches_is_told_and_changes_nothing(case, decide, everywhere):
+    before = pm.diagnose(case)
+    after = decide(
+        'cause = "deadlock:web:Gone"\n[dismissed]\n"change:web:v1.9" = "In the other region."\n'
+        '[[pins]]\nfile = "web/app.log"\nline = 99999\nnote = "Cut off."\n'
+        '[[pins]]\nfile = "../../etc/passwd"\nline = 1'
+    )
+    assert after.findings == before.findings and not after.analyst.pins
+    assert everywhere("deadlock:web:Gone", "change:web:v1.9", "the other region", "Cut off.")
+
+
+def test_a_persons_cause_is_not_found_again_in_the_fixed_run(folder):
+    calm = writing.log(writing.traffic())
+    files = {"incident/a.log": LOG, "fixed/a.log": calm, "incident.toml": 'cause = "A backup"'}
+    case = pm.load(folder(files))
+    assert pm.diagnose(case).cause.title == "A backup" and not pm.diagnose(case.fixed).cause
+
+
+def test_the_timeline_has_peoples_entries_and_the_time_to_detect_and_mitigate(case, decide):
+    text = str(views.timeline(case, decide(TIMELINE)))
+    assert "Time to detect: 30 s, from 09:15:30" in text and "Time to mitigate: 5 min" in text
+    assert text.index("Symptom") < text.index("Paged (analyst)") < text.index("Freed the disk")
+    assert "Mitigated at 2026-03-04 09:20:30 UTC" in str(views.summary(case, pm.diagnose(case)))
+
+
+def test_a_pin_quotes_its_line_even_without_the_phase_in_its_name(folder):
+    pin = '[[pins]]\nfile = "web/app.log"\nline = 2\nnote = "Here."'
+    files = {"incident/web/app.log": LOG, "baseline/web/app.log": "x" + LOG[:999]}
+    text = views.chain(pm.diagnose(pm.load(folder(files | {"incident.toml": pin})))).markdown()
+    assert "incident/web/app.log:2: Here." in text and LOG.splitlines()[1] in text
+
+
+def test_notes_keep_their_shape(case, decide):
+    found = decide(
+        '[notes]\nlessons = ["Alert early.", "Rehearse."]\nwhat_went_well = """\nOne.\nTwo.\n\n'
+        'Three."""\n[[notes.follow_ups]]\nwhat = "Add a quota"\nwho = {team = "dba", paged = true}'
+        "\n"
+        '[[actions]]\nwhat = "Rotate logs"\nowner = "web"\ndue = 2026-03-11'
+    )
+    text = views.actions(case, found).markdown()
+    assert "| Rotate logs (analyst) |  | web | 2026-03-11 |" in text
+    assert "## Lessons (analyst)\n\n- Alert early.\n- Rehearse." in text
+    assert "One.  \nTwo.\n\nThree." in text
+    assert "what: Add a quota; who: team: dba; paged: yes" in text
+
+
+def test_peoples_words_are_masked_and_stay_text(case, decide):
+    said = '"<img src=x> password=hunter2"'
+    found = decide(
+        f"cause = {said}\nowner = {said}\nseverity = {said}\n[dismissed]\n'a:b:c' = {said}\n"
+        f"[[timeline]]\ntime = 2026-03-04T09:20:30Z\nwhat = {said}\n[[actions]]\nwhat = {said}\n"
+        f"[[pins]]\nchart = '<img src=x>'\nnote = {said}\n[notes]\n{said} = {said}"
+    )
+    shown = [each(case, found) for each in (views.summary, views.timeline, views.actions)]
+    html = "".join(each.html() for each in [*shown, views.chain(found)])
+    assert html.count("&lt;img") >= 9 and "<img" not in html
+    assert "hunter2" not in html + found.to_json()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("[[timeline]]\nwhat = 'x'", "has no time"),
+        ("[[timeline]]\ntime = 'soon'\nwhat = 'x'", "'soon' is not a time"),
+        ("[[timeline]]\ntime = 2026-03-04T09:20:30Z\nmarks = 'fixed'", "marks should be one of"),
+        ("[[actions]]\nwhat = 'x'\nowen = 'y'", "did you mean 'owner'"),
+        ("actions = ['x']", r"headed \[\[actions\]\]"),
+        ("[[pins]]\nfile = 'a.log'", "neither a file and a line"),
+        ("[dismissed]\nx = true", "should be text in quotes"),
+    ],
+)
+def test_a_mistake_is_named(text, cause, decide):
+    with pytest.raises(pm.InputError, match=f"incident.toml: .*{cause}"):
+        decide(text)
+
+
+def files_in(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_save_keeps_comments_and_touches_no_other_file(case, decide):
+    decide(text := '# From the call\ntitle = "Outage"  # for now\n\n[notes]\nimpact = "Some."\n')
+    before = files_in(case.path)
+    changes = edits.put("cause", value="A backup"), edits.append("actions", {"what": "Add a quota"})
+    assert saving.save(case, *changes) == f"Saved in {case.path / 'incident.toml'}."
+    assert pm.diagnose(case).cause.title == "A backup" and case.review.actions
+    saving.save(case, edits.put("cause", value=""), edits.remove("actions", 0))
+    after = files_in(case.path)
+    assert after.pop(case.path / "incident.toml").decode().split() == text.split()
+    assert after.items() < before.items()
+
+
+def test_what_could_not_be_read_back_is_not_saved(case):
+    assert saving.save(case, edits.append("pins", {"note": "x"})).startswith("Not saved")
+    assert not (case.path / "incident.toml").exists()
+
+
+def packed(folder, into):
+    return Path(shutil.make_archive(into, "gztar", folder))
+
+
+def read_only(folder, into):
+    copy = shutil.copytree(folder, into)
+    copy.chmod(0o555)
+    return copy
+
+
+@pytest.mark.parametrize("closed", [packed, read_only])
+def test_closed_evidence_has_its_file_beside_the_workbook(closed, case, decide, tmp_path, capsys):
+    decide('title = "Outage"  # theirs\n')
+    one, namesake = (closed(case.path, tmp_path / name / "x") for name in "ab")
+    before = files_in(tmp_path / "a")
+    said = saving.save(pm.load(one), edits.put("cause", value="A backup"))
+    (beside,) = tmp_path.glob("*.incident.toml")
+    assert str(beside) in said and "# theirs" in beside.read_text()
+    assert files_in(tmp_path / "a") == before
+
+    cli.run(["findings", str(one), "--json"])
+    assert json.loads(capsys.readouterr().out)["findings"][0]["title"] == "A backup"
+    assert not pm.load(namesake).review.cause
+    saving.save(pm.load(namesake), edits.put("cause", value="Another"))
+    assert tomllib.loads(beside.read_text())["cause"] == "A backup"
+
+
+def test_a_sample_and_a_linked_file_are_never_written_to(case, write):
+    (case.path / "incident.toml").symlink_to(target := write("", "elsewhere.txt"))
+    for evidence in (pm.load(case.path), pm.load(pm.sample("slow-script"))):
+        saving.save(evidence, edits.put("owner", value="dba"))
+        assert evidence.store.path.parent == Path.cwd() and evidence.review.owner == "dba"
+    assert not target.read_text()
