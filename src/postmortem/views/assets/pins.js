@@ -27,6 +27,8 @@ function render({ model, el }) {
       model.send({ ...viewOf(plot), note: note.value.trim() });
       note.value = "";
     };
+    // JupyterLab takes Enter for itself.
+    note.onkeydown = (event) => { if (event.key === "Enter") { event.preventDefault(); form.requestSubmit(); } };
     plot.append(form);
     forms.push(form);
   }
