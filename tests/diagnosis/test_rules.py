@@ -8,6 +8,7 @@ import postmortem as pm
 from postmortem.diagnosis.rules import RULES
 from tests.diagnosis import cases
 from tests.diagnosis.cases import BY_RULE, IDLE, POOL, WORK, dumps, profiles, workers
+from tests.diagnosis.citations import untruths
 from tests.writing import folded, log, thread, traffic, under
 
 each_rule = pytest.mark.parametrize("check", BY_RULE)
@@ -70,8 +71,8 @@ def test_a_finding_quotes_the_evidence_and_points_at_its_rows(check, judge):
     evidence, diagnosis = judge(BY_RULE[check].fault)
     for finding in diagnosis.findings:
         assert finding.evidence, finding.id
-        assert all((evidence.path / e.file).exists() and e.quote for e in finding.evidence)
         assert len(finding.rows.of(evidence)), finding.id
+    assert untruths(evidence.path, diagnosis) == []
 
 
 @each_rule

@@ -204,3 +204,10 @@ def test_a_callee_whose_errors_leave_a_cache_empty_is_itself_at_fault(diagnose):
         return serve("cart", "GET /items", [asks] * (at >= ONSET or at % 5 == 0), error=error)
 
     assert diagnose({"traces.jsonl": otlp(traces(visit, TIMES))}).cause.service == "price"
+
+
+def test_commoner_calls_are_not_ruled_out_without_calm_traces(diagnose):
+    late = traces(lambda at: traced.visit(at, error="KeyError: 'sku'"), TIMES)
+    diagnosis = diagnose({"traces.jsonl": otlp(late)})
+    assert diagnosis.impact.failed
+    assert "A call that more requests make" in [each.check for each in diagnosis.not_checked]

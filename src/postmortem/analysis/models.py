@@ -59,14 +59,15 @@ def largest_page(budget_bytes: float, key_bytes: float, headroom: float = 0.5) -
 
 def unnoticed_by_counts(records: int, loss_a: float, loss_b: float) -> float:
     """The chance that two stores, each losing records at random, differ yet hold equally many."""
+    from scipy.stats import binom  # slow to import, and wanted only here
+
     only_a, only_b = loss_a * (1 - loss_b), loss_b * (1 - loss_a)
-    return sum(
-        math.comb(records, k)
-        * math.comb(records - k, k)
-        * (only_a * only_b) ** k
-        * (1 - only_a - only_b) ** (records - 2 * k)
-        for k in range(1, min(records // 2, 40) + 1)
-    )
+    if not (either := only_a + only_b):
+        return 0.0
+    # An even number of records are in one store only, and each store has half of them.
+    halves = np.arange(1, records // 2 + 1)
+    differing = binom.pmf(2 * halves, records, either)
+    return float(differing @ binom.pmf(halves, 2 * halves, only_a / either))
 
 
 class Queue(NamedTuple):

@@ -91,16 +91,33 @@ class Case:
     def names(self, frames: Iterable[str]) -> frozenset[str]:
         return frozenset(short(frame) for frame in frames if self.code.owns(frame))
 
-    def cite(self, row: Any, note: str, quote: str = "", lines: int = 1) -> Citation:
-        """Point at a table's row, quoting the file there unless a `quote` stands in for it."""
-        line = None if pd.isna(row.line) else int(row.line)
-        if line and not quote:
-            quote = self.incident.quote(row.file, line, lines)
-        kept = (text[:_QUOTED_WIDTH] for text in quote.split("\n")[:_QUOTED_LINES])
-        return Citation(row.file, line, note, "\n".join(kept))
+    def cite(self, row: Any, note: str, summary: str = "", lines: int = 1) -> Citation:
+        """Point at a table's row, and quote the file there.
+
+        Where the file has no text to quote, give a `summary` of what that one file holds. The note
+        then says that the words are not the file's own.
+        """
+        if summary or pd.isna(row.line):
+            summary = summary or _sample(row)
+            return _citation(row, f"{note} (summarised)" if summary else note, summary)
+        evidence = self.incident.whole or self.incident  # the row may be the baseline's
+        return _citation(row, note, evidence.quote(row.file, int(row.line), lines))
 
     def cite_event(self, event: Any, note: str) -> Citation:
-        return self.cite(event, note, events.excerpt(event))
+        return _citation(event, note, events.excerpt(event))
+
+
+def _citation(row: Any, note: str, quote: str) -> Citation:
+    kept = (wording.clip(text, _QUOTED_WIDTH) for text in quote.split("\n")[:_QUOTED_LINES])
+    return Citation(row.file, None if pd.isna(row.line) else int(row.line), note, "\n".join(kept))
+
+
+def _sample(row: Any) -> str:
+    """A metric that was read from a document, where it has no line."""
+    if not hasattr(row, "metric"):
+        return ""
+    when = f" at {wording.moment(row.time)}" if pd.notna(row.time) else ""
+    return f"{wording.clip(row.metric, _QUOTED_WIDTH - 60)} is {row.value:,.10g}{when}"
 
 
 def for_each_service(check: Check, table: str) -> Check:

@@ -1,6 +1,7 @@
 """The rows of a table of stacks that may be added up, or compared with another table's."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -9,6 +10,7 @@ from postmortem.symbols import canonical
 
 TIME_PROFILES = ("cpu", "unknown", "wall")
 _PREFERENCE = (*TIME_PROFILES, "alloc", "lock")
+_ALIKE = 0.5  # of their weight is in the same leaves
 
 
 def one_profile(stacks: pd.DataFrame, profile: str | None = None) -> pd.DataFrame:
@@ -62,21 +64,37 @@ def _in_one_unit(stacks: pd.DataFrame) -> pd.DataFrame:
 
 
 def _each_once(stacks: pd.DataFrame) -> pd.DataFrame:
-    """A recording is often kept beside a picture of itself."""
+    """A recording is often kept beside an export or a picture of itself.
+
+    Converters weigh samples in their own ways, so a copy is told by its shape and not by its total.
+    The file that counts most samples stands for the recording.
+    """
     if "file" not in stacks or stacks["file"].nunique() == 1:
         return stacks
-    kept: list[tuple[str, object, float, str]] = []
-    for name, rows in stacks.groupby("file", sort=False):
-        place = tuple(rows.iloc[0].get(key) for key in ("phase", "run", "source"))
-        total, top = rows["weight"].sum(), canonical(rows.groupby("leaf")["weight"].sum().idxmax())
-        same = (
-            other
-            for other, p, t, leaf in kept
-            if (p, leaf) == (place, top) and abs(t - total) <= 0.01 * total
-        )
-        if not any(_suffix(other) != _suffix(name) for other in same):
-            kept.append((name, place, total, top))
-    return stacks[stacks["file"].isin([name for name, *_ in kept])]
+    files = [rows for _, rows in stacks.groupby("file", sort=False)]
+    kept: list[_Recording] = []
+    for each in map(_Recording.of, sorted(files, key=lambda rows: -rows["samples"].sum())):
+        if not any(map(each.is_copy_of, kept)):
+            kept.append(each)
+    return stacks[stacks["file"].isin([each.file for each in kept])]
+
+
+class _Recording(NamedTuple):
+    file: str
+    place: tuple[object, ...]
+    shares: pd.Series  # by leaf
+
+    @classmethod
+    def of(cls, rows: pd.DataFrame) -> "_Recording":
+        first, weights = rows.iloc[0], rows.groupby("leaf")["weight"].sum()
+        place = tuple(first.get(key) for key in ("phase", "run", "source"))
+        return cls(first["file"], place, weights.groupby(canonical).sum() / weights.sum())
+
+    def is_copy_of(self, other: "_Recording") -> bool:
+        if self.place != other.place or _suffix(self.file) == _suffix(other.file):
+            return False
+        theirs = other.shares.reindex(self.shares.index, fill_value=0)
+        return bool(self.shares.clip(upper=theirs).sum() >= _ALIKE)
 
 
 def _suffix(name: str) -> str:

@@ -50,9 +50,13 @@ def _frame(function: str, path: str) -> str:
     return symbols.python_frame(function, path)
 
 
+def frames(profile: pd.DataFrame) -> pd.Index:
+    return pd.Index(map(_frame, profile["function"], profile["path"]))
+
+
 def functions(profile: pd.DataFrame) -> pd.DataFrame:
     """A row a function, as the mean of the snapshots."""
-    table = profile.assign(frame=list(map(_frame, profile["function"], profile["path"])))
+    table = profile.assign(frame=frames(profile))
     groups = table.groupby("frame")
     totals = groups[["calls", "self_s", "total_s"]].sum() / len(run_times(profile))
     return totals.join(groups[["function", "path", "lineno", "file", "line"]].first())
@@ -152,9 +156,13 @@ def charges(
 def backend_shares(
     profile: pd.DataFrame, code: Codebase = Codebase(), backends: Backends = _NONE_NAMED
 ) -> pd.DataFrame:
-    """Seconds, share and waiting time by backend. The shares add up to one."""
+    """Working seconds, share and waiting time by backend. The shares add up to one.
+
+    Time asleep or waiting for a client is left out, as it is of `round_trips`.
+    """
     table = charges(profile, code, backends)
-    return _as_shares(table.groupby("backend")[["seconds", "waiting_s"]].sum(), "seconds")
+    working = table[["seconds", "waiting_s"]].sub(table["idle_s"], axis="index")
+    return _as_shares(working.groupby(table["backend"]).sum(), "seconds")
 
 
 def sampled_backend_shares(
@@ -163,15 +171,15 @@ def sampled_backend_shares(
     """The same from py-spy's stacks, which see every thread. Threads outside our code are idle."""
     code, stacks, rows = own_code(stacks, code=code), one_profile(of_time(stacks)), []
     for stack, weight in zip(stacks["stack"], stacks["weight"], strict=True):
-        frames = [symbols.canonical(frame) for frame in stack]
-        last = max((depth for depth, frame in enumerate(frames) if code.owns(frame)), default=None)
+        names = [symbols.canonical(frame) for frame in stack]
+        last = max((depth for depth, frame in enumerate(names) if code.owns(frame)), default=None)
         if last is None:
             continue
         named = next(
-            filter(None, (backend_of(frame, backends) for frame in frames[: last + 2])), None
+            filter(None, (backend_of(frame, backends) for frame in names[: last + 2])), None
         )
-        backend = named or (_package(frames[last + 1]) if frames[last + 1 :] else OWN_CODE)
-        is_importing = "importlib" in " ".join(frames)
+        backend = named or (_package(names[last + 1]) if names[last + 1 :] else OWN_CODE)
+        is_importing = "importlib" in " ".join(names)
         if backend not in ("concurrent", "threading", "queue") and not is_importing:
             rows.append((backend, weight))
     totals = pd.DataFrame(rows, columns=["backend", "weight"]).groupby("backend").sum()

@@ -17,6 +17,7 @@ from postmortem.diagnosis.observations import (
     Unchecked,
     rule,
 )
+from postmortem.diagnosis.rules import repeats
 
 SLOWED = 2  # times the baseline's duration
 MATTERS = 0.25  # of the job's time
@@ -39,11 +40,21 @@ def _stages(case: Case) -> pd.DataFrame:
 
 
 def _cite(case: Case, stage: Any, note: str) -> list[Citation]:
-    figures = (
-        f"{stage.duration_s:.1f} s, {stage.tasks:.0f} tasks, longest {stage.longest_s:.1f} s,"
-        f" {stage.records:.0f} records"
-    )
-    return [case.cite(stage, note, f"SparkListenerStageCompleted {stage.Index}: {figures}")]
+    """The stage's row holds means, so its figures are taken anew from the one event log."""
+    tables = case.incident.spark_stages, case.incident.spark_tasks
+    totals = spark.stage_totals(*(repeats.in_file_of(stage, table) for table in tables))
+    own = next(totals[totals["stage"] == stage.stage].itertuples())
+    summary = f"stage {own.stage}: {own.name} took {own.duration_s:.1f} s"
+    if pd.notna(own.longest_s):
+        summary += (
+            f"\nits {wording.count(own.tasks, 'task')} in this file read"
+            f" {wording.count(own.records, 'record')}, and the longest took {own.longest_s:.1f} s"
+        )
+    return [case.cite(own, note, summary)]
+
+
+def _title(stage: Any, what: str) -> str:
+    return f"Spark {stage.Index} {what}{repeats.as_a_mean(stage.runs)}"
 
 
 def slowed(stages: pd.DataFrame) -> pd.DataFrame:
@@ -74,7 +85,7 @@ def _slow_stage(case: Case, stage: Any, slowed_stages: int) -> Observation:
     return Observation(
         kind="slow-stage",
         subject=stage.name,
-        title=f"Spark {stage.Index} takes {wording.duration(stage.duration_s)}, {before}",
+        title=_title(stage, f"takes {wording.duration(stage.duration_s)}, {before}"),
         evidence=_cite(case, stage, "the slow stage"),
         strength=stage.share,
         onset=stage.time if timed else None,
@@ -91,7 +102,8 @@ def _stage_cost(stage: Any, harm: Observation) -> Observation:
     elif (
         stage.records * stage.duration_s_before >= 0.5 * stage.records_before * stage.duration_s > 0
     ):
-        why = f"reads {wording.times(stage.records / stage.records_before)} the records"
+        growth = wording.times(stage.records / stage.records_before)
+        why = f"reads {growth} the records{repeats.as_a_mean(stage.runs)}"
         step = "Find out why the input grew."
     return replace(
         harm,
@@ -120,10 +132,19 @@ def settings(case: Case) -> Outcome:
                 "Spark settings changed:"
                 f" {wording.listing((wording.clip(line, 80) for line in lines), 3)}"
             ),
-            evidence=[case.cite(table.iloc[-1], "against the baseline", "\n".join(lines))],
+            evidence=[
+                _cite_settings(case, table, changed.index, "the settings"),
+                _cite_settings(case, case.baseline.spark_settings, changed.index, "as they were"),
+            ],
             next_step="Run the job again with the baseline's settings.",
         )
     ]
+
+
+def _cite_settings(case: Case, table: pd.DataFrame, keys: pd.Index, note: str) -> Citation:
+    last = table.iloc[-1]
+    values = repeats.in_file_of(last, table).groupby("key")["value"].last()
+    return case.cite(last, note, "\n".join(f"{key}: {values.get(key, 'unset')}" for key in keys))
 
 
 @rule("Spark skew", needs="spark_stages")
@@ -137,9 +158,10 @@ def skew(case: Case) -> Outcome:
             kind="skew",
             tentative=stage.duration_s < LONG_STAGE_S,
             subject=stage.name,
-            title=(
-                f"Spark {stage.Index} is skewed: one task reads {wording.times(stage.record_skew)}"
-                f" the median's records and takes {wording.duration(stage.longest_s)}"
+            title=_title(
+                stage,
+                f"is skewed: one task reads {wording.times(stage.record_skew)} the median's"
+                f" records and takes {wording.duration(stage.longest_s)}",
             ),
             evidence=_cite(case, stage, "the skewed stage"),
             next_step="Find the hot key, and salt it or handle it apart.",
@@ -158,15 +180,16 @@ def skew(case: Case) -> Outcome:
 
 def _troubles(stage: Any) -> Iterator[tuple[str, str, str]]:
     more_room = "Use more partitions, or give each task more memory."
+    mean = repeats.as_a_mean(stage.runs)
     if pd.notna(stage.failure):
         reason = wording.clip(stage.failure.partition("\n")[0], 160)
         yield f"failed: {reason}", "failed-stage", "Read the failed task's trace."
     spills = stage.spill_bytes > SPILL * (stage.input_bytes + stage.shuffle_read_bytes)
     if stage.share >= MATTERS and spills and not stage.spill_bytes < 2 * stage.spill_bytes_before:
-        yield f"spills {wording.size(stage.spill_bytes)} to disk", "stage-trouble", more_room
+        yield f"spills {wording.size(stage.spill_bytes)} to disk{mean}", "stage-trouble", more_room
     if stage.share >= MATTERS and stage.gc_s > GC_SHARE * stage.run_s:
         yield (
-            f"spends {wording.percent(stage.gc_s / stage.run_s)} in GC",
+            f"spends {wording.percent(stage.gc_s / stage.run_s)} in GC{mean}",
             "stage-trouble",
             more_room,
         )

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
@@ -16,6 +17,7 @@ from postmortem.diagnosis.observations import (
     Unchecked,
     rule,
 )
+from postmortem.diagnosis.rules import repeats
 from postmortem.diagnosis.rules.processes.cpu import GAIN, GROWTH, HOT_SHARE
 from postmortem.symbols import short
 
@@ -77,7 +79,7 @@ def _loop(case: Case, trip: pd.Series, against: str = "") -> Observation:
         subject=loop,
         title=(
             f"{loop} calls {trip['backend']} in a loop{through}: {trip['calls']:,.0f}"
-            f" calls{against}, at {each} each and {share} of the working time"
+            f" calls{against}, at {each} each and {share} of the working time{_of_runs(case)}"
         ),
         evidence=_cite(case, frames),
         next_step=f"Have {loop} ask for a page of items in one call.",
@@ -119,7 +121,7 @@ def _expensive(case: Case, name: str, share: float, change: str = "") -> Observa
     return Observation(
         kind="hot-path",
         subject=name,
-        title=f"{name} {takes}{change}, in {times}{called}",
+        title=f"{name} {takes}{change}, in {times}{called}{_of_runs(case)}",
         evidence=_cite(case, chain),
         next_step=f"Compare {name} and its callers with the last good release.",
         strength=share,
@@ -146,15 +148,25 @@ def _charged(case: Case, profile: pd.DataFrame) -> pd.Series:
     return seconds[seconds > 0]
 
 
+def _of_runs(case: Case) -> str:
+    return repeats.as_a_mean(len(calls.run_times(case.incident.cprofile)))
+
+
 def _cite(case: Case, frames: list[str]) -> list[Citation]:
-    functions = calls.functions(case.incident.cprofile)
-    rows = functions.loc[[frame for frame in dict.fromkeys(frames) if frame in functions.index]]
+    """Each function's row in the first run that has it."""
+    profile = case.incident.cprofile
+    rows = profile.set_index(calls.frames(profile))
+    rows = rows[~rows.index.duplicated()]
     return [
         case.cite(
             row,
-            f"{row.calls:,.0f} calls, {wording.duration(row.total_s)} in all",
-            f"{row.calls:.0f}  {row.self_s:.3f}  {row.total_s:.3f}"
-            f"  {row.path}:{row.lineno}({row.function})",
+            f"{wording.count(row.calls, 'call')}, {wording.duration(row.total_s)} in all",
+            _as_printed(row) if pd.isna(row.line) else "",
         )
-        for row in rows.itertuples()
+        for row in rows.loc[[e for e in dict.fromkeys(frames) if e in rows.index]].itertuples()
     ]
+
+
+def _as_printed(row: Any) -> str:
+    figures = f"ncalls {row.calls}  tottime {row.self_s:.3f}  cumtime {row.total_s:.3f}"
+    return f"{figures}  {row.path}:{row.lineno}({row.function})"

@@ -10,6 +10,7 @@ from postmortem import wording
 from postmortem.analysis.logs import latency
 from postmortem.analysis.processes import addable, commits, memory, profiles
 from postmortem.diagnosis.case import Case
+from postmortem.diagnosis.model import Citation
 from postmortem.diagnosis.observations import (
     Cleared,
     Observation,
@@ -17,6 +18,7 @@ from postmortem.diagnosis.observations import (
     Unchecked,
     rule,
 )
+from postmortem.diagnosis.rules import repeats
 from postmortem.symbols import canonical, origin, short
 from postmortem.tables import TABLES
 
@@ -98,7 +100,8 @@ def _on_a_jvm(case: Case, capture: str) -> Unchecked:
 
 
 def _judge(case: Case, incident: pd.DataFrame, baseline: pd.DataFrame, kind: str) -> Outcome:
-    cost, samples = _COSTS[incident["profile"].iloc[0]], profiles.sample_count(incident)
+    cost = _COSTS[incident["profile"].iloc[0]] + repeats.over_profiles(incident)
+    samples = profiles.sample_count(incident)
     if samples < FEWEST_SAMPLES:
         return Cleared(f"only {wording.count(samples, 'sample')} of work in the whole profile")
     if profiles.sample_count(baseline) < FEWEST_SAMPLES:
@@ -213,23 +216,29 @@ def _observe(case: Case, rows: pd.DataFrame, frame: str) -> Observation:
     path = dict.fromkeys([*named[:1], *list(filter(case.code.owns, named))[:2]])
     where = f", in {' → '.join(map(short, path))}" if path else ""
     where += f", called from {' ← '.join(map(short, ours))}" if ours else ""
-    heaviest = rows.loc[rows["weight"].idxmax()]
-    shown = [*reversed(callers[:4]), frame, *callees[:10]]
-    quote = "\n".join("  " * depth + name for depth, name in enumerate(shown))
-    note = (
-        f"{wording.number(rows['weight'].sum())} {heaviest['unit']} beneath it; the heaviest path"
-    )
     return Observation(
         kind="hot-path",
         subject=short(frame),
         title=where,
-        evidence=[case.cite(heaviest, note, quote)],
+        evidence=[_cite(case, rows.loc[rows["weight"].idxmax()], frame)],
         next_step=(
             f"Read {short(frame)} for work that is repeated, or that grows with the data, and do it"
             " once."
         ),
         symbols=case.names([frame, *callees]),
     )
+
+
+def _cite(case: Case, row: pd.Series, frame: str) -> Citation:
+    """What the profile that holds `row` shows of a function. No one line of it says so."""
+    own = addable.one_profile(repeats.in_file_of(row, case.incident.stacks), row["profile"])
+    rows = profiles.working(own[_under(own, frame)])
+    callers, callees = profiles.heaviest_path(rows, frame)
+    shown = [*reversed(callers[:4]), frame, *callees[:10]]
+    path = "\n".join("  " * depth + name for depth, name in enumerate(shown))
+    weight, unit = rows["weight"].sum(), rows["unit"].iloc[0]
+    amount = wording.size(weight) if unit == "bytes" else f"{wording.number(weight)} {unit}"
+    return replace(case.cite(row, f"{amount} beneath it; the heaviest path", path), line=None)
 
 
 @rule("A commit in the hot path", needs="changes")
@@ -256,7 +265,7 @@ def commit(case: Case) -> Outcome:
             subject=top.commit[:8],
             title=(
                 f"Commit {name} changed {changed}, beneath which lies {wording.percent(top.gain)}"
-                " of the profile"
+                f" of the time{repeats.over_profiles(incident) or ' in the profile'}"
             ),
             evidence=[case.cite(top, "the change", lines=10)],
             next_step=f"Revert {top.commit[:8]}, or keep it and make its callers cheaper.",

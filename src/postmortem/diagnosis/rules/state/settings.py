@@ -15,6 +15,7 @@ import pandas as pd
 from postmortem import wording
 from postmortem.analysis.state import settings as analysis
 from postmortem.diagnosis.case import Case
+from postmortem.diagnosis.model import Citation
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, Unchecked, rule
 from postmortem.evidence.comparing import compared_settings
 from postmortem.evidence.services.directory import own_addresses
@@ -84,6 +85,13 @@ def _is_less_capacity(change: Observation) -> bool:
     return is_halved and bool(_CAPACITY.search(change.quote.partition(" = ")[0]))
 
 
+def _cite(case: Case, row: Any, summary: str) -> Citation:
+    """Its line, unless it has none, or one line holds so many that the quote leaves it out."""
+    cited = case.cite(row, "the setting")
+    is_shown = pd.notna(row.value) and row.value in cited.quote and cited.quote
+    return cited if is_shown else case.cite(row, "the setting", summary)
+
+
 def _changed(case: Case, rows: pd.DataFrame, lone: pd.Series) -> Observation:
     """`rows` are the replicas that have this value. `lone` counts what each has to itself.
 
@@ -103,7 +111,7 @@ def _changed(case: Case, rows: pd.DataFrame, lone: pd.Series) -> Observation:
             f"{key} is {value} on {f'{row.instance} alone' if is_alone else row.service}, against"
             f" {usual} {'on' if row.against == analysis.PEERS else 'in'} {row.against}"
         ),
-        evidence=[case.cite(row, "the setting", f"{key}: {value}")],
+        evidence=[_cite(case, row, f"{key}: {value}")],
         next_step=f"Put {key} back to {'its usual value' if MASK in usual else usual}.",
         service=row.service,
         instance=row.instance if len(rows) == 1 else "",

@@ -27,6 +27,8 @@ def commoner_calls(case: Case) -> Outcome:
     during = spans[(spans["slot"] > 0) & spans["time"].between(case.harm.start, case.harm.end)]
     slowed = {each.service for each in case.traced.leading if isinstance(each.change, Delay)}
     found = [each for callee in slowed for each in _swamping(case, callee, calm, during)]
+    if not found and min(e["trace"].nunique() for e in (calm, during)) < describing.FEWEST_TRACES:
+        return describing.TOO_FEW
     return found[:1] or Cleared("no service came to call a slow one in far more of its requests")
 
 

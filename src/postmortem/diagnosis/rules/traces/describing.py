@@ -22,6 +22,7 @@ MOST_ASIDE = 2  # other services' changes that are shown as context
 MOST_COMPARED = 2000  # spans, for their attributes
 _OF_THE_OUTCOME = re.compile(r"status|error|exception|response|port$|^otel\.|^thread\.")
 _STATEMENT = ("db.query.text", "db.statement")
+TOO_FEW = Unchecked(f"{FEWEST_TRACES} traces or more, from before and during it")
 
 
 def outcome(
@@ -30,7 +31,7 @@ def outcome(
     """The clearest sign of this sort in each service. Only a leading one is more than context."""
     traces = case.traced.spans["trace"].nunique()
     if traces < FEWEST_TRACES and not case.traced.leading:
-        return Unchecked(f"{FEWEST_TRACES} traces or more, from before and during it")
+        return TOO_FEW
     leading = [each for each in case.traced.leading if isinstance(each.change, change)][:1]
     aside = {
         each.service: each
@@ -81,8 +82,8 @@ def typical(rows: pd.DataFrame) -> Any:
 
 
 def cite(case: Case, span: Any, note: str) -> Citation:
-    """A line of an export may hold thousands of spans, so the quote is a summary of this one."""
-    took = f"{wording.duration(span.duration_s)}, {wording.duration(span.own_s)} of it its own"
+    """A line of an export may hold thousands of spans, so this one is summarised."""
+    took = wording.duration(span.duration_s)
     quote = f"trace {span.trace_id} span {span.span_id}: {span.instance} {spelt(span)} took {took}"
     failure = f", and failed: {error_of(span)}" if span.failed else ""
     return case.cite(span, note, quote + failure)

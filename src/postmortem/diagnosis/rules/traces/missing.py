@@ -22,7 +22,7 @@ def _missing(case: Case, sign: Sign) -> Observation:
     step = omission.example
     if omission.is_line:
         words = wording.clip(TRACE_IDS.sub("", step["message"]).strip(), 80)
-        what, before = f"logs “{words}”", case.cite(step, "the step, at another time", words)
+        what, before = f"logs “{words}”", case.cite(step, "the step, at another time")
     else:
         span = next(step.to_frame().T.itertuples())
         what = f"calls “{describing.spelt(span)}”"
