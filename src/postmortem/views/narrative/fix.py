@@ -7,7 +7,13 @@ from postmortem.diagnosis import recovery
 from postmortem.diagnosis.model import Diagnosis
 from postmortem.evidence.model import Evidence
 from postmortem.views import charts
-from postmortem.views.blocks import Answer, Missing, Section, Table, View
+from postmortem.views.blocks import Answer, Missing, Note, Section, Table, View
+
+_UNITS: dict[object, str] = {
+    wording.duration: " (s)",
+    wording.size: " (bytes)",
+    wording.percent: " (share)",
+}
 
 
 def fix(evidence: Evidence, diagnosis: Diagnosis) -> View:
@@ -31,7 +37,16 @@ def fix(evidence: Evidence, diagnosis: Diagnosis) -> View:
     side_by_side = Table(
         means.reset_index(), {"Run": "run"} | {name: (name, recovery.SPELL[name]) for name in means}
     )
-    return Section(_runs_chart(first), side_by_side, verdict)
+    return Section(_runs_chart(first), side_by_side, _how_measured(table), verdict)
+
+
+def _how_measured(table: pd.DataFrame) -> Note | None:
+    said = []
+    if table["measure"].isin(recovery.OF_REQUESTS).any():
+        said += ["Shares are of the requests during the harm, or with none, of the whole run."]
+    if table.duplicated(["measure", "run"]).any():
+        said += ["Where a run was repeated, the figure is the mean."]
+    return Note(" ".join(said)) if said else None
 
 
 def _runs_chart(rows: pd.DataFrame) -> View:
@@ -53,9 +68,7 @@ def _runs_chart(rows: pd.DataFrame) -> View:
         traces.append(
             charts.bars(labels, each["mean"], phase, charts.PHASE_COLOURS[phase], error_y=whiskers)
         )
-    unit = {wording.duration: " (s)", wording.size: " (bytes)", wording.percent: " (share)"}.get(
-        spell, ""
-    )
+    unit = " (share)" if name in recovery.OF_REQUESTS else _UNITS.get(spell, "")
     return charts.xy(
         f"{name} by run",
         traces,

@@ -1,8 +1,7 @@
-"""The same few measures of every run, and whether the fix worked."""
+"""The same few measures of every run."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
-from operator import itemgetter
+from dataclasses import replace
 from typing import NamedTuple
 
 import pandas as pd
@@ -10,13 +9,15 @@ import pandas as pd
 from postmortem import wording
 from postmortem.analysis.logs import failures, latency
 from postmortem.analysis.processes import calls, memory, threads
+from postmortem.analysis.requests.harms import harms
+from postmortem.analysis.requests.impact import Share, is_failed
 from postmortem.analysis.series import covered_s
-from postmortem.diagnosis import diagnose
-from postmortem.diagnosis.model import Diagnosis
+from postmortem.diagnosis import harm_in
+from postmortem.diagnosis.engine.harm import FEWEST_REQUESTS, Harm
 from postmortem.evidence.model import Evidence
 
+OF_REQUESTS = FAILED, SLOW = "Failed requests", "Slow requests"
 FAILURE_RATE = "Warnings and errors a second"
-BETTER = 1.2  # a smaller ratio between two runs is within their usual spread
 
 
 class Measure(NamedTuple):
@@ -26,11 +27,6 @@ class Measure(NamedTuple):
     needs: str
     take: Callable[[Evidence], Iterable[float]]
     spell: Callable[[float], str]
-
-
-class Verdict(NamedTuple):
-    answer: str  # one short sentence
-    detail: str
 
 
 def _failures_per_s(run: Evidence) -> list[float]:
@@ -78,27 +74,66 @@ MEASURES = (
         wording.percent,
     ),
 )
-SPELL = {measure.name: measure.spell for measure in MEASURES}
+
+
+def _share(share: float) -> str:
+    return wording.percent(share) if share else "none"
+
+
+SPELL = {FAILED: _share, SLOW: _share} | {measure.name: measure.spell for measure in MEASURES}
+
+
+def harm_of(evidence: Evidence, run: str) -> Harm:
+    """A run's requests where the incident's users entered. It has no `entry` if it has too few.
+
+    With no baseline they are set against the calm before the incident, since a run that is bad
+    throughout has no calm of its own.
+    """
+    incident, own = harm_in(evidence), harm_in(evidence.as_incident(run))
+    is_renamed = own.requests.keys().isdisjoint(incident.requests)
+    entry = own.entry if is_renamed else incident.entry
+    if entry not in own.requests or own.requests[entry]["count"].sum() < FEWEST_REQUESTS:
+        return replace(own, entry="")
+    harmed = own.harmed[entry]
+    if not harmed and own.usual[entry].empty and incident.has_onset:
+        harmed = list(harms(own.requests[entry], incident.calm(incident.entry).rows))
+    return replace(own, entry=entry, harmed={entry: harmed})
+
+
+def _of_requests(harm: Harm) -> Iterator[tuple[str, float]]:
+    """Shares of the requests while the harm lasted, or with no harm, of them all."""
+    if not harm.entry:
+        return
+    requests = harm.during(harm.entry) if harm.felt else harm.requests[harm.entry]
+    failed, total = Share.of(requests, is_failed(requests))
+    impact = harm.impact()
+    refused, slow = (impact.failed or 0, impact.slow or 0) if impact else (0, 0)
+    yield FAILED, max(failed, refused) / max(total, 1)
+    if requests["duration_s"].count():
+        yield SLOW, slow / max(total, 1)
+
+
+def _of_a_run(evidence: Evidence, name: str) -> Iterator[tuple[str, float]]:
+    run, counts_requests = evidence.only(run=name), bool(harm_in(evidence).entry)
+    if counts_requests:
+        yield from _of_requests(harm_of(evidence, name))
+    for measure in MEASURES:
+        is_noise = counts_requests and measure.name == FAILURE_RATE
+        if run.has(measure.needs) and not is_noise:
+            yield from ((measure.name, value) for value in measure.take(run))
 
 
 def measures(evidence: Evidence) -> pd.DataFrame:
     """A row for each measure, run and repeat. Measures that are zero throughout are left out."""
-    runs = {name: evidence.only(run=name) for name in evidence.runs}
+    phases = {reading.place.run: reading.place.phase for reading in evidence.readings}
     rows = [
-        (measure.name, run.readings[0].place.phase, name, float(value))
-        for measure in MEASURES
-        for name, run in runs.items()
-        if run.has(measure.needs)
-        for value in measure.take(run)
+        (measure, phases[run], run, float(value))
+        for run in evidence.runs
+        for measure, value in _of_a_run(evidence, run)
     ]
+    rows.sort(key=lambda row: list(SPELL).index(row[0]))
     table = pd.DataFrame(rows, columns=["measure", "phase", "run", "value"]).dropna()
     return table[table.groupby("measure")["value"].transform("max") > 0]
-
-
-def final_runs(evidence: Evidence) -> list[str]:
-    """`fixed` and `fixed-2` repeat one fix; `fixed-1-paged` is a step towards one."""
-    runs = evidence.fixed.runs
-    return runs if all(re.fullmatch(r"(?i)fixed[-_ .]?\d*", run) for run in runs) else runs[-1:]
 
 
 def spread(values: pd.Series, spell: Callable[[float], str]) -> str:
@@ -106,33 +141,3 @@ def spread(values: pd.Series, spell: Callable[[float], str]) -> str:
     return spell(values.mean()) + (
         f" ({low} to {high} over {len(values)} runs)" if low != high else ""
     )
-
-
-def verdict(evidence: Evidence, diagnosis: Diagnosis, table: pd.DataFrame) -> Verdict:
-    """The fix is judged twice: by the first measure that it improved, and by the rules."""
-    final = final_runs(evidence)
-    better, figures = max(_changes(table, final), key=itemgetter(0), default=(False, ""))
-    run, cause = final[-1], diagnosis.cause
-    if not cause:
-        return Verdict(f"No cause was named, so there is none to check {run} for.", figures)
-    again = diagnose(evidence.as_incident(run))
-    if any(each.subject == cause.subject for each in again.with_role("cause")):
-        return Verdict(f"No: {cause.subject} is still a cause in {run}.", figures)
-    if again.cause:
-        gone = f"In part: {cause.subject} is gone from {run}, but {again.cause.title}."
-        return Verdict(gone, figures)
-    if all(each.check != cause.check for each in again.not_checked):
-        return Verdict("Yes.", f"{figures} The rules find no cause in {run}.")
-    caveat = f"The evidence of {run} does not allow the check that named the cause to be repeated."
-    return Verdict("Yes." if better else "It is not shown.", f"{figures} {caveat}")
-
-
-def _changes(table: pd.DataFrame, final: list[str]) -> Iterator[tuple[bool, str]]:
-    """For each measure, whether it improved beyond the runs' spread, and its figures."""
-    for name, rows in table.groupby("measure", sort=False):
-        before = rows.loc[rows["phase"] == "incident", "value"]
-        after = rows.loc[rows["run"].isin(final), "value"]
-        if len(before) and len(after):
-            better = before.mean() > BETTER * after.mean() and before.min() > after.max()
-            was, became = (spread(values, SPELL[name]) for values in (before, after))
-            yield better, f"{name} went from {was} to {became}."
