@@ -92,7 +92,7 @@ def stage_changes(matched: pd.DataFrame) -> pd.DataFrame:
         .mean()
         .join(incident[["stage", "name", "time", "failure", "file", "line"]].first())
     )
-    table["runs"] = incident.size()
+    table = table.assign(runs=incident.size(), runs_before=baseline.size())
     table = table.join(baseline[numbers].mean().add_suffix("_before"))
     table["gained_s"] = table["duration_s"] - table["duration_s_before"].fillna(0)
     return table.sort_values("gained_s", ascending=False, kind="stable")

@@ -173,7 +173,7 @@ def sampled_backend_shares(
     for stack, weight in zip(stacks["stack"], stacks["weight"], strict=True):
         names = [symbols.canonical(frame) for frame in stack]
         last = max((depth for depth, frame in enumerate(names) if code.owns(frame)), default=None)
-        if last is None:
+        if last is None or not symbols.python_parts(names[last]):
             continue
         named = next(
             filter(None, (backend_of(frame, backends) for frame in names[: last + 2])), None

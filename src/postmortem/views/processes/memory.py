@@ -7,7 +7,7 @@ from postmortem.analysis.processes import memory
 from postmortem.evidence.model import Evidence
 from postmortem.symbols import short
 from postmortem.views import charts
-from postmortem.views.blocks import Answer, Column, Section, Table, View
+from postmortem.views.blocks import Answer, Column, Note, Section, Table, View
 from postmortem.views.sections import needs
 
 _WHOLE = "{:,.0f}".format
@@ -22,7 +22,8 @@ def heap_growth(evidence: Evidence) -> View:
     histograms = evidence.incident.histograms
     growth = memory.heap_growth(histograms)
     if growth.empty:
-        largest = histograms.nlargest(8, "bytes")
+        most = histograms.loc[histograms["bytes"].idxmax(), "file"]
+        largest = histograms[histograms["file"] == most].nlargest(8, "bytes")
         sizes = largest.set_index(largest["class_name"].map(short))[["bytes"]] / 1e6
         answer = (
             f"One histogram cannot show growth. Its largest class is {sizes.index[0]}, at"
@@ -118,10 +119,10 @@ def gc_pauses(evidence: Evidence) -> View:
     if gc["pause_s"].isna().all():
         answer = f"The log has {wording.count(len(gc), 'cycle')}, and does not state their pauses."
     if induced := gc["pause_s"].count() - len(memory.own_pauses(gc)):
-        answer += f" {induced} more, which diagnostic tools asked for, are not counted."
-    if len(gc) > _MOST_POINTS:
-        answer += f" The chart has the longest pause and the least heap of {_MOST_POINTS} parts."
-    return Section(_pause_chart(gc), Answer(answer))
+        answer += f" That leaves out {induced} that diagnostic tools asked for."
+    thinned = f"The chart has the longest pause and the least heap of {_MOST_POINTS} parts."
+    note = Note(thinned) if len(gc) > _MOST_POINTS else None
+    return Section(_pause_chart(gc), note, Answer(answer))
 
 
 def _pause_chart(gc: pd.DataFrame) -> View:

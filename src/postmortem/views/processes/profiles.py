@@ -11,7 +11,7 @@ from postmortem.diagnosis.model import Finding
 from postmortem.evidence.model import Evidence
 from postmortem.symbols import Codebase, short
 from postmortem.views import charts
-from postmortem.views.blocks import Answer, Column, Note, Section, Table, View
+from postmortem.views.blocks import Column, Hint, Note, Nothing, Section, Table, View
 from postmortem.views.outcomes import Check, found_by, outcomes
 from postmortem.views.sections import needs
 from postmortem.views.widgets.flame import flamegraph
@@ -33,7 +33,7 @@ _LISTED: dict[str, Column] = {
     "File": "path",
     "Function": "function",
 }
-_BISECT = Note(
+_BISECT = Hint(
     "With no profile to rank commits by, let git search. Run on a small input, with a LIMIT of"
     " three times what the good release takes:",
     "git bisect start BAD GOOD\ngit bisect run sh -c 'BUILD || exit 125; timeout LIMIT RUN'",
@@ -47,7 +47,7 @@ def hot_code(evidence: Evidence, profile: str | None = None) -> View:
     kind = profile or next(iter(addable.kinds_in(stacks)), "")
     stacks = stacks[stacks["profile"] == kind]
     if stacks.empty:
-        return Note(f"There is no profile of {_CALLED.get(kind, kind)} in the evidence.")
+        return Nothing(f"There is no profile of {_CALLED.get(kind, kind)} in the evidence.")
     check, services = _CHECKS.get(kind, Check.CPU), stacks["service"].nunique()
     service = _service_to_draw(stacks, found_by(evidence, check))
     stacks, baseline = stacks[stacks["service"] == service], evidence.baseline.stacks
@@ -58,7 +58,7 @@ def hot_code(evidence: Evidence, profile: str | None = None) -> View:
     before = baseline if profiles.sample_count(baseline) >= FEWEST_DRAWN else None
     code = (evidence.only(service=service) if services > 1 else evidence).code
     return Section(
-        flamegraph(incident, before, code=code),
+        flamegraph(incident, before, code=code, title=_title(service, kind, incident)),
         Note(f"Of {services} services with a profile, this is {service}.")
         if services > 1
         else None,
@@ -66,6 +66,11 @@ def hot_code(evidence: Evidence, profile: str | None = None) -> View:
         _shares(profiles.working(incident), before, code),
         outcomes(evidence, check),
     )
+
+
+def _title(service: str, kind: str, stacks: pd.DataFrame) -> str:
+    added = f", {files} profiles added up" if (files := stacks["file"].nunique()) > 1 else ""
+    return f"{service}: {_CALLED.get(kind, kind)}{added}"
 
 
 def _service_to_draw(stacks: pd.DataFrame, findings: Sequence[Finding]) -> str:
@@ -109,10 +114,11 @@ def all_profiles(evidence: Evidence) -> View:
 
 
 def commits(evidence: Evidence) -> View:
-    """`ranked_commits`; or with no profile, how to bisect."""
+    """`ranked_commits`; or with commits but no profile, how to bisect."""
     if evidence.judged.incident.has("stacks"):
         return ranked_commits(evidence.judged)
-    return Section(Answer("No commit can be ranked without a profile."), _BISECT)
+    bisect = _BISECT if evidence.judged.incident.has("changes") else None
+    return Section(Nothing("No commit can be ranked without a profile."), bisect)
 
 
 @needs("changes")

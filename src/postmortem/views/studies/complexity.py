@@ -7,7 +7,7 @@ from postmortem import wording
 from postmortem.analysis import models, spark
 from postmortem.evidence.model import Evidence
 from postmortem.views import charts
-from postmortem.views.blocks import Answer, Note, Section, View
+from postmortem.views.blocks import Answer, Note, Nothing, Section, View
 from postmortem.views.sections import needs
 from postmortem.views.studies.spark import matched_stages
 from postmortem.views.widgets.what_if import Slider, WhatIf
@@ -37,7 +37,7 @@ def scaling(evidence: Evidence) -> View:
     chart = _chart(tasks, fit) if len(tasks) else None
     if not fit:
         return Section(
-            chart, Answer("The tasks are too short, too few or too alike in size to fit a curve.")
+            chart, Nothing("The tasks are too short, too few or too alike in size to fit a curve.")
         )
     meaning = "As far as these tasks show, the cost grows no faster than the data."
     if fit.exponent - fit.margin > SUPERLINEAR:
@@ -65,28 +65,35 @@ def _chart(tasks: pd.DataFrame, fit: models.PowerLaw | None) -> View:
     return charts.xy("task time against records", traces, *axes, height=340)
 
 
-def pairwise_what_if(evidence: Evidence, rows: float = 1_000_000) -> View:
-    """What comparing each of n rows with m others costs, at the measured cost of a call."""
-    measured_s = _cost_of_a_call_s(evidence.judged)
+def pairwise_what_if(evidence: Evidence, rows: float = 0) -> View:
+    """What comparing each of n rows with m others costs, at the measured cost of a call.
+
+    Without `rows` it starts from the largest task that was recorded.
+    """
+    if (tasks := _quadratic_tasks(evidence.judged)) is None:
+        return Nothing("No Spark stage was measured whose time grows as the square of its records.")
+    # A search ends halfway on average, so n rows make n²/2 calls.
+    records = tasks["records"].astype(float)
+    cost_s, largest = float(tasks["run_s"].sum() / (records**2 / 2).sum()), float(records.max())
     what_if = WhatIf(
         _pairwise,
-        n=Slider("Rows (n)", rows, 1e3, 1e8),
-        m=Slider("Rows searched (m)", rows, 10, 1e8),
-        cost_s=Slider("Cost of a call", measured_s or 100e-9, 1e-10, 1e-4, wording.duration),
+        evidence,
+        n=Slider("Rows (n)", largest, 1e3, 1e8, given=rows),
+        m=Slider("Rows searched (m)", largest, 10, 1e8, given=rows),
+        cost_s=Slider("Cost of a call", cost_s, 1e-10, 1e-4, wording.duration),
     )
-    if not measured_s:
-        return Section(what_if, Note("No quadratic stage was measured, so the cost is an example."))
-    return Section(what_if, Note("The cost of a call is measured: task time over n²/2 calls."))
+    measured = (
+        "The cost of a call is measured: task time over n²/2 calls. The largest task read"
+        f" {largest:,.0f} records."
+    )
+    return Section(what_if, Note(measured))
 
 
-def _cost_of_a_call_s(evidence: Evidence) -> float | None:
-    """A search ends halfway on average, so n rows make n²/2 calls."""
+def _quadratic_tasks(evidence: Evidence) -> pd.DataFrame | None:
     if not evidence.incident.has("spark_stages"):
         return None
     tasks = _tasks(evidence).query("phase == 'incident'")
-    if not (fit := _fit(tasks)) or fit.exponent < QUADRATIC:
-        return None
-    return float(tasks["run_s"].sum() / (tasks["records"] ** 2 / 2).sum())
+    return tasks if (fit := _fit(tasks)) and fit.exponent >= QUADRATIC else None
 
 
 def _pairwise(n: float, m: float, cost_s: float) -> View:

@@ -12,9 +12,11 @@ from postmortem import wording
 from postmortem.analysis import metrics, models
 from postmortem.evidence.model import Evidence
 from postmortem.views import charts
-from postmortem.views.blocks import Answer, Missing, Section, View
+from postmortem.views.blocks import Answer, Missing, Note, Nothing, Section, View
 from postmortem.views.sections import needs
 from postmortem.views.widgets.what_if import Slider, WhatIf
+
+FEWEST_SAMPLES = 5
 
 _USUAL_NAMES = {
     "arrivals": r"receiv|arriv|incoming|offered|submitted|enqueued|requests",
@@ -37,6 +39,8 @@ def _flow(evidence: Evidence, *named: str) -> _Flow | None:
     if not evidence.incident.has("metrics"):
         return None
     samples = metrics.as_rates(evidence.incident.metrics)
+    # A status page that was saved once or twice shows no flow.
+    samples = samples[samples.groupby("metric")["time"].transform("count") >= FEWEST_SAMPLES]
     if not (names := _roles(list(samples["metric"].unique()), named)):
         return None
     series = {role: samples[samples["metric"] == name] for role, name in names.items()}
@@ -102,24 +106,26 @@ def _which_moved(flow: _Flow) -> Answer:
 
 
 def queue_what_if(
-    evidence: Evidence, timeout_s: float = 3, arrivals: str = "", served: str = "", queued: str = ""
+    evidence: Evidence, timeout_s: float = 0, arrivals: str = "", served: str = "", queued: str = ""
 ) -> View:
-    """When a bounded queue fills, starting from the measured rates if there are any."""
-    rate, service_s, capacity = 1000.0, 0.0005, 10_000.0
-    if flow := _flow(evidence.judged, arrivals, served, queued):
-        rate = max(flow.strained["arrivals"], 1)
-        # A queue that never forms shows only that service is quicker than arrivals.
-        is_strained = flow.strained is not flow.calm
-        service_s = 1 / max(flow.strained["served"], 1) if is_strained else 0.5 / rate
-        capacity = max(flow.series["queued"]["value"].max(), 1) if is_strained else capacity
-    return WhatIf(
+    """When a bounded queue fills, starting from the rates that were measured while it was long."""
+    flow = _flow(evidence.judged, arrivals, served, queued)
+    # A queue that never forms shows only that service is quicker than arrivals, not by how much.
+    if not flow or flow.strained is flow.calm or not flow.strained.all():
+        return Nothing("No long queue was measured while it was served, so none is modelled.")
+    longest = max(flow.series["queued"]["value"].max(), 1)
+    what_if = WhatIf(
         _modelled,
-        rate=Slider("Arrivals a second", rate, 1, 1e6),
-        service_s=Slider("Service time", service_s, 1e-6, 10, wording.duration),
+        evidence,
+        rate=Slider("Arrivals a second", flow.strained["arrivals"], 1, 1e6),
+        service_s=Slider("Service time", 1 / flow.strained["served"], 1e-6, 10, wording.duration),
         servers=Slider("Served at once", 1, 1, 1000, whole=True),
-        capacity=Slider("Queue capacity", capacity, 10, 1e7, whole=True),
-        timeout_s=Slider("Timeout", timeout_s, 0.01, 300, wording.duration),
+        capacity=Slider("Queue capacity", longest, 10, 1e7, whole=True),
+        timeout_s=Slider("Timeout", 0, 0.01, 300, wording.duration, given=timeout_s),
     )
+    asked = what_if.or_asking("The metrics do not say how long clients wait. Set timeout_s.")
+    measured = "The rates were measured while the queue was long. Its peak stands for capacity."
+    return Section(asked, Note(measured) if asked is what_if else None)
 
 
 def _modelled(

@@ -9,7 +9,7 @@ from postmortem import wording
 from postmortem.analysis import models
 from postmortem.evidence.model import Evidence
 from postmortem.views import charts
-from postmortem.views.blocks import Answer, Note, Section, View
+from postmortem.views.blocks import Answer, Note, Nothing, Section, View
 from postmortem.views.sections import needs
 from postmortem.views.studies.script import THREADED, trips_of
 from postmortem.views.widgets.what_if import Slider, WhatIf
@@ -20,7 +20,7 @@ def remedies_what_if(evidence: Evidence) -> View:
     """Amdahl's bound on batching the costliest round trip, and on overlapping it in threads."""
     trips = trips_of(evidence)
     if trips is None or trips.empty:
-        return THREADED if trips is None else Answer("There is no round trip to batch.")
+        return THREADED if trips is None else Nothing("There is no round trip to batch.")
     top = trips.iloc[0]
     total_s = top["seconds"] / top["share"]
     other_s = total_s - top["seconds"]
@@ -39,7 +39,8 @@ def remedies_what_if(evidence: Evidence) -> View:
         ]
         axes = charts.log_axis("Items a call"), charts.axis("Run time (s)", rangemode="tozero")
         before, after = wording.duration(total_s), wording.duration(seconds)
-        said = f"At best the run goes from {before} to {after}: {wording.gain(total_s, seconds)}."
+        gain = wording.gain(total_s, seconds)
+        said = f"At best the working time goes from {before} to {after}: {gain}."
         if math.isfinite(limit := models.amdahl(top["share"])):
             bound = f"more than {wording.times(limit)} as fast"
             said += f" Even free calls to {top['backend']} could not make it {bound}."
@@ -47,13 +48,14 @@ def remedies_what_if(evidence: Evidence) -> View:
 
     return WhatIf(
         answer,
+        evidence,
         page=Slider("Page size", 100, 1, 10_000, whole=True),
         latency_s=Slider("Time a call", top["each_s"], 1e-5, 10, wording.duration),
         threads=Slider("Threads", 1, 1, 100, whole=True),
     )
 
 
-def memory_what_if(keys: float = 100_000_000, key_length: int = 22, budget_gb: float = 4) -> View:
+def memory_what_if(keys: float = 0, key_length: int = 22, budget_gb: float = 4) -> View:
     """Whether every key fits in memory at once, at a cost a key that is measured here and now."""
 
     def answer(keys: float, key_length: float, budget: float) -> View:
@@ -76,13 +78,13 @@ def memory_what_if(keys: float = 100_000_000, key_length: int = 22, budget_gb: f
 
     return WhatIf(
         answer,
-        keys=Slider("Keys", keys, 1e4, 1e10),
+        keys=Slider("Keys", 0, 1e4, 1e10, given=keys),
         key_length=Slider("Characters a key", key_length, 5, 200, whole=True),
         budget=Slider("Memory budget", budget_gb * 1e9, 1e8, 1e12, wording.size),
-    )
+    ).or_asking("No recording says how many keys there are at full size. Set production_keys.")
 
 
-def blind_spot_what_if(owners: float = 1_000_000, records: int = 100, loss: float = 0.001) -> View:
+def blind_spot_what_if(owners: float = 0, records: int = 0, loss: float = 0.001) -> View:
     """How often equal counts hide a difference, if two stores lose records at random."""
 
     def answer(owners: float, records: float, loss: float) -> View:
@@ -95,7 +97,7 @@ def blind_spot_what_if(owners: float = 1_000_000, records: int = 100, loss: floa
 
     return WhatIf(
         answer,
-        owners=Slider("Owners", owners, 100, 1e9),
-        records=Slider("Records an owner", records, 2, 10_000, whole=True),
+        owners=Slider("Owners", 0, 100, 1e9, given=owners),
+        records=Slider("Records an owner", 0, 2, 10_000, whole=True, given=records),
         loss=Slider("Each store loses", loss, 1e-6, 0.1, lambda share: f"{share * 100:g}%"),
-    )
+    ).or_asking("If you compare counts, pass owners= and records= for what that would miss.")

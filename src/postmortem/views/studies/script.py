@@ -7,9 +7,9 @@ from postmortem.analysis.processes import calls
 from postmortem.evidence.model import Evidence
 from postmortem.symbols import short
 from postmortem.views import charts
-from postmortem.views.blocks import Answer, Column, Missing, Note, Section, Table, View
+from postmortem.views.blocks import Answer, Column, Missing, Note, Nothing, Section, Table, View
 from postmortem.views.outcomes import Check, outcomes
-from postmortem.views.sections import needs
+from postmortem.views.sections import missing, needs
 
 MINOR_SHARE = 0.01
 THREADED = Missing(
@@ -28,17 +28,17 @@ def shares_of(run: Evidence) -> pd.DataFrame | None:
 
 @needs("cprofile", "stacks")
 def backends(evidence: Evidence) -> View:
-    """Every second of the run, charged once, to the backend that our code was calling."""
+    """Every second of work, charged once, to the backend that our code was calling."""
     table = shares_of(evidence.incident)
     if table is None:
-        return THREADED
+        return THREADED if evidence.incident.has("cprofile") else missing(evidence, "cprofile")
     minor = table["share"] < MINOR_SHARE
     table = table.groupby(
         table.index.where(~minor | (minor.sum() < 2), "all the rest"), sort=False
     ).sum()
     top = table.iloc[0]
     parts = (f"{name} {share:.1%}" for name, share in table["share"].items())
-    answer = f"The run divides into {wording.listing(parts, 12)}."
+    answer = f"The working time divides into {wording.listing(parts, 12)}."
     if "seconds" not in table:
         return Section(
             charts.ranked("time by backend", table[["share"]] * 100, "% of the threads' time"),
@@ -55,9 +55,21 @@ def backends(evidence: Evidence) -> View:
     )
     return Section(
         chart,
-        Answer(f"{answer} {waiting}"),
+        Answer(answer, waiting, _idle(evidence.incident.cprofile, table["seconds"].sum())),
+        _of_means(evidence.incident.cprofile),
         Note("cProfile slows Python code but not waiting, so it overstates the computing."),
     )
+
+
+def _of_means(profile: pd.DataFrame) -> Note | None:
+    runs = len(calls.run_times(profile))
+    return Note(f"The figures are means of {runs} runs.") if runs > 1 else None
+
+
+def _idle(profile: pd.DataFrame, working_s: float) -> str:
+    idle_s = calls.run_times(profile).mean() - working_s
+    besides = f"Besides {wording.duration(working_s)} of work, it slept or waited for clients"
+    return f"{besides} for {wording.duration(idle_s)}." if idle_s > MINOR_SHARE * working_s else ""
 
 
 def trips_of(evidence: Evidence) -> pd.DataFrame | None:
@@ -74,7 +86,7 @@ def round_trips(evidence: Evidence) -> View:
     if trips is None:
         return THREADED
     if trips.empty:
-        return Answer(
+        return Nothing(
             "The profile shows no call from our code into a library. A printed table has no"
             " callers; a binary dump does."
         )
@@ -89,10 +101,11 @@ def round_trips(evidence: Evidence) -> View:
         "Calls into": "backend",
         "Calls": ("calls", "{:,.0f}".format),
         "Each": ("each_s", wording.duration),
-        "Share": ("share", wording.percent),
+        "Share of the work": ("share", wording.percent),
         "Repeated by": ("loop", short),
     }
     chart = charts.ranked(
         "calls by caller", trips.set_index("where")[["calls"]], "Calls out of our code"
     )
-    return Section(chart, Table(trips, columns), outcomes(evidence, Check.SMALL_CALLS))
+    means = _of_means(evidence.incident.cprofile)
+    return Section(chart, Table(trips, columns), means, outcomes(evidence, Check.SMALL_CALLS))

@@ -29,10 +29,15 @@ def stages(evidence: Evidence) -> View:
     shown = means.loc[changes.head(8).sort_values("stage").index, list(colours)]
     chart = charts.ranked("stage durations by phase", shown, "Seconds", list(colours.values()))
     if "baseline" not in means:
-        return Section(chart, _longest(changes))
+        return Section(chart, _of_means(changes), _longest(changes))
     slowed = [each for each in found_by(evidence, Check.SPARK_STAGES) if each.role == "symptom"]
     answer = _slowed(slowed, len(changes)) if slowed else outcomes(evidence, Check.SPARK_STAGES)
-    return Section(chart, answer)
+    return Section(chart, _of_means(changes), answer)
+
+
+def _of_means(changes: pd.DataFrame) -> Note | None:
+    is_repeated = changes["runs"].max() > 1 or changes["runs_before"].max() > 1
+    return Note("The figures are means of each phase's runs.") if is_repeated else None
 
 
 def _longest(changes: pd.DataFrame) -> Answer:
@@ -43,7 +48,7 @@ def _longest(changes: pd.DataFrame) -> Answer:
     )
     return Answer(
         "With no baseline, no stage can be called slower.",
-        f"The longest is {seconds.index[0]}, at {took}, {share} of the job.",
+        f"The longest is {seconds.index[0]}, at {took}, {share} of the time in stages.",
     )
 
 
@@ -102,6 +107,7 @@ def usual_suspects(evidence: Evidence) -> View:
     return Section(
         Table(pd.DataFrame(rows, columns=[f"In {stage.name}", "Baseline", "Incident"])),
         _LEGEND,
+        _of_means(changes),
         _changed_settings(evidence),
         outcomes(evidence, Check.SPARK_SETTINGS, Check.SPARK_SKEW, Check.SPARK_TROUBLE),
     )

@@ -7,12 +7,12 @@ import pandas as pd
 
 from postmortem import wording
 from postmortem.analysis import models
-from postmortem.analysis.logs import messages
 from postmortem.analysis.processes import calls
 from postmortem.diagnosis import recovery
+from postmortem.diagnosis.recovery import results
 from postmortem.evidence.model import Evidence
 from postmortem.views import charts
-from postmortem.views.blocks import Answer, Column, Missing, Note, Section, Table, View
+from postmortem.views.blocks import Answer, Hint, Missing, Nothing, Section, Table, View
 from postmortem.views.sections import missing
 from postmortem.views.studies.script import shares_of
 
@@ -66,7 +66,9 @@ def steps(evidence: Evidence) -> View:
         charts.log_axis("Speed-up (×)"),
     )
     best = later.loc[later["speed"].idxmax()]
-    overall = _gain_between(seconds[rows[0]["run"]], seconds[rows[-1]["run"]])
+    changed = results.departures(results.totals(evidence))
+    first, *_, last = [rows[0]["run"], *(name for name in runs if name not in changed)]
+    overall = f"From {first} to {last}: {_gain_between(seconds[first], seconds[last])}."
     return Section(
         chart,
         Table(
@@ -74,10 +76,11 @@ def steps(evidence: Evidence) -> View:
             {"Run": "run", "Time": "time", "Against the run before": "gain", "Bound": "because"},
         ),
         Answer(
-            f"From {rows[0]['run']} to {rows[-1]['run']}: {overall}. The largest step is"
-            f" {best['run']}, at {wording.times(best['speed'])} the speed."
+            overall if last != first else "",
+            f"The largest step is {best['run']}, at {wording.times(best['speed'])} the speed.",
+            *(f"{name} changes the result." for name in runs if name in changed),
         ),
-        Note(
+        Hint(
             "The bound is the speed-up if what the step attacked became free. A step passes it only"
             " by making other work cheaper too."
         ),
@@ -116,23 +119,17 @@ def shortcut(evidence: Evidence) -> View:
     runs = _profiled_runs(evidence)
     if len(runs) < 2:
         return _without_variants(evidence)
-    totals = pd.DataFrame({name: _closing_numbers(run) for name, run in runs.items()}).dropna().T
+    totals = results.totals(evidence)
     *_, (before, earlier), (last, latest) = runs.items()
+    if not totals.groupby("name")["run"].agg(lambda each: {before, last} <= {*each}).any():
+        return Nothing("The logs end with no name=number totals, so the results are not compared.")
     saving = _gain_between(calls.run_times(earlier.cprofile), calls.run_times(latest.cprofile))
-    differing = [
-        f"{name}={totals.at[last, name]:g} where {before} reports {totals.at[before, name]:g}"
-        for name in totals
-        if totals.at[last, name] != totals.at[before, name]
-    ]
-    result = f"It reports {wording.listing(differing) or 'the same totals'}."
-    columns: dict[str, Column] = {name: (name, wording.number) for name in totals}
-    if not columns:
-        result = "The logs end with no name=number totals, so what it misses is not shown."
-    table = Table(totals.rename_axis("Run").reset_index(), {"Run": "Run", **columns})
-    answer = Answer(f"Against {before}, {last} gives {saving}.", result)
-    return Section(table if columns else None, answer)
+    changed = results.departures(totals).get(last)
+    result = f"It reports {changed}." if changed else "No total that was steady before has changed."
+    stated = totals.groupby(["run", "name"], sort=False)["value"].agg(_each_value)
+    table = stated.unstack(sort=False, fill_value="").rename_axis("Run").reset_index()
+    return Section(Table(table), Answer(f"Against {before}, {last} gives {saving}.", result))
 
 
-def _closing_numbers(run: Evidence) -> dict[str, float]:
-    lines = run.exemplars["message"]
-    return messages.stated_numbers(lines.iloc[-1]) if len(lines) else {}
+def _each_value(values: pd.Series) -> str:
+    return ", ".join(f"{each:,.12g}" for each in values.unique())

@@ -8,13 +8,18 @@ from typing import Any, cast
 
 from postmortem import wording
 from postmortem.errors import InputError
-from postmortem.views.blocks import Live, Note, Section, View
+from postmortem.evidence.model import Evidence
+from postmortem.views.blocks import Live, Note, Nothing, Section, View
 from postmortem.views.widgets import saving
 
 
 @dataclass(frozen=True)
 class Slider:
-    """Incidents span orders of magnitude, so the stops go 1, 1.5, 2, 3, 5, 7, 10."""
+    """Incidents span orders of magnitude, so the stops go 1, 1.5, 2, 3, 5, 7, 10.
+
+    `value` is where it starts, or 0 if the evidence cannot say. `given` is a workbook's parameter
+    for it, if that was set, and wins over whatever was kept before it was.
+    """
 
     label: str
     value: float
@@ -22,6 +27,7 @@ class Slider:
     high: float
     spell: Callable[[float], str] = wording.number
     whole: bool = False
+    given: float = 0
 
     def stops(self) -> list[float]:
         ladder = [step * 10.0**power for power in range(-10, 14) for step in (1, 1.5, 2, 3, 5, 7)]
@@ -38,16 +44,25 @@ class Slider:
 class WhatIf(Live):
     """`answer` is called with each slider's value by name. Values that were kept win."""
 
-    def __init__(self, answer: Callable[..., View], **sliders: Slider) -> None:
-        self.answer = answer
+    def __init__(
+        self, answer: Callable[..., View], evidence: Evidence | None = None, /, **sliders: Slider
+    ) -> None:
+        self.answer, self.evidence = answer, evidence
         self.name = "what if: " + ", ".join(each.label.lower() for each in sliders.values())
-        kept = saving.kept(self.name)
-        self.sliders: Mapping[str, Slider] = {
-            name: replace(each, value=_number(self.name, name, kept.get(name, each.value)))
+        self._defaults = {name: each.given or each.value for name, each in sliders.items()}
+        kept = saving.kept(self.name, evidence)
+        self.values = self._defaults | {
+            name: _number(self.name, name, kept[name])
             for name, each in sliders.items()
+            if name in kept and kept.get(f"{name}_given", 0) == each.given
         }
-        self.values = {name: each.value for name, each in self.sliders.items()}
-        self._defaults = {name: each.value for name, each in sliders.items()}
+        self.sliders: Mapping[str, Slider] = {
+            name: replace(each, value=self.values[name]) for name, each in sliders.items()
+        }
+
+    def or_asking(self, question: str) -> View:
+        """Itself; or the question, while there is a value that nobody has stated."""
+        return self if all(self.values.values()) else Nothing(question)
 
     def static(self) -> View:
         assumed = "; ".join(
@@ -60,11 +75,16 @@ class WhatIf(Live):
     def _moved(self) -> dict[str, float]:
         return {name: each for name, each in self.values.items() if each != self._defaults[name]}
 
+    def _state(self) -> dict[str, float]:
+        moved = self._moved()
+        given = {f"{name}_given": self.sliders[name].given for name in moved}
+        return moved | {name: each for name, each in given.items() if each}
+
     def widget(self) -> Any:
         import ipywidgets as widgets
 
         output = widgets.Output()
-        keep = saving.KeepButton(self.name, self._moved, then=self.update_still)
+        keep = saving.KeepButton(self.name, self._state, self.evidence, then=self.update_still)
         controls = {
             name: widgets.SelectionSlider(
                 options=[(each.spell(stop), stop) for stop in each.stops()],
