@@ -62,7 +62,8 @@ def test_a_title_says_that_it_joins_several_recordings(diagnose):
 def test_a_recording_in_two_formats_counts_once_though_their_totals_differ(judge):
     export = writing.folded({stack: weight * 3 // 4 for stack, weight in cases.WORK.items()})
     other = writing.folded({"shop.Mail.send": 50})
-    files = {"cpu.svg": writing.svg(cases.WORK), "cpu.folded": export, "cpu.txt": other}
+    picture = writing.svg({tuple(stack.split(";")): n for stack, n in cases.WORK.items()})
+    files = {"cpu.svg": picture, "cpu.folded": export, "cpu.txt": other}
     stacks = judge(files).evidence.stacks
     assert set(stacks.loc[stacks["profile"] == "cpu", "file"]) == set(files)
     assert set(pm.analysis.one_profile(stacks)["file"]) == {"cpu.svg", "cpu.txt"}
