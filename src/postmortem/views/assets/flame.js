@@ -1,26 +1,37 @@
 // A flame graph on a canvas, root at the top. `data` holds column arrays in which a parent comes
-// before its children. Nothing here recurses, because stacks can be very deep.
-function drawFlame(element, data) {
+// before its children, and the `state` to open on. `changed` is told of each new state.
+// Nothing here recurses, because stacks can be very deep. Returns a function that ends it.
+function drawFlame(element, data, changed = () => {}) {
   const ROW = 19, VIEWPORT = 440;
+  // Where the graph cannot scroll by itself it is drawn whole, with lower rows if need be.
+  const PAPER = { width: 680, tallest: 720, ratio: 3 }, TOUCH = { tallest: 3000 };
+  const OURS = (shade) => `hsl(36 88% ${62 + shade}%)`, THEIRS = (shade) => `hsl(203 48% ${74 + shade}%)`;
+  const HIT = "#e58fc0", HOLDS_HIT = "#cdb8f0", MISS = "#dfe3e8", INK = "#14181d";
+
   element.classList.add("pm-flame");
-  element.innerHTML = `<div class="controls">
+  element.innerHTML = `<div class="title"></div><div class="controls">
       <input type="search" placeholder="Search frames" aria-label="Search frames">
       <select aria-label="View"><option value="down">Top down</option><option value="up">Inverted</option>
         <option value="callers">Callers of the selected frame</option>
         <option value="callees">Callees of the selected frame</option></select>
       <label><input type="checkbox" name="fold"> Fold library frames</label>
       <label><input type="checkbox" name="diff"> Against the baseline</label>
-      <button>Reset</button><span class="matched"></span></div>
-    <div class="viewport"><div><canvas role="img" aria-label="Flame graph"></canvas></div></div>
-    <div class="status"></div><div class="key"></div>`;
-  const [search, view, fold, diff, reset, matched, viewport, canvas, status, key] =
-    ["[type=search]", "select", "[name=fold]", "[name=diff]", "button", ".matched", ".viewport", "canvas", ".status", ".key"]
+      <button>Reset</button><span class="matched" aria-live="polite"></span></div>
+    <div class="viewport" tabindex="0" role="application"><div><canvas></canvas></div></div>
+    <div class="status" aria-live="polite"></div><div class="colours"></div><div class="key"></div>
+    <div class="keys">Arrows move, Enter or a click zooms, Escape resets, / searches.</div>`;
+  const [title, search, view, fold, diff, reset, matched, viewport, canvas, status, colours, key] =
+    [".title", "[type=search]", "select", "[name=fold]", "[name=diff]", "button", ".matched", ".viewport", "canvas", ".status", ".colours", ".key"]
       .map((selector) => element.querySelector(selector));
+  // Or JupyterLab would move between cells on an arrow, and delete this one on "dd".
+  for (const control of [search, view, fold, diff, reset, viewport]) control.dataset.lmSuppressShortcuts = "true";
 
-  const whole = measured({ ...data, before: data.before ?? data.own.map(() => 0) });
-  let tree = whole, focus = 0, selected = null, hits = null, boxes = [];
+  const whole = measured({ ...data, before: data.before ?? data.own.map(() => 0), hidden: [] });
+  let tree = whole, focus = 0, cursor = 0, selected = null, hits = null, boxes = [], row = ROW, isPrinting = false;
 
-  // Add each node's total, and its children from widest to narrowest.
+  // The trees
+
+  // Add each node's total, its depth and its children.
   function measured(nodes) {
     const total = Float64Array.from(nodes.own), totalBefore = Float64Array.from(nodes.before);
     const children = [], depth = new Int32Array(total.length);
@@ -33,23 +44,29 @@ function drawFlame(element, data) {
     return { ...nodes, total, totalBefore, children, depth };
   }
 
-  // Every view is the same stacks, each rewritten and merged again.
+  // The frames from the root, which is left out, down to a node.
+  function stackOf(nodes, leaf) {
+    const stack = [];
+    for (let node = leaf; node; node = nodes.parent[node]) stack.push(nodes.frame[node]);
+    return stack.reverse();
+  }
+
+  // Every view is the same stacks, each rewritten as steps and merged again.
+  // A step is a frame, and then those that are folded into it.
   function rewritten(rewrite) {
-    const nodes = { frame: [whole.frame[0]], parent: [0], own: [0], before: [0] }, known = new Map();
+    const nodes = { frame: [whole.frame[0]], parent: [0], own: [0], before: [0], hidden: [] }, known = new Map();
     for (let leaf = 0; leaf < whole.frame.length; leaf++) {
-      if (!whole.own[leaf] && !whole.before[leaf]) continue;
-      const stack = [];
-      for (let node = leaf; node; node = whole.parent[node]) stack.push(whole.frame[node]);
-      const frames = rewrite(stack.reverse());
-      if (!frames) continue;
+      const steps = (whole.own[leaf] || whole.before[leaf]) && rewrite(stackOf(whole, leaf));
+      if (!steps) continue;
       let at = 0;
-      for (const frame of frames) {
-        const edge = at * data.names.length + frame;
+      for (const step of steps) {
+        const edge = at * data.names.length + step[0];
         if (!known.has(edge)) {
           known.set(edge, nodes.frame.length);
-          nodes.frame.push(frame); nodes.parent.push(at); nodes.own.push(0); nodes.before.push(0);
+          nodes.frame.push(step[0]); nodes.parent.push(at); nodes.own.push(0); nodes.before.push(0);
         }
         at = known.get(edge);
+        for (let i = 1; whole.own[leaf] && i < step.length; i++) (nodes.hidden[at] ??= new Set()).add(step[i]);
       }
       nodes.own[at] += whole.own[leaf];
       nodes.before[at] += whole.before[leaf];
@@ -57,31 +74,50 @@ function drawFlame(element, data) {
     return measured(nodes);
   }
 
+  const unfolded = (stack) => stack.map((frame) => [frame]);
+
   // Our frames, and each call that leaves them. A stack with none of ours keeps its leaf.
   function folded(stack) {
-    const kept = stack.filter((frame, i) => data.ours[frame] || data.ours[stack[i - 1]] || frame === selected);
-    return kept.length ? kept : stack.slice(-1);
+    const steps = [], outer = [];
+    stack.forEach((frame, i) => {
+      const isLastChance = !steps.length && i === stack.length - 1;
+      if (data.ours[frame] || data.ours[stack[i - 1]] || frame === selected || isLastChance) steps.push([frame].concat(outer.splice(0)));
+      else (steps.at(-1) ?? outer).push(frame);
+    });
+    return steps;
   }
 
+  const isSelected = (step) => step[0] === selected;
   const VIEWS = {
-    down: (stack) => stack,
-    up: (stack) => stack.reverse(),
-    callers: (stack) => stack.includes(selected) && stack.slice(0, stack.lastIndexOf(selected) + 1).reverse(),
-    callees: (stack) => stack.includes(selected) && stack.slice(stack.indexOf(selected)),
+    down: { order: (steps) => steps, key: () => "Callers are above their callees." },
+    up: { order: (steps) => steps.reverse(), key: () => "Inverted: the innermost frames are at the top, and their callers below them." },
+    callers: {
+      order: (steps) => steps.some(isSelected) && steps.slice(0, steps.findLastIndex(isSelected) + 1).reverse(),
+      key: () => `The callers of ${data.labels[selected]} are below it.`,
+    },
+    callees: {
+      order: (steps) => steps.some(isSelected) && steps.slice(steps.findIndex(isSelected)),
+      key: () => `The callees of ${data.labels[selected]} are below it.`,
+    },
   };
 
   function rebuild() {
-    const plain = view.value === "down" && !fold.checked;
-    tree = plain ? whole : rewritten((stack) => VIEWS[view.value](fold.checked ? folded(stack) : stack));
-    focus = 0;
-    layOut();
+    const stepsOf = fold.checked ? folded : unfolded;
+    tree = view.value === "down" && !fold.checked ? whole : rewritten((stack) => VIEWS[view.value].order(stepsOf(stack)));
+    focus = cursor = 0;
   }
 
+  // Searching
+
+  // The JVM spells one name with dots in some places and with slashes in others.
+  const plain = (text) => text.toLowerCase().replaceAll("/", ".");
   const percent = (weight) => `${(100 * weight / whole.total[0]).toFixed(1)}%`;
+  const isHit = (node) => hits[tree.frame[node]];
+  const holdsHit = (node) => [...tree.hidden[node] ?? []].some((frame) => hits[frame]);
 
   function find() {
-    const text = search.value.toLowerCase();
-    hits = text ? data.names.map((name, i) => `${name} ${data.labels[i]}`.toLowerCase().includes(text)) : null;
+    const text = plain(search.value);
+    hits = text ? data.names.map((name, i) => plain(`${name} ${data.labels[i]}`).includes(text)) : null;
     const under = new Uint8Array(whole.frame.length);
     let weight = 0;
     for (let node = 1; hits && node < under.length; node++) {
@@ -89,19 +125,21 @@ function drawFlame(element, data) {
       if (under[node]) weight += whole.own[node];
     }
     matched.textContent = hits ? `Matched ${percent(weight)}` : "";
-    paint();
   }
 
-  function layOut() {
-    const width = viewport.clientWidth;
-    boxes = [];
-    for (let node = focus; node; node = tree.parent[node]) boxes.push([tree.parent[node], 0, width]);
-    const scale = width / tree.total[focus], pending = [[focus, 0, width]];
-    let deepest = 0;
+  // Drawing
+
+  const medium = () => ({
+    width: viewport.clientWidth, ratio: devicePixelRatio,
+    ...(isPrinting ? PAPER : matchMedia("(pointer: coarse)").matches && TOUCH),
+  });
+
+  function boxesAcross(width) {
+    const found = [], scale = width / tree.total[focus], pending = [[focus, 0, width]];
+    for (let node = focus; node; node = tree.parent[node]) found.push([tree.parent[node], 0, width]);
     while (pending.length) {
       const box = pending.pop();
-      boxes.push(box);
-      deepest = Math.max(deepest, tree.depth[box[0]]);
+      found.push(box);
       let left = box[1];
       for (const child of (tree.children[box[0]] ?? []).sort((a, b) => tree.total[b] - tree.total[a])) {
         const size = tree.total[child] * scale;
@@ -110,71 +148,202 @@ function drawFlame(element, data) {
         left += size;
       }
     }
-    canvas.parentElement.style.height = `${(deepest + 1) * ROW}px`;
-    canvas.style.height = `${Math.min((deepest + 1) * ROW, VIEWPORT)}px`;
+    return found;
+  }
+
+  function draw() {
+    const { width, tallest } = medium();
+    boxes = boxesAcross(width);
+    const rows = 1 + boxes.reduce((deepest, [node]) => Math.max(deepest, tree.depth[node]), 0);
+    row = Math.min(ROW, (tallest ?? Infinity) / rows);
+    canvas.parentElement.style.height = `${rows * row}px`;
+    canvas.style.height = viewport.style.height = `${Math.min(rows * row, tallest ?? VIEWPORT)}px`;
     for (const option of [...view.options].slice(2)) option.disabled = selected === null;
-    key.textContent = (diff.checked ? "Orange costs more than in the baseline, blue less." : "Orange is our code, blue is libraries and the runtime.")
-      + " Callers are above their callees. Click a frame to zoom.";
-    describe(focus);
+    explain();
+    describe(cursor);
     paint();
   }
 
-  function colour(node) {
-    const frame = tree.frame[node];
-    if (hits) return hits[frame] ? "#e58fc0" : "#dfe3e8";
-    if (!diff.checked) return data.ours[frame] ? `hsl(36 88% ${62 + frame * 7 % 10}%)` : `hsl(203 48% ${74 + frame * 7 % 10}%)`;
-    const change = (tree.total[node] - tree.totalBefore[node]) / Math.max(tree.total[node], tree.totalBefore[node]);
+  function changeColour(now, before) {
+    const change = (now - before) / Math.max(now, before);
     return `hsl(${change > 0 ? 28 : 203} ${Math.abs(change) * 88}% ${88 - Math.abs(change) * 24}%)`;
   }
 
+  function colour(node) {
+    if (hits) return isHit(node) ? HIT : holdsHit(node) ? HOLDS_HIT : MISS;
+    if (diff.checked) return changeColour(tree.total[node], tree.totalBefore[node]);
+    return (data.ours[tree.frame[node]] ? OURS : THEIRS)(tree.frame[node] * 7 % 10);
+  }
+
+  // What `colour` means: a heading, then words for each colour.
+  function legend() {
+    if (hits) return [`“${search.value}”:`, ["matches", HIT], ...fold.checked ? [["holds a folded match", HOLDS_HIT]] : []];
+    if (!diff.checked) return data.ours.includes(1) ? ["", ["our code", OURS(4)], ["libraries and the runtime", THEIRS(4)]] : [""];
+    const steps = [["¼", 1, 4], ["½", 1, 2], ["same", 1, 1], ["2×", 2, 1], ["4×", 4, 1], ["new", 1, 0]];
+    return ["Cost against the baseline:", ...steps.map(([words, now, before]) => [words, changeColour(now, before)])];
+  }
+
+  function explain() {
+    const [heading, ...entries] = legend(), scale = document.createElement("span");
+    for (const [textContent, background] of entries) {
+      scale.appendChild(Object.assign(document.createElement("i"), { textContent })).style.background = background;
+    }
+    colours.replaceChildren(heading, scale);
+    key.textContent = VIEWS[view.value].key() + (fold.checked ? " Library frames are folded." : "");
+  }
+
   function paint() {
-    const ratio = window.devicePixelRatio || 1, context = canvas.getContext("2d"), height = canvas.clientHeight;
-    canvas.width = viewport.clientWidth * ratio;
+    const { width: across, ratio } = medium(), height = parseFloat(canvas.style.height);
+    const context = canvas.getContext("2d"), letter = Math.min(12, row * 0.75);
+    const scrolled = isPrinting ? 0 : viewport.scrollTop, hasKeyboard = !isPrinting && viewport.matches(":focus-visible");
+    canvas.width = across * ratio;
     canvas.height = height * ratio;
     context.scale(ratio, ratio);
-    context.font = "12px system-ui, sans-serif";
-    const scrolled = viewport.scrollTop;
+    Object.assign(context, { font: `${letter}px system-ui, sans-serif`, textBaseline: "middle", strokeStyle: INK, lineWidth: 2 });
     for (const [node, left, width] of boxes) {
-      const top = tree.depth[node] * ROW - scrolled;
-      if (top < -ROW || top > height) continue;
+      const top = tree.depth[node] * row - scrolled, tall = row * (1 - 1 / ROW);
+      if (top < -row || top > height) continue;
       context.fillStyle = colour(node);
-      context.fillRect(left, top, Math.max(width - 1, 0.5), ROW - 1);
-      if (width < 34) continue;
-      const text = data.labels[tree.frame[node]], room = Math.floor((width - 8) / 6.6);
-      context.fillStyle = "#14181d";
-      context.fillText(text.length > room ? `${text.slice(0, room - 1)}…` : text, left + 4, top + 13, width - 8);
+      context.fillRect(left, top, Math.max(width - 1, 0.5), tall);
+      if (hasKeyboard && node === cursor) context.strokeRect(left + 1, top + 1, Math.max(width - 3, 1), tall - 2);
+      if (width < 3 * letter || letter < 4) continue;
+      const text = data.labels[tree.frame[node]], room = Math.floor((width - 8) / (0.55 * letter));
+      context.fillStyle = INK;
+      context.fillText(text.length > room ? `${text.slice(0, room - 1)}…` : text, left + 4, top + row / 2, width - 8);
     }
   }
 
   function describe(node) {
-    const amount = (weight) => weight.toLocaleString("en", { maximumSignificantDigits: 4 });
+    const amount = (weight) => weight.toLocaleString("en", { maximumSignificantDigits: weight < 1000 ? 4 : String(Math.round(weight)).length });
     const change = tree.total[node] - tree.totalBefore[node];
-    status.textContent = `${data.names[tree.frame[node]]}: ${amount(tree.total[node])} ${data.unit}, ${percent(tree.total[node])}`
-      + (diff.checked ? `, ${change < 0 ? "−" : "+"}${amount(Math.abs(change))} against the baseline` : "");
+    const words = `${data.names[tree.frame[node]]}: ${amount(tree.total[node])} ${data.unit}, ${percent(tree.total[node])}`
+      + (diff.checked ? `, ${change < 0 ? "−" : "+"}${amount(Math.abs(change))} against the baseline` : "")
+      + (hits && !isHit(node) && holdsHit(node) ? ", holds a folded match" : "");
+    if (status.textContent !== words) status.textContent = words; // or it is read aloud again
   }
 
-  function nodeAt(event) {
-    const depth = Math.floor((event.offsetY + viewport.scrollTop) / ROW);
-    return boxes.find(([node, left, width]) => tree.depth[node] === depth && left <= event.offsetX && event.offsetX < left + width)?.[0];
+  // The state, in words that outlast this drawing
+
+  // The widest node whose stack ends in these names.
+  function nodeEndingIn(names) {
+    let widest;
+    for (let leaf = 1; leaf < tree.frame.length; leaf++) {
+      let node = leaf, left = names.length;
+      while (left && node && data.names[tree.frame[node]] === names[left - 1]) { node = tree.parent[node]; left--; }
+      if (!left && tree.total[leaf] > (tree.total[widest] ?? 0)) widest = leaf;
+    }
+    return widest;
   }
 
-  canvas.onmousemove = (event) => describe(nodeAt(event) ?? focus);
-  canvas.onmouseleave = () => describe(focus);
-  canvas.onclick = (event) => {
-    focus = nodeAt(event) ?? focus;
-    if (focus) selected = tree.frame[focus];
-    layOut();
+  // Only as much of its stack as tells the node from others.
+  function endingOf(node) {
+    const names = stackOf(tree, node).map((frame) => data.names[frame]);
+    let length = 1;
+    while (length < names.length && nodeEndingIn(names.slice(-length)) !== node) length *= 2;
+    return names.slice(-length);
+  }
+
+  // A framework's frames would push ours out of sight.
+  const isDeep = whole.frame.length < 50000 && whole.depth.some((depth) => depth * ROW > VIEWPORT);
+  const DEFAULTS = { view: "down", fold: data.ours.includes(1) && isDeep, diff: Boolean(data.before), search: "", selected: "", zoom: [] };
+
+  // What differs from the defaults. A report has fewer nodes and may not fold alike, so that is told too.
+  function state() {
+    const now = {
+      view: view.value, fold: fold.checked, diff: diff.checked, search: search.value,
+      selected: view.value.startsWith("call") ? data.names[selected] : "", zoom: endingOf(focus),
+    };
+    const moved = Object.entries(now).filter(([name, value]) => String(value) !== String(DEFAULTS[name]));
+    return moved.length ? { ...Object.fromEntries(moved), fold: now.fold } : {};
+  }
+
+  function restore(kept) {
+    const wanted = { ...DEFAULTS, ...kept }, frame = data.names.indexOf(wanted.selected);
+    selected = frame > 0 ? frame : null;
+    view.value = wanted.view.startsWith("call") && selected === null ? "down" : wanted.view;
+    fold.checked = wanted.fold && data.ours.includes(1);
+    diff.checked = wanted.diff && Boolean(data.before);
+    search.value = wanted.search;
+    rebuild();
+    find();
+    if (wanted.zoom.length) zoomTo(nodeEndingIn(wanted.zoom) ?? 0);
+    const lost = (frame < 0 && wanted.selected) || (!focus && wanted.zoom.at(-1));
+    if (lost) matched.textContent = `The kept frame ${lost} is not in this graph.`;
+  }
+
+  // What the reader does
+
+  const acting = (action) => (event) => { action(event); draw(); changed(state()); };
+
+  function zoomTo(node) {
+    focus = cursor = node;
+    // The callers and the callees stay those of the frame that they were opened on.
+    if (node && !view.value.startsWith("call")) selected = tree.frame[node];
+  }
+
+  function moveTo(node = cursor) {
+    cursor = node;
+    const top = tree.depth[node] * row;
+    viewport.scrollTop = Math.max(Math.min(viewport.scrollTop, top), top + row - viewport.clientHeight);
+    describe(node);
+    paint();
+  }
+
+  const inRow = (depth) => boxes.filter(([node]) => tree.depth[node] === depth).sort((a, b) => a[1] - b[1]);
+
+  function beside(step) {
+    const nodes = inRow(tree.depth[cursor]).map(([node]) => node);
+    return nodes[nodes.indexOf(cursor) + step];
+  }
+
+  function nodeAt({ offsetX, offsetY }) {
+    return inRow(Math.floor((offsetY + viewport.scrollTop) / row)).find(([, left, width]) => left <= offsetX && offsetX < left + width)?.[0];
+  }
+
+  function goToMatch() {
+    const found = boxes.map(([node]) => node).filter((node) => hits && (isHit(node) || holdsHit(node)));
+    viewport.focus();
+    moveTo(found.sort((a, b) => tree.total[b] - tree.total[a])[0]);
+  }
+
+  const onKeys = (actions) => (event) => {
+    if (!actions[event.key] || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    event.stopPropagation();
+    actions[event.key]();
   };
-  reset.onclick = () => { view.value = "down"; search.value = ""; selected = null; rebuild(); find(); };
-  view.onchange = fold.onchange = rebuild;
-  diff.onchange = layOut;
-  search.oninput = find;
-  viewport.onscroll = paint;
-  diff.checked = Boolean(data.before);
+
+  reset.onclick = acting(() => restore({ fold: fold.checked, diff: diff.checked }));
+  viewport.onkeydown = onKeys({
+    ArrowUp: () => moveTo(tree.parent[cursor]),
+    ArrowDown: () => moveTo(inRow(tree.depth[cursor] + 1).find(([node]) => tree.parent[node] === cursor)?.[0]),
+    ArrowLeft: () => moveTo(beside(-1)),
+    ArrowRight: () => moveTo(beside(+1)),
+    Enter: acting(() => zoomTo(cursor)),
+    Escape: reset.onclick,
+    "/": () => { search.focus(); search.select(); },
+  });
+  search.onkeydown = onKeys({ Enter: goToMatch, Escape: () => viewport.focus() });
+  search.oninput = acting(find);
+  view.onchange = fold.onchange = acting(rebuild);
+  diff.onchange = acting(() => {});
+  canvas.onclick = acting((event) => zoomTo(nodeAt(event) ?? focus));
+  canvas.onmousemove = (event) => describe(nodeAt(event) ?? cursor);
+  canvas.onmouseleave = () => describe(cursor);
+  viewport.onscroll = viewport.onfocus = viewport.onblur = paint;
+
+  title.textContent = data.title;
+  viewport.ariaLabel = `Flame graph. ${data.title}`;
   diff.parentElement.hidden = !data.before;
   fold.parentElement.hidden = !data.ours.includes(1);
-  // A framework's frames would push ours out of sight.
-  fold.checked = data.ours.includes(1) && whole.frame.length < 50000 && whole.depth.some((depth) => depth * ROW > VIEWPORT);
-  rebuild();
-  new ResizeObserver(() => requestAnimationFrame(layOut)).observe(element);
+  restore(data.state);
+  draw();
+  moveTo(focus);
+
+  const ending = new AbortController(), resizing = new ResizeObserver(() => requestAnimationFrame(draw));
+  for (const type of ["beforeprint", "afterprint"]) {
+    addEventListener(type, () => { isPrinting = type === "beforeprint"; draw(); }, { signal: ending.signal });
+  }
+  resizing.observe(viewport);
+  return () => { ending.abort(); resizing.disconnect(); };
 }

@@ -1,13 +1,14 @@
 """One look for every chart. Figures are plain JSON, so plotly loads only if asked for."""
 
 from postmortem.views.charts.backend import plot_with_plotly
-from postmortem.views.charts.chart import Chart
-from postmortem.views.charts.kinds import Panel, panels, ranked, xy
+from postmortem.views.charts.chart import Chart, Remark, at_any_width
+from postmortem.views.charts.kinds import panels, ranked, xy
 from postmortem.views.charts.look import (
     BLUE,
     CONFIG,
     GREEN,
     GREY,
+    LINE_HEIGHT,
     ORANGE,
     PALETTE,
     PHASE_COLOURS,
@@ -16,10 +17,12 @@ from postmortem.views.charts.look import (
     SKY,
     axis,
     label,
+    lines_in,
     log_axis,
     wrapped,
 )
 from postmortem.views.charts.marks import (
+    Panel,
     Trace,
     arrow,
     bars,
@@ -38,6 +41,7 @@ __all__ = [
     "CONFIG",
     "GREEN",
     "GREY",
+    "LINE_HEIGHT",
     "ORANGE",
     "PALETTE",
     "PHASE_COLOURS",
@@ -46,8 +50,10 @@ __all__ = [
     "SKY",
     "Chart",
     "Panel",
+    "Remark",
     "Trace",
     "arrow",
+    "at_any_width",
     "axis",
     "bars",
     "dashed",
@@ -55,6 +61,7 @@ __all__ = [
     "here",
     "label",
     "line",
+    "lines_in",
     "log_axis",
     "lone_line",
     "mark_at",

@@ -16,6 +16,19 @@ def plot_with_plotly() -> None:
 
 
 def plot(data: pd.DataFrame | pd.Series, kind: str, **options: Any) -> Any:
-    import plotly
+    """A plotly Figure. `options` are plotly express's, and the commonest of pandas' own."""
+    from postmortem.views.charts import express
 
-    return plotly.plot(data, kind, **options)
+    return express.plot(data, kind, **options)
+
+
+def hist_series(data: pd.Series, **options: Any) -> Any:
+    return plot(data, "hist", **options)
+
+
+def hist_frame(data: pd.DataFrame, column: Any = None, **options: Any) -> Any:
+    return plot(data if column is None else data[column], "hist", **options)
+
+
+def boxplot_frame(data: pd.DataFrame, column: Any = None, **options: Any) -> Any:
+    return plot(data if column is None else data[column], "box", **options)

@@ -6,11 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from postmortem.views.charts.chart import Chart
-from postmortem.views.charts.look import PALETTE, axis, label, wrapped
-from postmortem.views.charts.marks import Trace, bars
+from postmortem.views.charts import figures
+from postmortem.views.charts.chart import Chart, at_any_width
+from postmortem.views.charts.look import LINE_HEIGHT, PALETTE, axis, lines_in, wrapped
+from postmortem.views.charts.marks import Panel, Trace, bars
 
-Panel = tuple[str, list[Trace]]
+_PANEL_HEIGHT = 95
+_TICK_LETTERS = 7  # that a y axis takes from the width
+_TIME_LETTERS = 11  # of a time on the x axis, with the space after it
 
 
 def xy(
@@ -48,19 +51,25 @@ def ranked(
         bars(table[column], places, str(column), colour, orientation="h", hoverinfo="x+name")
         for column, colour in zip(table.columns, colours, strict=False)
     ]
-    names = axis(
-        tickvals=places,
-        ticktext=[wrapped(name, 30) for name in table.index],
-        autorange="reversed",
-        showgrid=False,
-        ticklabelstandoff=6,
-        zeroline=False,
-    )
-    rows = 1 if layout.get("barmode") == "stack" else len(traces)
-    height = 100 + len(table) * max(34, 15 * rows + 10)
-    return xy(
-        caption, traces, axis(unit), names, height=height, showlegend=len(traces) > 1, **layout
-    )
+    bars_height = 15 * (1 if layout.get("barmode") == "stack" else len(traces))
+
+    def draw(letters: int) -> Chart:
+        room = min(30, letters // 2)
+        names = [wrapped(name, room, 90 // room) for name in table.index]
+        y = axis(
+            tickvals=places,
+            ticktext=names,
+            autorange="reversed",
+            showgrid=False,
+            ticklabelstandoff=6,
+            zeroline=False,
+        )
+        x = axis(wrapped(unit, letters - room - _TICK_LETTERS, 5))
+        row = 10 + max(24, bars_height, LINE_HEIGHT * lines_in(names))
+        height = 84 + LINE_HEIGHT * lines_in([x["title"]["text"]]) + len(table) * row
+        return xy(caption, traces, x, y, height=height, showlegend=len(traces) > 1, **layout)
+
+    return at_any_width(draw, figures.of_ranks(caption, table, unit))
 
 
 def _is_large(values: Sequence[float | None]) -> bool:
@@ -69,39 +78,58 @@ def _is_large(values: Sequence[float | None]) -> bool:
 
 def panels(caption: str, rows: Sequence[Panel], x_title: str = "UTC", **layout: Any) -> Chart:
     """Charts above one another on one x axis, each headed by what it measures."""
-    traces, titles, named = [], [], set()
-    each = 1 / len(rows)
-    for index, (title, row) in enumerate(rows):
-        suffix, top = str(index + 1) if index else "", 1 - index * each
-        layout[f"yaxis{suffix}"] = axis(
-            domain=[max(top - each, 0), top - 0.24 * each],
+    traces, named = [], set()
+    for index, (_, row) in enumerate(rows):
+        for trace in row:
+            shown = trace.get("showlegend", True) and trace["name"] not in named
+            traces.append(
+                trace | {"yaxis": _y(index), "legendgroup": trace["name"], "showlegend": shown}
+            )
+            named.add(trace["name"])
+
+    # In each panel by itself, or a mark would strike through their titles.
+    layout["shapes"] = [
+        mark
+        | {"yref": f"{_y(index)} domain", "legendgroup": mark.get("name")}
+        | ({"showlegend": False} if index else {})
+        for mark in layout.get("shapes", ())
+        for index in range(len(rows))
+    ]
+
+    def draw(letters: int) -> Chart:
+        ticks = {"nticks": letters // _TIME_LETTERS, "tickangle": 0, "ticklabelstandoff": 4}
+        x = axis(x_title, anchor=_y(len(rows) - 1), **ticks)
+        look = {"xaxis": x, "barmode": "stack", "bargap": 0.05}
+        return Chart(caption, traces, look | _stacked(rows, letters) | layout)
+
+    return at_any_width(draw, figures.of_panels(rows, x_title))
+
+
+def _y(index: int) -> str:
+    return f"y{index + 1}" if index else "y"
+
+
+def _stacked(rows: Sequence[Panel], letters: int) -> dict[str, Any]:
+    """Each panel's axis, under as much room as its title takes."""
+    titles = [wrapped(title, letters - _TICK_LETTERS) for title, _ in rows]
+    heights = [_PANEL_HEIGHT + 14 + LINE_HEIGHT * lines_in([title]) for title in titles]
+    total = sum(heights)
+    layout: dict[str, Any] = {"height": 110 + total, "annotations": []}
+    for index, (title, (_, row)) in enumerate(zip(titles, rows, strict=True)):
+        bottom = sum(heights[index + 1 :])
+        top = (bottom + _PANEL_HEIGHT) / total
+        layout[_y(index).replace("y", "yaxis")] = axis(
+            domain=[bottom / total, top],
             rangemode="tozero",
             nticks=4,
             # SI's prefixes suit bytes, but would spell half a second as 500m.
             tickformat="~s" if any(_is_large(trace["y"]) for trace in row) else "~r",
         )
-        titles.append(
-            {
-                "text": f"<b>{label(title, 80)}</b>",
-                "x": 0,
-                "y": top - 0.22 * each,
-                "xref": "paper",
-                "yref": "paper",
-                "xanchor": "left",
-                "yanchor": "bottom",
-                "showarrow": False,
-            }
-        )
-        for trace in row:
-            shown = trace.get("showlegend", True) and trace["name"] not in named
-            traces.append(
-                trace | {"yaxis": f"y{suffix}", "legendgroup": trace["name"], "showlegend": shown}
-            )
-            named.add(trace["name"])
-    layout["xaxis"] = axis(x_title, anchor=f"y{len(rows) if len(rows) > 1 else ''}")
-    return Chart(
-        caption,
-        traces,
-        {"height": 110 + 125 * len(rows), "annotations": titles, "barmode": "stack", "bargap": 0.05}
-        | layout,
-    )
+        layout["annotations"].append(_heading(title, top))
+    return layout
+
+
+def _heading(title: str, y: float) -> dict[str, Any]:
+    place = {"x": 0, "y": y, "xref": "paper", "yref": "paper", "yshift": 2}
+    look = {"xanchor": "left", "yanchor": "bottom", "align": "left", "showarrow": False}
+    return {"text": f"<b>{title}</b>"} | place | look

@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from postmortem import wording
@@ -20,6 +21,9 @@ PALETTE = [BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY]
 PHASE_COLOURS = {"baseline": GREY, "incident": RED, "fixed": BLUE}
 _INK, _GRID = "#767f89", "rgba(127,140,155,0.22)"
 
+WIDE, NARROW = 90, 45  # letters across a chart, on paper and on a phone
+LINE_HEIGHT = 16
+
 # The charts hold incident data, so nothing may offer to upload them.
 CONFIG = {
     "showSendToCloud": False,
@@ -34,14 +38,32 @@ def label(text: object, most: int = 60) -> str:
     return html.escape(wording.clip(str(text), most), quote=False).replace("%{", "%\u200b{")
 
 
-def wrapped(text: object, width: int = 22) -> str:
+def unlabelled(text: str) -> str:
+    return html.unescape(text).replace("\u200b", "")
+
+
+def wrapped(text: object, width: int = 22, most_lines: int = 3) -> str:
     """Broken at spaces, and in a long name after its dots. A number stays whole."""
     lines = [""]
-    for piece in re.findall(r"(?:[^ .]|\.(?=\d))*[ .]?", wording.clip(str(text), 3 * width)):
-        if lines[-1] and len(lines[-1] + piece.rstrip()) > width:
-            lines.append("")
-        lines[-1] += piece
-    return "<br>".join(label(line.strip(), width + 8) for line in lines)
+    for word in re.findall(
+        r"(?:[^ .]|\.(?=\d))*[ .]?", wording.clip(str(text), most_lines * width)
+    ):
+        for piece in [word] if len(word.rstrip()) <= width else _parts(word, width):
+            if lines[-1] and len(lines[-1] + piece.rstrip()) > width:
+                lines.append("")
+            lines[-1] += piece
+    return "<br>".join(label(line.strip(), width) for line in lines)
+
+
+def _parts(word: str, width: int) -> list[str]:
+    """Of a word that is longer than a line: after its signs, before its capitals, or anywhere."""
+    parts = re.split(r"(?<=[-_/:$,(])(?=\w)|(?<=[a-z])(?=[A-Z])", word)
+    return [part[at : at + width] for part in parts for at in range(0, len(part), width)]
+
+
+def lines_in(labels: Iterable[str]) -> int:
+    """Of the tallest."""
+    return 1 + max((each.count("<br>") for each in labels), default=0)
 
 
 def log_axis(title: str) -> dict[str, Any]:

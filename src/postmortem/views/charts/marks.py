@@ -9,6 +9,7 @@ import pandas as pd
 from postmortem.views.charts.look import BLUE, GREY, RED, label
 
 Trace = dict[str, Any]
+Panel = tuple[str, list[Trace]]
 
 
 def values(items: Iterable[Any]) -> list[Any]:

@@ -17,6 +17,7 @@ _ROW = Markup(
     '<div class="track">{}</div><span class="figure">{}</span><span class="figure">{}</span></div>'
 )
 _BAR = Markup('<i class="{}" style="left:{:.2f}%;width:{:.2f}%"></i>')
+_THIS, _TYPICAL = Markup("<u>This one</u>"), Markup('<u class="typical">Typical</u>')  # the key
 _INDENT_EM, _MOST_INDENT_EM = 0.7, 7
 
 
@@ -53,7 +54,7 @@ class Waterfall(View):
             )
             for step in self.steps
         )
-        head = _ROW.format(" head", 0, "", "", ends, "This one", "Typical")
+        head = _ROW.format(" head", 0, "", "", ends, _THIS, _TYPICAL)
         return Markup('<style>{}</style><div class="waterfall">{}{}</div>').format(
             Markup(asset("waterfall.css")), head, Markup().join(rows)
         )

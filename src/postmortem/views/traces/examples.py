@@ -13,7 +13,7 @@ from postmortem.diagnosis import diagnose
 from postmortem.errors import InputError
 from postmortem.evidence.model import Evidence
 from postmortem.symbols import Codebase
-from postmortem.views.blocks import Answer, Column, Note, Section, Table, View
+from postmortem.views.blocks import Answer, Column, Hint, Note, Section, Table, View
 from postmortem.views.sections import needs
 from postmortem.views.traces.bars import Step, Waterfall
 from postmortem.views.widgets.flame import FlameGraph
@@ -42,7 +42,7 @@ def waterfall(evidence: Evidence, trace_id: str | None = None) -> View:
         alike = pool[(pool["operation"] == root["operation"]) & ~pool["erred"]]
         if len(spans) and len(alike := alike.drop(chosen, errors="ignore")):
             typical = examples.steps(spans[spans["trace_id"] == examples.middling(alike)])
-            against = f"The thin grey bars are the median of {len(alike):,} like it{which}."
+            against = f"The typical one is the median of {len(alike):,} like it{which}."
             break
     steps = _side_by_side(own, typical)
     is_slow = root["duration_s"] > examples.SLOW * _took_s(typical)
@@ -164,12 +164,13 @@ def span_flames(evidence: Evidence) -> View:
     if usual is not None:
         columns[when.capitalize()] = ("before", wording.duration)
     return Section(
-        _AsWeighed(stacks, usual, Codebase()),
+        _AsWeighed(stacks, usual, Codebase(), "Self time in the average trace"),
         Note(
             f"The average of {wording.count(traces, 'trace')}"
             + ("" if usual is None else f", against {before['trace_id'].nunique():,} {when}")
-            + ". The self time of a call to another service is the hop between them."
+            + "."
         ),
+        Hint("The self time of a call to another service is the hop between them."),
         Table(times.nlargest(5, "extra").reset_index(), columns),
     )
 
