@@ -10,6 +10,9 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+import nbformat
+from nbformat.sign import NotebookNotary
+
 from postmortem import bundled
 from postmortem.errors import InputError
 from postmortem.report import workbooks
@@ -32,8 +35,7 @@ def own_copy(
         if not workbook or _mark(copy)["copy_of"] == source.stem or path.samefile(source):
             stated = workbooks.defaults(copy).get("settings") or {}
             if (merged := stated | given.get("settings", {})) != stated:
-                workbooks.fill_in(copy, {"settings": merged})
-                write_whole({path: _spelt(copy)})
+                _set(path, copy, {"settings": merged})
             return path
     notebook = workbooks.read(source)
     workbooks.fill_in(notebook, workbooks.checked(notebook, name, given))
@@ -48,6 +50,16 @@ def to_report(evidence: Path, folder: Path) -> Path | None:
         if hmac.compare_digest(str(_mark(copy).get("seal")).encode(), _seal(evidence).encode()):
             return path
     return None
+
+
+def _set(path: Path, copy: Notebook, values: Mapping[str, Any]) -> None:
+    """JupyterLab shows saved outputs in full only while the notebook's signature holds."""
+    notary = NotebookNotary()
+    was_trusted = notary.check_signature(nbformat.read(path, nbformat.NO_CONVERT))
+    workbooks.fill_in(copy, values)
+    write_whole({path: _spelt(copy)})
+    if was_trusted:
+        notary.sign(nbformat.read(path, nbformat.NO_CONVERT))
 
 
 def _copies(evidence: Path | None, folder: Path) -> Iterator[tuple[Path, Notebook]]:
@@ -73,8 +85,6 @@ def _mark(notebook: Notebook) -> Mapping[str, Any]:
 
 def _seal(evidence: Path | None) -> str:
     """Made with the secret by which Jupyter tells this account's notebooks from others'."""
-    from nbformat.sign import NotebookNotary
-
     whose = str(evidence and evidence.resolve()).encode("utf-8", "replace")
     return hmac.new(NotebookNotary().secret, whose, hashlib.sha256).hexdigest()
 

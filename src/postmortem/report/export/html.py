@@ -17,7 +17,7 @@ from markupsafe import Markup
 from postmortem import bundled
 from postmortem.report.export.contents import Bundle, picture, structure
 
-_STYLES = ("blocks.css", "flame.css")
+_STYLES = ("blocks.css", "flame.css", "charts.css")
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("postmortem.report", "assets"), autoescape=True
 )

@@ -9,8 +9,6 @@ function viewOf(plot) {
 }
 
 function render({ model, el }) {
-  let asking = null;
-
   function addForm(plot) {
     const form = document.createElement("form");
     form.className = "pm-pin";
@@ -23,8 +21,9 @@ function render({ model, el }) {
       note.hidden = !note.hidden;
       button.textContent = note.hidden ? "Pin this view" : "Save the pin";
       if (!note.hidden) return note.focus();
-      asking = form;
-      model.send({ ...viewOf(plot), note: note.value.trim() });
+      form.dataset.asked = Math.random();
+      form.lastChild.textContent = "Saving…";
+      model.send({ id: form.dataset.asked, pin: { ...viewOf(plot), note: note.value.trim() } });
       note.value = "";
     };
     // JupyterLab takes Enter for itself.
@@ -38,8 +37,13 @@ function render({ model, el }) {
     for (const plot of el.closest(".jp-Notebook")?.querySelectorAll(".js-plotly-plot:not(:has(.pm-pin))") ?? []) {
       if (plot.layout?.meta?.chart) addForm(plot);
     }
+    const answer = el.parentElement?.querySelector("[data-answers]");
+    const asker = answer && forms.find((form) => form.dataset.asked === answer.dataset.answers);
+    if (asker) {
+      asker.lastChild.textContent = answer.textContent;
+      delete asker.dataset.asked;
+    }
   }, 500);
-  model.on("msg:custom", ({ said }) => { if (asking) asking.lastChild.textContent = said; });
   return () => { clearInterval(watching); for (const form of forms) form.remove(); };
 }
 
