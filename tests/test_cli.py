@@ -207,6 +207,7 @@ def test_a_report_runs_ones_own_copy_and_never_a_strangers(folder):
     assert copies.to_report(evidence, Path()) == copy
     copy.write_text(re.sub(r'"seal": "\w+"', '"seal": "guessed"', copy.read_text()))
     assert copies.to_report(evidence, Path()) is None
+    assert copies.own_copy(None, evidence, {}, Path()) == copies.to_report(evidence, Path())
 
 
 def test_edits_to_a_report_and_to_its_notebook_outlive_the_next_one(capsys):

@@ -81,6 +81,7 @@ def pin(notebook):
 def note(notebook):
     cell = notebook.locator(".jp-MarkdownCell", has_text="What happened when?")
     cell.locator("h2").dblclick()
+    cell.locator(".cm-content").click()
     notebook.page.keyboard.press("Control+End")
     notebook.page.keyboard.type(f" {TYPED['note']} ")
     cell.locator(".cm-content").evaluate(PASTE)

@@ -33,9 +33,7 @@ def own_copy(
         return source
     for path, copy in _copies(evidence, folder):
         if not workbook or _mark(copy)["copy_of"] == source.stem or path.samefile(source):
-            stated = workbooks.defaults(copy).get("settings") or {}
-            if (merged := stated | given.get("settings", {})) != stated:
-                _set(path, copy, {"settings": merged})
+            _update(path, _adopted(copy, evidence, given.get("settings", {})))
             return path
     notebook = workbooks.read(source)
     workbooks.fill_in(notebook, workbooks.checked(notebook, name, given))
@@ -45,18 +43,28 @@ def own_copy(
 
 
 def to_report(evidence: Path, folder: Path) -> Path | None:
-    """The copy that was saved last. A notebook that came with the evidence is never run."""
+    """The copy that was saved last. One that merely came with the evidence is never run."""
     for path, copy in _copies(evidence, folder):
         if hmac.compare_digest(str(_mark(copy).get("seal")).encode(), _seal(evidence).encode()):
             return path
     return None
 
 
-def _set(path: Path, copy: Notebook, values: Mapping[str, Any]) -> None:
+def _adopted(copy: Notebook, evidence: Path | None, settings: Mapping[str, Any]) -> Notebook:
+    """Whoever made it, it is the user's once they open it to run it."""
+    stated = workbooks.defaults(copy).get("settings") or {}
+    if stated | settings != stated:
+        workbooks.fill_in(copy, {"settings": stated | settings})
+    copy["metadata"]["postmortem"]["seal"] = _seal(evidence)
+    return copy
+
+
+def _update(path: Path, copy: Notebook) -> None:
     """JupyterLab shows saved outputs in full only while the notebook's signature holds."""
+    if copy == workbooks.read(path, with_outputs=True):
+        return
     notary = NotebookNotary()
     was_trusted = notary.check_signature(nbformat.read(path, nbformat.NO_CONVERT))
-    workbooks.fill_in(copy, values)
     write_whole({path: _spelt(copy)})
     if was_trusted:
         notary.sign(nbformat.read(path, nbformat.NO_CONVERT))
