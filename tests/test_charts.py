@@ -72,14 +72,16 @@ def test_no_label_is_cut_or_covered(device, browser, folder, tmp_path):
     files = {f"{name}/app.log": writing.log([*writing.traffic()][:9]) for name in ["web", *callees]}
     case = pm.load(folder(files | {"incident.toml": f"[calls]\nweb = {callees}"}))
     table = pd.DataFrame({"baseline": [1, 2, 3], "incident": 4}, [LONG, LONG.lower(), "short"])
+    curve = charts.line([1000, 300_000], [0.0001, 50], "a search for each row")
     drawn = [
         waiters(),
+        charts.xy("curve", [curve], charts.log_axis("Rows"), charts.log_axis("Seconds")),
         views.service_map(case).parts()[0],
         charts.ranked("ranked", table, "% of the profile that is extra and beneath its changes"),
         panels(3, f"warehouse-7d97b69596-lmsfv: {LONG}"),
     ]
     with showing(browser, tmp_path, *(each.bundle() for each in drawn), device=device) as page:
-        expect(page.locator(".chart .cartesianlayer")).to_have_count(4)
+        expect(page.locator(".chart .cartesianlayer")).to_have_count(len(drawn))
         assert page.evaluate(MISPLACED) == []
         assert page.evaluate("() => document.documentElement.scrollWidth <= innerWidth")
         assert on_paper(page, MISPLACED) == []
@@ -178,6 +180,7 @@ def test_a_backend_that_works_is_left_alone(chosen, has_matplotlib, monkeypatch)
     [
         lambda frame: frame.plot(figsize=(9, 3), logy=True, xlabel="When", legend=False, grid=True),
         lambda frame: frame.plot(subplots=True),
+        lambda frame: (1 / frame).plot().add_scatter(y=[1, 2]),
         lambda frame: frame.plot.area(),
         lambda frame: frame.plot.scatter("a", "b"),
         lambda frame: frame.head().plot.bar(stacked=True),

@@ -4,6 +4,7 @@ import json
 import re
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import plotly
 import plotly.graph_objects as go
@@ -18,7 +19,8 @@ _IN_LAYOUT = {"xlabel": "xaxis_title", "ylabel": "yaxis_title", "legend": "showl
 _IGNORED = {"figsize", "fontsize", "grid", "rot", "sharex", "sharey"}  # the page decides these
 _UNNAMED = ("index", "value", "variable")  # as plotly express calls what has no name
 
-_TEMPLATE = {"layout": {"colorway": PALETTE, "xaxis": axis(), "yaxis": axis()}}
+_AXIS = axis() | {"title": {"standoff": 10}}  # without it, a title may land among long labels
+_TEMPLATE = {"layout": {"colorway": PALETTE, "xaxis": _AXIS, "yaxis": _AXIS}}
 _LOOK = {
     "height": 360,
     "margin": {"t": 40},
@@ -81,9 +83,9 @@ def _as_text(value: Any, key: str = "") -> Any:
 def _in_markdown(figure: Figure) -> str:
     """Lines over time or over numbers, as for our own panels."""
     lines = [
-        {"name": trace.name, "x": trace.x, "y": trace.y, "mode": trace.mode}
+        {"name": trace.name or "", "x": trace.x, "y": trace.y, "mode": trace.mode}
         for trace in figure.select_traces({"type": "scatter"})
-        if pd.Index(trace.x).dtype.kind in "iufM" and pd.Index(trace.y).dtype.kind in "iuf"
+        if np.asarray(trace.x).dtype.kind in "iufM" and np.asarray(trace.y).dtype.kind in "iuf"
     ]
     layout = figure.layout
     return figures.of_panels([(layout.title.text, lines)], layout.xaxis.title.text or "")

@@ -80,14 +80,15 @@ def _name(title: str, trace: Trace) -> str:
 
 def _points(trace: Trace) -> pd.Series:
     x = pd.Index(trace["x"])
-    points = pd.Series(trace["y"], pd.to_datetime(x) if x.dtype == "str" else x, dtype=float)
-    return points[points.index.notna()].sort_index(kind="stable")
+    x = pd.to_datetime(x, format="ISO8601", errors="coerce") if x.dtype == "str" else x
+    points = pd.Series(trace["y"], x, dtype=float)
+    return points.where(np.isfinite(points))[x.notna()].sort_index(kind="stable")
 
 
 def _span(start: Place, end: Place, x_title: str) -> str:
     if isinstance(start, pd.Timestamp) and isinstance(end, pd.Timestamp):
-        until = wording.clock(end) if start.date() == end.date() else wording.moment(end)
-        return f"{wording.moment(start).removesuffix(' UTC')} to {until}"
+        day = "" if start.date() == end.date() else f"{end:%Y-%m-%d} "
+        return f"{start:%Y-%m-%d %H:%M:%S} to {day}{end:%H:%M:%S}" + " UTC" * (x_title == "UTC")
     return f"{x_title} {wording.number(start)} to {wording.number(end)}"
 
 

@@ -13,33 +13,36 @@ from postmortem.views.charts.marks import Panel, Trace, bars
 
 _PANEL_HEIGHT = 95
 _TICK_LETTERS = 7  # that a y axis takes from the width
-_TIME_LETTERS = 11  # of a time on the x axis, with the space after it
+_TIME_LETTERS, _NUMBER_LETTERS = 11, 10  # of a label on the x axis, with the space after it
+_MOST_Y_TICKS = 9
 
 
 def xy(
     caption: str, traces: Sequence[Trace], x: dict[str, Any], y: dict[str, Any], **layout: Any
 ) -> Chart:
-    axes = {
-        f"{name}axis": each | _log_ticks(traces, name) if each.get("type") == "log" else each
-        for name, each in (("x", x), ("y", y))
-    }
-    return Chart(caption, traces, axes | layout)
+    def draw(letters: int) -> Chart:
+        axes = {
+            "xaxis": _with_ticks(x, traces, "x", letters // _NUMBER_LETTERS),
+            "yaxis": _with_ticks(y, traces, "y", _MOST_Y_TICKS),
+        }
+        return Chart(caption, traces, axes | layout)
+
+    return at_any_width(draw)
 
 
-def _log_ticks(traces: Sequence[Trace], name: str) -> dict[str, Any]:
-    """Round values, and few enough to read: plotly would label 2 to 9 in every decade."""
+def _with_ticks(
+    along: dict[str, Any], traces: Sequence[Trace], name: str, most: int
+) -> dict[str, Any]:
+    """Round values, and few enough to read: on a log axis, plotly labels 2 to 9 in every decade."""
+    if along.get("type") != "log":
+        return along
     decades = [
         math.log10(value) for trace in traces for value in trace[name] if value and value > 0
     ] or [0]
-    low, high = math.floor(min(decades)), math.ceil(max(decades))
-    steps = (1, 2, 5) if high - low <= 3 else (1,)
-    return {
-        "tickvals": [
-            step * 10.0**power
-            for power in range(low, high + 1, 1 + (high - low) // 8)
-            for step in steps
-        ]
-    }
+    span = max(decades) - min(decades)
+    steps = (1, 2, 5) if 3 * span <= most else (1,)
+    powers = range(math.floor(min(decades)), math.ceil(max(decades)) + 1, 1 + int(span // most))
+    return along | {"tickvals": [step * 10.0**power for power in powers for step in steps]}
 
 
 def ranked(
@@ -61,7 +64,6 @@ def ranked(
             ticktext=names,
             autorange="reversed",
             showgrid=False,
-            ticklabelstandoff=6,
             zeroline=False,
         )
         x = axis(wrapped(unit, letters - room - _TICK_LETTERS, 5))
@@ -97,7 +99,7 @@ def panels(caption: str, rows: Sequence[Panel], x_title: str = "UTC", **layout: 
     ]
 
     def draw(letters: int) -> Chart:
-        ticks = {"nticks": letters // _TIME_LETTERS, "tickangle": 0, "ticklabelstandoff": 4}
+        ticks = {"nticks": letters // _TIME_LETTERS, "tickangle": 0}
         x = axis(x_title, anchor=_y(len(rows) - 1), **ticks)
         look = {"xaxis": x, "barmode": "stack", "bargap": 0.05}
         return Chart(caption, traces, look | _stacked(rows, letters) | layout)

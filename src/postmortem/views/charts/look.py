@@ -76,6 +76,7 @@ def axis(title: str = "", **more: Any) -> dict[str, Any]:
         "gridcolor": _GRID,
         "zerolinecolor": _GRID,
         "automargin": True,
+        "ticklabelstandoff": 4,
     } | more
 
 
