@@ -53,8 +53,8 @@ def to_report(evidence: Path, folder: Path) -> Path | None:
 def _adopted(copy: Notebook, evidence: Path | None, settings: Mapping[str, Any]) -> Notebook:
     """Whoever made it, it is the user's once they open it to run it."""
     stated = workbooks.defaults(copy).get("settings") or {}
-    if stated | settings != stated:
-        workbooks.fill_in(copy, {"settings": stated | settings})
+    if (merged := {**stated, **settings}) != stated:
+        workbooks.fill_in(copy, {"settings": merged})
     copy["metadata"]["postmortem"]["seal"] = _seal(evidence)
     return copy
 
