@@ -12,6 +12,7 @@ from postmortem.views.outcomes import Check, outcomes
 from postmortem.views.sections import missing, needs
 
 MINOR_SHARE = 0.01
+_THE_REST = "all the rest"
 THREADED = Missing(
     "stacks of every thread, because cProfile cannot time the workers of a threaded program",
     "py-spy record --idle --full-filenames -f raw -o wall.folded -- python SCRIPT",
@@ -34,9 +35,8 @@ def backends(evidence: Evidence) -> View:
         return THREADED if evidence.incident.has("cprofile") else missing(evidence, "cprofile")
     minor = table["share"] < MINOR_SHARE
     table = table.groupby(
-        table.index.where(~minor | (minor.sum() < 2), "all the rest"), sort=False
+        table.index.where(~minor | (minor.sum() < 2), _THE_REST), sort=False
     ).sum()
-    top = table.iloc[0]
     parts = (f"{name} {share:.1%}" for name, share in table["share"].items())
     answer = f"The working time divides into {wording.listing(parts, 12)}."
     if "seconds" not in table:
@@ -48,14 +48,16 @@ def backends(evidence: Evidence) -> View:
         {"waiting": table["waiting_s"], "computing": table["seconds"] - table["waiting_s"]}
     )
     chart = charts.ranked("time by backend", split, "Seconds", barmode="stack")
+    called = table.drop([calls.OWN_CODE, calls.OUTSIDE, _THE_REST], errors="ignore")
     waiting = (
-        f"Of the {wording.duration(top['seconds'])} in {top.name},"
-        f" {wording.percent(top['waiting_s'] / top['seconds'])} is waiting and the rest is"
+        f"Of the {wording.duration(top.seconds)} in {top.Index},"
+        f" {wording.percent(top.waiting_s / top.seconds)} is waiting and the rest is"
         " computing in this process."
+        for top in called.head(1).itertuples()
     )
     return Section(
         chart,
-        Answer(answer, waiting, _idle(evidence.incident.cprofile, table["seconds"].sum())),
+        Answer(answer, *waiting, _idle(evidence.incident.cprofile, table["seconds"].sum())),
         _of_means(evidence.incident.cprofile),
         Note("cProfile slows Python code but not waiting, so it overstates the computing."),
     )

@@ -116,7 +116,8 @@ def _judge(case: Case, incident: pd.DataFrame, baseline: pd.DataFrame, kind: str
     if grown.empty:
         gain = wording.percent(max(changes["gain"].max(), 0)) if len(changes) else "none"
         return Cleared(
-            f"no function's cost grew beyond sampling error; the largest gain is {gain} of {cost}"
+            "no function's cost grew beyond sampling error; the runtime aside, the largest gain is"
+            f" {gain} of {cost}"
         )
     frame, change = grown.index[0], grown.iloc[0]
     if origin(frame) == "runtime":
