@@ -25,7 +25,7 @@ _OPTIONS = [
     "--LabApp.news_url=None",
     "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
 ]
-_NOTEBOOK_SETTINGS = "lab/user-settings/@jupyterlab/notebook-extension/tracker.jupyterlab-settings"
+_NOTEBOOK, _NEWS = "notebook-extension/tracker", "apputils-extension/notification"
 
 
 @dataclass
@@ -35,7 +35,8 @@ class Lab:
     @property
     def notebook(self):
         """The one in front."""
-        return self.page.locator(".jp-NotebookPanel:not(.lm-mod-hidden) .jp-Notebook")
+        behind = ".lm-mod-hidden, [style*='content-visibility: hidden']"
+        return self.page.locator(f".jp-NotebookPanel:not({behind}) .jp-Notebook")
 
     def execute(self, command, **arguments):
         """One of JupyterLab's commands, such as `docmanager:save`, until it is done."""
@@ -64,9 +65,8 @@ def opened(browser, folder, *words, windowing="none"):
         port = free.getsockname()[1]
     command = [sys.executable, "-m", "postmortem", "lab", *words, "--", *_OPTIONS, f"--port={port}"]
     with tempfile.TemporaryDirectory() as config:
-        settings = Path(config, _NOTEBOOK_SETTINGS)
-        settings.parent.mkdir(parents=True)
-        settings.write_text(json.dumps({"windowingMode": windowing} if windowing else {}))
+        _configure(config, _NOTEBOOK, {"windowingMode": windowing} if windowing else {})
+        _configure(config, _NEWS, {"fetchNews": "false"})  # or its question covers a corner
         environment = os.environ | {"JUPYTER_CONFIG_DIR": config}
         with subprocess.Popen(command, cwd=folder, env=environment) as server:
             try:
@@ -80,6 +80,12 @@ def opened(browser, folder, *words, windowing="none"):
                     yield lab
             finally:
                 server.terminate()
+
+
+def _configure(config, plugin, settings):
+    path = Path(config, f"lab/user-settings/@jupyterlab/{plugin}.jupyterlab-settings")
+    path.parent.mkdir(parents=True)
+    path.write_text(json.dumps(settings))
 
 
 def _is_listening(port):

@@ -30,7 +30,7 @@ def test_run_all_shows_the_cause_and_the_charts(notebook):
 
 
 def test_moving_a_slider_changes_the_answer(notebook):
-    answer = notebook.locator(".answer", has_text="At a utilisation of")
+    answer = notebook.locator(".pm-live .answer", has_text="At a utilisation of")
     expect(answer).to_contain_text("past the timeout")
     notebook.locator(".widget-slider", has_text="Arrivals a second").locator(".noUi-base").click(
         position={"x": 30, "y": 1}
@@ -42,13 +42,14 @@ def test_filtering_logs_narrows_to_a_line_and_a_dataframe(notebook):
     explorer = notebook.locator(".pm-explorer")
     expect(explorer).to_contain_text("56,219 events selected")
     explorer.get_by_label("At least").select_option("WARN")
-    explorer.get_by_label("Text").fill("type=close")
-    explorer.get_by_label("Text").press("Enter")
+    explorer.get_by_label("Find").fill("type=close")
+    explorer.get_by_label("Find").press("Enter")
     expect(explorer).to_contain_text("622 events selected")
-    expect(explorer.locator("pre b")).to_contain_text("so drop this event")
-    brush = explorer.locator(".pm-brush")
+    expect(explorer.locator("mark").first).to_have_text("type=CLOSE")
+    brush = explorer.locator(".brush")
     brush.drag_to(brush, source_position={"x": 10, "y": 40}, target_position={"x": 100, "y": 40})
     expect(explorer.get_by_text("0 events selected", exact=True)).to_be_visible()
+    expect(explorer.get_by_label("From")).not_to_have_value("")
     brush.click()
     expect(explorer).to_contain_text("622 events selected")
 

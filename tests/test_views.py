@@ -249,4 +249,4 @@ def test_a_long_label_is_broken_after_a_dot_but_not_inside_a_number():
 def test_an_optional_section_keeps_the_views_that_have_their_evidence(write):
     case = pm.load(write(writing.TOP))
     assert str(views.optional(views.host(case), views.sockets(case))) == str(views.host(case))
-    assert 'class="absent"' in views.optional(views.sockets(case), views.LogExplorer(case)).html()
+    assert 'class="absent"' in views.optional(views.sockets(case), views.patterns(case)).html()

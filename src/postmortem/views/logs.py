@@ -7,6 +7,7 @@ from postmortem.analysis.logs import failures as failing_lines
 from postmortem.diagnosis import diagnose
 from postmortem.evidence.model import Evidence
 from postmortem.views.blocks import Answer, Column, Section, Table, View
+from postmortem.views.following import Following
 from postmortem.views.sections import needs
 
 
@@ -30,6 +31,10 @@ def _roles(evidence: Evidence) -> dict[str, str]:
 @needs("activity")
 def patterns(evidence: Evidence, most: int = 10) -> View:
     """The patterns that findings rest on, then the commonest warnings and errors, then the rest."""
+    return Following(lambda: _patterns(evidence, most))
+
+
+def _patterns(evidence: Evidence, most: int) -> View:
     activity, baseline = evidence.incident.activity, evidence.baseline.activity
     table = _by_pattern(activity).sort_values("count", ascending=False, kind="stable")
     table["usual"] = _by_pattern(baseline)["count"].reindex(table.index, fill_value=0)
