@@ -55,10 +55,10 @@ def test_a_demo_report_draws_offline_and_fits_a_phone(case, browser, demo):
 
 
 @pytest.mark.parametrize("case", bundled.SAMPLES)
-def test_the_cause_its_proof_and_the_next_step_fit_the_first_screen(case, browser, demo):
+def test_the_cause_its_proof_and_the_fix_fit_the_first_screen(case, browser, demo):
     page, _ = opened(browser, demo / f"{case}.html", viewport={"width": 1280, "height": 900})
     card = page.locator(".cause").first
-    box = card.bounding_box()
+    box = page.locator("dt:text-is('Fix') + dd").bounding_box()
     assert box["y"] + box["height"] <= 900
     assert card.locator("pre").first.is_visible() and "Next step" in card.inner_text()
 

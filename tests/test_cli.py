@@ -53,7 +53,7 @@ def workbook(*cells, path="own.ipynb"):
         ("report empty", "empty: the folder is empty"),
         ("findings notes.txt", "notes.txt: not a known format"),
         ("report a.log -p evidnce x", "no parameter 'evidnce'; did you mean 'evidence'"),
-        ("report a.log --workbook broker-timeouts -p timeout_s soon", "takes a value like 3"),
+        ("report a.log --workbook broker-timeouts -p timeout_s soon", "takes a value like 0.0"),
         ("report a.log --workbook triag", "triag: no such workbook"),
         ("report a.log --workbook notes.txt", "notes.txt: not a Jupyter notebook"),
         ("report a.log -o out.pdf", "out.pdf: the report must be"),

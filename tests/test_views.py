@@ -9,9 +9,11 @@ from markdown_it import MarkdownIt
 
 import postmortem as pm
 from postmortem import views
+from postmortem.diagnosis.engine.kinds import KINDS
 from postmortem.diagnosis.model import Citation, Diagnosis, Finding, Impact, Link, Unread
 from postmortem.diagnosis.rules import RULES
 from postmortem.views import charts, phrases
+from postmortem.views.narrative import plain
 from postmortem.views.outcomes import Check
 from postmortem.views.terminal import print_diagnosis
 from tests import writing
@@ -239,6 +241,16 @@ def test_log_noise_is_no_impact(folder):
     noise = writing.failures(0, 60, "Slow reply")
     case = pm.load(folder({"a.log": writing.log([*writing.traffic(), *noise])}))
     assert "a second" not in str(views.summary(case, Diagnosis((), (), (), (), verdict="open")))
+
+
+def test_the_plain_words_are_of_known_kinds():
+    assert set(" ".join([*plain.CAUSES.values(), *plain.HARMS.values()]).split()) <= set(KINDS)
+
+
+def test_a_batch_job_is_not_asked_for_a_servers_evidence(calm):
+    job = str(views.not_checked(pm.diagnose(pm.load(pm.sample("slow-script") / "incident"))))
+    assert "py-spy" in job and "access log" not in job and "traces" not in job
+    assert "traces" in str(views.not_checked(pm.diagnose(calm)))
 
 
 def test_a_long_label_is_broken_after_a_dot_but_not_inside_a_number():

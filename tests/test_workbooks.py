@@ -44,7 +44,7 @@ ANSWERS = {
         r"divides into OpenSearch 93\.3%, PostgreSQL 6\.1% and all the rest 0\.6%",
         r"restore\.is_indexed \(.*\| 31,980 \|",
         r"fixed-3-in-query \|.* of the time saved",
-        "missing=80 where fixed-4-threads reports 100",
+        "missing=80 in place of 100",
     ],
     "broker-timeouts": [
         (
@@ -102,7 +102,7 @@ def test_with_every_name_changed_the_answers_follow(case, tmp_path, write):
     for answer in ANSWERS[case]:
         assert re.search(renamed(answer, RENAMED[case]), text), answer
     assert not [name for name in RENAMED[case] if name in text.replace("settle it", "")]
-    assert re.search(r"Did the fix work\?(?s:.*)\nYes\.", text)
+    assert re.search(r"Did the fix work\?(?s:.*)It works:", text)
 
 
 @each_case

@@ -27,7 +27,7 @@ FLAME_TYPE = "application/vnd.postmortem.flame+json"
 PLOTLY_TYPE = "application/vnd.plotly.v1+json"
 
 
-Part = Literal["timeline", "proof", "actions"]  # of a postmortem, in its order
+Part = Literal["timeline", "proof", "actions", "fix"]  # of a postmortem, in its order
 
 
 class Structure(TypedDict, total=False):

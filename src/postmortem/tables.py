@@ -17,6 +17,7 @@ class Table:
     what: str  # the evidence that it comes from, as a sentence would name it
     captures: Mapping[str, str] = field(default_factory=dict)  # a command, by runtime or product
     window: str = ""  # the column by which `since` and `until` cut it; snapshots stay whole
+    of_servers: bool = False  # a batch job has none, so nobody is asked to capture it
 
     @property
     def schema(self) -> dict[str, str]:
@@ -52,6 +53,7 @@ _TABLES = (
         "access logs",
         _ACCESS_LOG,
         window="time",
+        of_servers=True,
     ),
     Table(
         "spans",
@@ -61,6 +63,7 @@ _TABLES = (
         "traces",
         {ANY_SOFTWARE: "traces from before and during it, as OTLP, Jaeger or Zipkin JSON"},
         window="time",
+        of_servers=True,
     ),
     Table(
         "stacks",
@@ -238,6 +241,7 @@ _TABLES = (
         "key value",
         "configuration",
         {ANY_SOFTWARE: "each replica's configuration and environment, and those of a good day"},
+        of_servers=True,
     ),
     Table(
         "containers",
@@ -283,6 +287,7 @@ _DERIVED = {
         "resource used:float limit:float share:float unit",
         "status output",
         {ANY_SOFTWARE: "each server's status page or /metrics, df, and lsof -nP -p PID"},
+        of_servers=True,
     ),
     "statements": TABLES["queries"],
     "counters": Table(

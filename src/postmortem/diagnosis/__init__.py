@@ -149,7 +149,9 @@ def _check_kinds(signatures: Iterable[Signature]) -> None:
 def _run(rule: Rule, case: Case) -> Outcome:
     try:
         if not case.incident.has(rule.needs):
-            return Unchecked(declared(rule.needs).capture(case.incident.software))
+            table = declared(rule.needs)
+            applies = not (table.of_servers and case.is_a_batch_job)
+            return Unchecked(table.capture(case.incident.software) if applies else "")
         outcome = rule.run(case)
         if isinstance(outcome, Cleared | Unchecked):
             return outcome

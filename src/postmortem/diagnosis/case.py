@@ -30,6 +30,14 @@ class Case:
         return self.incident.code
 
     @cached_property
+    def is_a_batch_job(self) -> bool:
+        """A Spark job or a profiled script, with no sign that anything takes requests."""
+        incident = self.incident
+        accepts = incident.cprofile["function"].str.contains("accept").any()
+        serves = accepts or incident.activity["is_request"].any() or incident.has("spans")
+        return not serves and (incident.has("spark_stages") or incident.has("cprofile"))
+
+    @cached_property
     def troubles(self) -> list[troubles.Trouble]:
         """The warnings and errors that are not chronic."""
         return troubles.find(self.incident, self.baseline)

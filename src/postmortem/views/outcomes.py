@@ -64,7 +64,7 @@ def found_by(evidence: Evidence, check: Check) -> list[Finding]:
 def _outcome(diagnosis: Diagnosis, check: Check) -> Iterator[tuple[str, str]]:
     for finding in diagnosis.from_check(check):
         if finding.role == "cause" and is_reporting():  # whose reader has read it twice by now
-            yield "Cause", f"This shows the cause that the summary names: {finding.subject}."
+            yield "Cause", "This shows the cause that the summary names."
         else:
             yield "Cause" if finding.role == "cause" else "Found", f"{finding.title}."
     for cleared in diagnosis.ruled_out:

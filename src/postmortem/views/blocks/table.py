@@ -1,5 +1,6 @@
 """A DataFrame as a table of text."""
 
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -32,7 +33,9 @@ class Table(View):
         head = Markup().join(Markup("<th>{}</th>").format(heading) for heading in self.headings)
         cell = Markup('<td class="{}">{}</td>')
         rows = (
-            Markup("<tr>{}</tr>").format(Markup().join(map(cell.format, kinds, map(as_html, row))))
+            Markup("<tr>{}</tr>").format(
+                Markup().join(map(cell.format, kinds, map(_breakable, row)))
+            )
             for row in self.rows
         )
         table = Markup(
@@ -50,6 +53,11 @@ class Table(View):
 
     def text(self) -> str:
         return "\n".join(" | ".join(map(as_text, row)) for row in self.rows)
+
+
+def _breakable(words: str) -> Markup:
+    """A long name breaks after a dot or a slash, rather than before its last letter."""
+    return Markup(re.sub(r"(?<=[a-z]{2}[./$])(?=[A-Za-z]{3})", "<wbr>", as_html(words)))
 
 
 def _spelt(value: Any) -> str:

@@ -24,12 +24,16 @@ def actions(evidence: Evidence, diagnosis: Diagnosis) -> View:
 def _actions(evidence: Evidence, diagnosis: Diagnosis) -> View:
     decided = [(Said(e.what), "", e.owner, e.due, e.status) for e in diagnosis.analyst.actions]
     linked = [each for each in diagnosis.findings if each.role == "cause" or each.links]
-    steps = {
-        (each.service, each.subject): (each.next_step, each.service, "", "", "suggested")
-        for each in reversed([*linked, *diagnosis.with_ids(diagnosis.leads)])
-        if each.next_step
-    }
-    rows = [*decided, *dict.fromkeys(reversed(steps.values()))]
+    steps = pd.DataFrame(
+        [
+            ((each.service, each.subject), each.next_step, each.service)
+            for each in [*linked, *diagnosis.with_ids(diagnosis.leads)]
+            if each.next_step
+        ],
+        columns=["about", "step", "service"],
+    )
+    steps = steps.drop_duplicates("about").drop_duplicates(["step", "service"])
+    rows = [*decided, *((e.step, e.service, "", "", "suggested") for e in steps.itertuples())]
     table = pd.DataFrame(rows, columns=_COLUMNS, dtype=object)
     return Section(
         Part("actions"),

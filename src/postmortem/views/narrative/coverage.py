@@ -29,12 +29,13 @@ def coverage(evidence: Evidence, diagnosis: Diagnosis) -> str:
             f"Files not read: {len(diagnosis.unread):,} of {len(evidence.files):,}"
             f" ({'; '.join(reasons[:MOST_REASONS])}), listed in the appendix."
         )
-    return " ".join([*sentences, *_assumed(diagnosis)])
+    return " ".join([*sentences, *_assumed(evidence, diagnosis)])
 
 
-def _assumed(diagnosis: Diagnosis) -> Iterator[str]:
-    """What could change the order of events, or their counts."""
-    weighty = phrases.remarks(each for each in diagnosis.remarks if each.about in WEIGHTY)
+def _assumed(evidence: Evidence, diagnosis: Diagnosis) -> Iterator[str]:
+    """What could change the order of the incident's events, or their counts."""
+    own = {reading.file.name for reading in evidence.incident.readings}
+    weighty = phrases.remarks(e for e in diagnosis.remarks if e.about in WEIGHTY and e.file in own)
     yield from (f"{each}." for each in weighty[:MOST_REASONS])
     if rest := weighty[MOST_REASONS:]:
         yield f"The appendix has {len(rest):,} more such remarks."

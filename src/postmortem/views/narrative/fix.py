@@ -7,7 +7,8 @@ from postmortem.diagnosis import recovery
 from postmortem.diagnosis.model import Diagnosis
 from postmortem.evidence.model import Evidence
 from postmortem.views import charts
-from postmortem.views.blocks import Answer, Missing, Note, Section, Table, View
+from postmortem.views.blocks import Answer, Missing, Note, Part, Section, Table, View
+from postmortem.views.following import following
 
 _UNITS: dict[object, str] = {
     wording.duration: " (s)",
@@ -24,7 +25,9 @@ def fix(evidence: Evidence, diagnosis: Diagnosis) -> View:
             "the same files again, under fixed/",
         )
     table = recovery.measures(evidence)
-    verdict = Answer(*recovery.verdict(evidence, diagnosis, table))
+    verdict = following(
+        diagnosis, lambda now: Section(Part("fix"), Answer(*recovery.verdict(evidence, now, table)))
+    )
     if table.empty:
         return verdict
     means = (

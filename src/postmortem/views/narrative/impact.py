@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from datetime import datetime
 
-from postmortem import wording
 from postmortem.diagnosis import harm_in, recovery
 from postmortem.diagnosis.model import Diagnosis, Finding
 from postmortem.evidence.model import Evidence
@@ -56,7 +55,7 @@ def was_under_way(diagnosis: Diagnosis) -> bool:
     return not any(each.onset for each in diagnosis.with_role("symptom"))
 
 
-def _had_not_stopped(evidence: Evidence, diagnosis: Diagnosis) -> bool:
+def had_not_stopped(evidence: Evidence, diagnosis: Diagnosis) -> bool:
     if not (diagnosis.impact and diagnosis.impact.end and (span := evidence.incident.period)):
         return False
     first, last = span
@@ -69,27 +68,6 @@ def when(evidence: Evidence, diagnosis: Diagnosis) -> str:
     sentences = [
         phrases.when(harm),
         "It was under way when the evidence begins." * was_under_way(diagnosis),
-        "It had not stopped when the evidence ends." * _had_not_stopped(evidence, diagnosis),
+        "It had not stopped when the evidence ends." * had_not_stopped(evidence, diagnosis),
     ]
     return " ".join(filter(None, sentences))
-
-
-def in_brief(evidence: Evidence, diagnosis: Diagnosis) -> str:
-    """For a reader who goes no further. Empty where no requests were counted."""
-    if not (harm := diagnosis.impact) or not harm.requests:
-        return ""
-    fates = {"failed": harm.failed, "were slow": harm.slow}
-    shares = [
-        (wording.percent(count / harm.requests), fate) for fate, count in fates.items() if count
-    ]
-    if not shares:
-        return ""
-    (share, fate), *others = shares
-    said = wording.listing(
-        [f"{share} of requests at {harm.service} {fate}", *map(" ".join, others)]
-    )
-    if not (harm.start and harm.end):
-        return f"{said[0].upper()}{said[1:]}."
-    lasted = phrases.seconds_between(*map(datetime.fromisoformat, (harm.start, harm.end)))
-    is_cut = was_under_way(diagnosis) or _had_not_stopped(evidence, diagnosis)
-    return f"For {'at least ' * is_cut}{wording.duration(max(lasted, 1))}, {said}."

@@ -15,7 +15,7 @@ from postmortem.views import decisions, phrases
 from postmortem.views.blocks import Fact, Facts, Note, Said, Section, Title, View, markdown_text
 from postmortem.views.findings import Card, Group, Line
 from postmortem.views.following import following
-from postmortem.views.narrative import impact, notes
+from postmortem.views.narrative import impact, notes, plain
 from postmortem.views.narrative.coverage import coverage
 from postmortem.views.narrative.pins import pinned_lines
 from postmortem.views.narrative.timeline.response import marked
@@ -30,17 +30,13 @@ from postmortem.views.stories import (
 from postmortem.views.widgets.desk import Desk
 
 QUOTED_LINES = 4  # on the whole screen
-MOST_SYMPTOMS = 3
+MOST_SYMPTOMS, MOST_BEHIND = 3, 1
 
 
 @dataclass
 class Banner(View):
     diagnosis: Diagnosis
-    harm: str
-
-    @property
-    def words(self) -> str:
-        return f"{self.harm} {phrases.verdict(self.diagnosis)}".strip()
+    words: str
 
     def html(self) -> Markup:
         verdict = self.diagnosis.verdict
@@ -93,7 +89,7 @@ def _screen(evidence: Evidence, diagnosis: Diagnosis) -> View:
     return Section(
         Title(evidence.title),
         _byline(diagnosis, written("owner")),
-        Banner(diagnosis, impact.in_brief(judged, diagnosis)),
+        Banner(diagnosis, plain.opening(judged, diagnosis)),
         Facts(facts),
         *(_cause(story, diagnosis, said) for story in told),
         _leads(*leads) if leads else None,
@@ -130,7 +126,9 @@ def _cause(story: Story, diagnosis: Diagnosis, said: Finding | None) -> Card:
     cause, causes = story.cause, len(diagnosis.with_role("cause"))
     # What it explains is the proof's to tell, unless another cause might be taken to explain it.
     explained = _symptoms(story.symptoms, said, 1) if causes > 1 else []
+    behind = [e for e in story.mechanism if e.id not in cause.explains and causes == 1]
     facts = [
+        *_listed("Tied to it", [f"{each.title}." for each in behind[:MOST_BEHIND]]),
         *_listed("Trigger", phrases.set_off_by(story) if causes > 1 else []),
         *_listed("Explains", explained),
         *_listed("How sure", [phrases.confidence(cause)]),
