@@ -1,6 +1,7 @@
 """The log explorer, without a browser: the widget is asked what its script would ask."""
 
 import json
+import shutil
 import tomllib
 from datetime import UTC, datetime
 
@@ -10,6 +11,8 @@ import postmortem as pm
 from postmortem import bundled, views
 from postmortem.analysis.logs.search import request_ids
 from postmortem.errors import InputError
+from postmortem.evidence.settings import edits
+from postmortem.views.widgets import saving
 from postmortem.views.widgets.explorer import LogExplorer, filters, trail
 from tests import writing
 
@@ -244,7 +247,7 @@ def test_a_jump_reaches_other_runs_and_lines_that_are_no_events(screen, file, li
     ("file", "line", "said"),
     [
         ("incident/web/core.bin", 0, "is binary"),
-        ("incident/web/web.env", 4, "has no line 4"),
+        ("incident/web/web.env", 4, "nothing to show at line 4"),
         ("../elsewhere.log", 1, "has no file named"),
     ],
 )
@@ -252,6 +255,25 @@ def test_a_jump_to_no_line_says_why(screen, explorer, file, line, said):
     assert said in screen.ask(go_to=[file, line])["problem"]
     with pytest.raises(InputError, match=said):
         explorer.go_to(file, line)
+
+
+def test_an_exports_records_keep_their_own_numbers(write):
+    rows = (f"2026-03-04T09:15:{n:02}Z,h,{'ab'[n % 2]},INFO line {n}\n" for n in range(2, 30))
+    export = write("Date,Host,Service,Content\n" + "".join(rows), "export.csv")
+    screen = Screen(LogExplorer(pm.load(export)))
+    assert sought(screen.ask(go_to=["export.csv", 0])) == (2, "INFO line 2")
+    for way in ("go_to", "open"):
+        assert sought(screen.ask(**{way: ["export.csv", 7]})) == (7, "INFO line 7")
+
+
+def test_dismissing_a_finding_redraws_the_patterns(tmp_path, monkeypatch):
+    case = pm.load(shutil.copytree(pm.sample("checkout-outage"), tmp_path / "shop"))
+    explorer, stills = LogExplorer(case), []
+    monkeypatch.setattr(explorer, "update_still", lambda: stills.append(str(explorer)))
+    explorer.widget()
+    before, found = str(explorer), pm.diagnose(case).findings
+    saving.save(case, *(edits.put("dismissed", each.id, value="No.") for each in found))
+    assert stills == [str(views.patterns(case))] != [before]
 
 
 def test_with_no_logs_it_opens_citations_and_is_left_out_of_the_report(write, monkeypatch):

@@ -67,13 +67,14 @@ def searchable(phases: Sequence[pd.DataFrame]) -> pl.DataFrame:
     end to end. `usual` is how often the baseline has its pattern.
     """
     events = pl.concat(pl.from_pandas(logs).with_row_index("row") for logs in phases)
-    thread = "[" + pl.col("thread") + "]"
+    level, thread = pl.col("level").cast(pl.String), "[" + pl.col("thread") + "]"
+    unsaid = pl.when(~pl.col("message").str.starts_with(level)).then(level)
     line = pl.concat_str(
-        "level", thread, "logger", "context", "message", separator=" ", ignore_nulls=True
+        unsaid, thread, "logger", "context", "message", separator=" ", ignore_nulls=True
     )
     return (
         events.with_columns(
-            pl.col("level").cast(pl.String).cast(LEVEL),
+            level.cast(LEVEL),
             text=pl.concat_str(line, "detail", "fields", separator="\n", ignore_nulls=True),
             origin=(pl.col("source") + "/" + pl.col("log")).str.strip_prefix("/"),
             pattern=patterns_of(events["message"]).fill_null(""),

@@ -41,8 +41,21 @@ function linkCitations(explorer, open) {
 
 // Lab guesses the height of cells that it has not drawn, so the target moves as they go by.
 async function scrollTo(element, block) {
+  await approach(element);
   for (let frame = 0; frame < 15; frame++) {
     element.scrollIntoView({ block });
     await new Promise(requestAnimationFrame);
+  }
+}
+
+// In its "full" windowing mode Lab hides far cells, and only a scroll towards one brings it back.
+async function approach(element) {
+  const scroller = element.closest(".jp-WindowedPanel-outer"), isLaidOut = (each) => each.getClientRects().length;
+  for (let screen = 0, direction = 0; scroller && screen < 300 && !isLaidOut(element); screen++) {
+    const near = [...scroller.querySelectorAll(".jp-Cell:not(.jp-mod-active)")].find(isLaidOut);
+    const towards = near?.compareDocumentPosition(element) & Node.DOCUMENT_POSITION_PRECEDING ? -1 : 1;
+    if (towards === -direction) return;  // gone past it: it is under a collapsed heading
+    scroller.scrollTop += (direction = towards) * scroller.clientHeight;
+    await new Promise((resolve) => setTimeout(resolve, 30));
   }
 }

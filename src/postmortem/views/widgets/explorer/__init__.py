@@ -10,6 +10,7 @@ from postmortem.analysis.logs.search import Search
 from postmortem.errors import InputError, printable
 from postmortem.evidence.model import Evidence
 from postmortem.views.blocks import Hint, Live, Note, Section, View, framed, is_reporting
+from postmortem.views.following import on_save
 from postmortem.views.logs import patterns
 from postmortem.views.widgets import saving
 from postmortem.views.widgets.explorer import filters
@@ -137,6 +138,7 @@ class LogExplorer(Live):
 
         self._panel.observe(offer_to_keep, "shown")
         offer_to_keep()
+        on_save(self._redraw_still)
         return widgets.VBox([widgets.HTML(framed(hint.html())), self._panel, keep.box])
 
     def _state(self) -> dict[str, Any]:
@@ -145,6 +147,11 @@ class LogExplorer(Live):
     def _kept(self) -> None:
         self._problem = ""
         self.update_still()
+
+    def _redraw_still(self) -> None:
+        """The patterns quote the diagnosis. A filter that is not kept stays out of the notebook."""
+        if not self._state() and not saving.kept(self.name, self.evidence):
+            self.update_still()
 
     def _draw(self, reveal: bool = False) -> None:
         if self._panel:

@@ -48,19 +48,20 @@ class Trail:
 
     def go_to(self, file: str, line: int) -> None:
         """An event is shown in its log, with no other filter; any other line, in its file."""
-        events = self.source.events.filter(file=file, line=line) if self.has_events else None
+        place = {"file": file, "line": line} if line else {"file": file}
+        events = self.source.events.filter(**place) if self.has_events else None
         if events is None or events.is_empty():
             self.open(file, line)
             return
         event = events.row(0, named=True)
         run = "" if event["phase"] == "incident" else event["run"]
         its_log = Search(run=run, origin=event["origin"])
-        self._go(self._at_sought(Stop(its_log, sought=(file, line))))
+        self._go(self._at_sought(Stop(its_log, sought=(file, event["line"]))))
 
     def open(self, file: str, line: int) -> None:
         start = max(line - 1 - (0 if self.source.is_export(file) else _LEAD), 0)
         if not self.source.lines(file, start + 1, _PAGE)[max(line - 1, 0) - start :]:
-            raise InputError(f"the file {file} has no line {line or 1}")
+            raise InputError(f"the file {file} has nothing to show at line {line or 1}")
         self._go(replace(self.here, start=start, sought=(file, line), file=file))
 
     def _go(self, stop: Stop) -> None:
