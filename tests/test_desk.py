@@ -31,6 +31,7 @@ TYPED = {
     "entry": "Paged by the checkout alarm",
     "action": "Refuse an empty feed",
     "chart": "Errors begin here.",
+    "line": "The first of them.",
     "lesson": "Alert on the feed's size.",
     "note": "The night shift saw this first.",
 }
@@ -64,7 +65,7 @@ def decide(notebook):
     expect(notebook.locator(".byline")).to_contain_text("SEV-2")
 
 
-def pin(notebook):
+def pin_a_chart(notebook):
     chart = notebook.locator(".js-plotly-plot").first
     chart.scroll_into_view_if_needed()
     area = chart.locator(".nsewdrag").first.bounding_box()
@@ -76,6 +77,23 @@ def pin(notebook):
     chart.get_by_role("button", name="Pin this view").click()
     notebook.page.keyboard.type(TYPED["chart"] + "\n")
     expect(chart).to_contain_text("Saved in")
+
+
+def pin_a_line(notebook):
+    explorer = notebook.locator(".pm-explorer")
+    symptom = notebook.locator(".card.symptom .line").first
+    symptom.locator("summary").click()
+    symptom.locator(".place").first.click()
+    explorer.locator(".sought summary").click()
+    explorer.get_by_label("Note").locator("visible=true").fill(TYPED["line"])
+    explorer.get_by_role("button", name="Pin this line").locator("visible=true").click()
+    expect(notebook.locator(".card", has_text="Pinned by the analyst")).to_be_attached()
+    explorer.get_by_role("button", name="Clear filters").click()
+    explorer.get_by_label("Find").fill(r"served page 19\b")
+    explorer.get_by_label("Regular expressions").check()
+    expect(explorer).to_contain_text("1 event")
+    notebook.get_by_role("button", name="Keep for the report").click()
+    expect(notebook.get_by_role("button", name="Keep for the report")).to_be_disabled()
 
 
 def note(notebook):
@@ -99,7 +117,7 @@ def home(tmp_path_factory):
 def test_what_is_done_in_lab_outlives_a_restart_and_reaches_the_report(browser, home):
     with jupyter.opened(browser, home, "outage") as lab:
         lab.run_all()
-        for step in (decide, pin, note):
+        for step in (decide, pin_a_chart, pin_a_line, note):
             step(lab.notebook)
         lab.execute("docmanager:save")
 
@@ -118,6 +136,7 @@ def test_what_is_done_in_lab_outlives_a_restart_and_reaches_the_report(browser, 
     for text in (page.inner_text("main"), (home / "report.md").read_text("utf-8")):
         assert not [words for words in (*TYPED.values(), "SEV-2") if words not in text]
         assert "Analysis said" in text and "No space left" in text
+        assert "served page 19" in text and "served page 20" not in text
 
     assert {each.name for each in (home / "outage").rglob("*.*")} == {"app.log", "incident.toml"}
     pins = tomllib.loads((home / "outage/incident.toml").read_text("utf-8"))["pins"]

@@ -51,8 +51,8 @@ ANSWERS = {
             "(?s)ProducerRegistry.groupChannelTable holds.*↓.*ProducerRegistry.onClose"
             " takes.*↓.*holds a lock.*↓.*to broker error"
         ),
-        r"(?s)What was ruled out.*\| GC pauses \|",
-        r"(?s)What was ruled out.*\| Host CPU",
+        r"(?s)What was ruled out.*GC pauses:",
+        r"(?s)Ruled out:\*\* Host CPU(?!.*Host CPU)",
         "Service slowed more than load rose",
     ],
 }

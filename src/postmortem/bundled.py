@@ -37,7 +37,8 @@ class Structure(TypedDict, total=False):
     cause: str  # in a sentence, for an index of reports
     heading: str  # of a section that it begins
     part: Part
-    omit: Literal["always", "if optional"]  # the second goes by the tag of the section's heading
+    omit: Literal["always", "if optional", "if repeated"]  # by its heading's tag; by `clears`
+    clears: list[str]  # the checks that it tells of as ruled out
     pin: dict[str, Any]  # a chart of the workbook, to be drawn here as it was pinned
 
 

@@ -1,10 +1,12 @@
 """What the diagnosis made of a check. A view draws the evidence, and answers with this."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from enum import StrEnum
 
 from markupsafe import Markup
 
+from postmortem.bundled import Structure
 from postmortem.diagnosis import diagnose
 from postmortem.diagnosis.model import Diagnosis, Finding
 from postmortem.evidence.model import Evidence
@@ -40,7 +42,13 @@ class Check(StrEnum):
     STATEMENTS = "An expensive statement"
 
 
+@dataclass
 class Outcomes(Facts):
+    clears: list[str]
+
+    def structure(self) -> Structure:
+        return super().structure() | {"clears": self.clears}
+
     def html(self) -> Markup:
         return (
             Markup('<div class="answer">{}</div>').format(super().html())
@@ -51,7 +59,8 @@ class Outcomes(Facts):
 
 def outcomes(evidence: Evidence, *checks: Check) -> View | None:
     def draw(diagnosis: Diagnosis) -> Outcomes:
-        return Outcomes([fact for check in checks for fact in _outcome(diagnosis, check)])
+        facts = [fact for check in checks for fact in _outcome(diagnosis, check)]
+        return Outcomes(facts, [each.check for each in diagnosis.ruled_out if each.check in checks])
 
     diagnosis = diagnose(evidence)
     return following(diagnosis, draw) if draw(diagnosis).facts else None

@@ -57,7 +57,7 @@ def impact(harm: Impact) -> str:
     ]
     if not parts:
         return ""
-    return f"Of {harm.requests:,} requests at {harm.service}, {wording.listing(parts)}."
+    return f"Of {harm.requests:,} requests at {harm.service} in all, {wording.listing(parts)}."
 
 
 def seconds_between(start: datetime, end: datetime) -> float:

@@ -24,8 +24,8 @@ _ASIDE = ("note", "short-backlog")
 def metric_series(evidence: Evidence, most: int = 6) -> View:
     """The incident's metrics on one time axis: the cause's, the harm's, then others that moved."""
     samples = evidence.incident.metrics
-    series = [each for each in metrics.levels(samples) if len(each.values)]
-    if not series:  # a status page has one sample of each, and no time
+    series = [each for each in metrics.levels(samples) if len(each.values) > 1]
+    if not series:  # a status page has one sample of each
         return missing(evidence, "metrics")
     found = found_by(evidence, Check.METRICS)
     named = _named(series, samples, found)

@@ -44,7 +44,9 @@ def contents(notebook: Notebook, folder: Path) -> list[Bundle]:
     parts = accumulate((_part(each) for _, each in sections), _or_else, initial=_ORDER[0])
     ranks = list(map(_ORDER.index, parts))[1:]
     ordered = [each for _, each in sorted(zip(ranks, sections, strict=True), key=lambda e: e[0])]
-    told = [bundle for section in ordered for bundle in _worth_telling(*section)]
+    told: list[Bundle] = []
+    for is_optional, section in ordered:
+        told += _worth_telling(is_optional, section, _cleared(told))
     return list(map(printable_data, _with_pinned_charts(told)))
 
 
@@ -88,10 +90,21 @@ def _part(section: Sequence[Bundle]) -> str | None:
     return None if all("text/markdown" in bundle for bundle in section) else "the rest"
 
 
-def _worth_telling(is_optional: bool, section: Sequence[Bundle]) -> list[Bundle]:
+def _cleared(bundles: Sequence[Bundle]) -> set[str]:
+    return {check for each in bundles for check in structure(each).get("clears", ())}
+
+
+def _worth_telling(is_optional: bool, section: Sequence[Bundle], cleared: set[str]) -> list[Bundle]:
     """Without the blocks that have nothing to tell, and without a heading that they leave bare."""
-    omitted = ("always", "if optional") if is_optional else ("always",)
-    kept = [bundle for bundle in section if structure(bundle).get("omit") not in omitted]
+
+    def is_omitted(block: Structure) -> bool:
+        return {
+            "always": True,
+            "if optional": is_optional,
+            "if repeated": cleared.issuperset(block.get("clears", ())),
+        }.get(block.get("omit", ""), False)
+
+    kept = [bundle for bundle in section if not is_omitted(structure(bundle))]
     prose = kept[0].get("text/markdown", "") if kept else ""
     is_a_heading = prose.startswith("#") and "\n" not in prose
     is_bare = is_a_heading and all("heading" in structure(each) for each in kept[1:2])

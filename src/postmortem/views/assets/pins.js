@@ -8,7 +8,7 @@ function viewOf(plot) {
   };
 }
 
-function render({ model, el }) {
+async function render({ model, el }) {
   function addForm(plot) {
     const form = document.createElement("form");
     form.className = "pm-pin";
@@ -37,14 +37,11 @@ function render({ model, el }) {
     for (const plot of el.closest(".jp-Notebook")?.querySelectorAll(".js-plotly-plot:not(:has(.pm-pin))") ?? []) {
       if (plot.layout?.meta?.chart) addForm(plot);
     }
-    const answer = el.parentElement?.querySelector("[data-answers]");
-    const asker = answer && forms.find((form) => form.dataset.asked === answer.dataset.answers);
-    if (asker) {
-      asker.lastChild.textContent = answer.textContent;
-      delete asker.dataset.asked;
-    }
   }, 500);
-  return () => { clearInterval(watching); for (const form of forms) form.remove(); };
+  const kernel = await listen(model, ({ id, said }) => {
+    for (const form of forms) if (form.dataset.asked === id) form.lastChild.textContent = said;
+  });
+  return () => { clearInterval(watching); kernel.stop(); for (const form of forms) form.remove(); };
 }
 
 export default { render };

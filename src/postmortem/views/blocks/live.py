@@ -44,7 +44,8 @@ class Live(View):
         self._still = super().display(display_id=True)
         widget = self.widget().add_class("pm-live")
         view = {"model_id": widget.model_id, "version_major": 2, "version_minor": 0}
-        display({"application/vnd.jupyter.widget-view+json": view}, raw=True)  # type: ignore[no-untyped-call]
+        bundle = {"application/vnd.jupyter.widget-view+json": view, "text/plain": ""}
+        display(bundle, raw=True)  # type: ignore[no-untyped-call]
 
     def update_still(self) -> None:
         """Bring the static form up to date, so that a reopened notebook shows what was kept."""

@@ -63,7 +63,7 @@ def had_not_stopped(evidence: Evidence, diagnosis: Diagnosis) -> bool:
 
 
 def when(evidence: Evidence, diagnosis: Diagnosis) -> str:
-    if not (harm := diagnosis.impact):
+    if not (harm := diagnosis.impact) or not harm.start:
         return ""
     sentences = [
         phrases.when(harm),

@@ -1,13 +1,25 @@
 """What is in no chain: the other findings, and the checks that found nothing or could not run."""
 
 import pandas as pd
+from markupsafe import Markup
 
+from postmortem.bundled import Structure
 from postmortem.diagnosis.model import Diagnosis
 from postmortem.views import decisions, phrases
 from postmortem.views.blocks import Answer, Facts, Nothing, Section, Table, View
 from postmortem.views.findings import Card, Group, Line
 from postmortem.views.following import following
 from postmortem.views.stories import is_change, unexplained, untold
+
+
+class Cleared(Facts):
+    """A line of the ledger, which the report has only if no section has said the same."""
+
+    def html(self) -> Markup:
+        return Markup('<div class="ledger">{}</div>').format(super().html())
+
+    def structure(self) -> Structure:
+        return {"omit": "if repeated", "clears": [check for check, _ in self.facts]}
 
 
 def cards(diagnosis: Diagnosis) -> View:
@@ -54,6 +66,4 @@ def _contributing(diagnosis: Diagnosis) -> View:
 def _ruled_out(diagnosis: Diagnosis) -> View:
     if not diagnosis.ruled_out:
         return Nothing("No hypothesis could be cleared with this evidence.")
-    return Table(
-        pd.DataFrame(diagnosis.ruled_out), {"Hypothesis": "check", "Cleared because": "because"}
-    )
+    return Section(*(Cleared([(each.check, each.because)]) for each in diagnosis.ruled_out))

@@ -1,5 +1,5 @@
 // The explorer. The kernel holds its state: this draws what it is sent, and asks for changes.
-function render({ model, el }) {
+async function render({ model, el }) {
   const root = make("div", { className: "pm-explorer mathjax_ignore" });
   root.dataset.lmSuppressShortcuts = "";  // or Lab takes the arrow keys and Enter for its cells
   let awaited = null;
@@ -32,8 +32,8 @@ function render({ model, el }) {
     ].filter(Boolean);
   }
 
-  function draw() {
-    const shown = model.get("shown"), search = shown.form;
+  function draw(shown) {
+    const search = shown.form;
     problem.textContent = shown.problem ?? "";
     filters.element.hidden = searching.hidden = !search;
     page.element.hidden = pages.element.hidden = !shown.page;
@@ -46,16 +46,16 @@ function render({ model, el }) {
     for (const part of [...(search ? [filters, chart, kinds] : []), ...(shown.page ? [page, pages] : [])]) part.draw(shown);
   }
 
-  model.on("change:shown", () => {
-    const { answers, pinned, reveal } = model.get("shown"), isOurs = !answers || answers === awaited;
+  const kernel = await listen(model, (shown) => {
+    const { answers, pinned, reveal } = shown, isOurs = !answers || answers === awaited;
     if (pinned) page.pinned(pinned);
     if (awaited && !isOurs) return;  // it would undo what was typed since
     root.ariaBusy = awaited = null;
-    draw();
+    draw(shown);
     if (reveal && isOurs && problem.textContent) scrollTo(problem, "center");
     else if (reveal && isOurs) scrollTo(results, "nearest").then(page.reveal);
   });
-  draw();
+  draw(kernel.told());
 
   const unlink = linkCitations(root, (clicked) => {
     citation = clicked;
@@ -64,7 +64,7 @@ function render({ model, el }) {
     results.scrollIntoView({ block: "nearest" });  // at once, as the kernel may be busy
   });
   model.on("comm_live_update", unlink);  // the kernel is gone
-  return unlink;
+  return () => { unlink(); kernel.stop(); };
 }
 
 export default { render };

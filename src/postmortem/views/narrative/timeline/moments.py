@@ -8,6 +8,7 @@ from postmortem import wording
 from postmortem.diagnosis.model import Diagnosis, Finding
 from postmortem.evidence.model import Evidence
 from postmortem.views.blocks import Said
+from postmortem.views.narrative.impact import was_under_way
 from postmortem.views.narrative.timeline.notices import notice_moments
 from postmortem.views.narrative.timeline.panels import FEW_EVENTS
 from postmortem.views.stories import one_of_each, stories, untied_changes, untold, weightiest_first
@@ -40,6 +41,8 @@ def _found(diagnosis: Diagnosis) -> Iterator[Moment]:
                     Said(part) if is_theirs else part,
                     wording.clip(each.title, WIDEST),
                 )
+    if diagnosis.impact and diagnosis.impact.start and was_under_way(diagnosis):
+        yield diagnosis.impact.start, "First seen", "The first sign of harm, which was under way"
     if diagnosis.impact and diagnosis.impact.end:
         yield diagnosis.impact.end, "Last seen", "The last sign of harm"
 

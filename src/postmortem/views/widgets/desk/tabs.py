@@ -18,7 +18,7 @@ from postmortem.evidence.settings.store import Change
 from postmortem.views import decisions
 from postmortem.views.blocks import Hint, framed
 from postmortem.views.widgets.desk.cause import cause_tab
-from postmortem.views.widgets.desk.chart_pins import chart_pins
+from postmortem.views.widgets.desk.chart_pins import ChartPins
 from postmortem.views.widgets.desk.form import Clerk, Saved, field, needed, row
 
 _NOTES = {
@@ -43,7 +43,7 @@ def desk(evidence: Evidence) -> Any:
         "Notes": _notes(clerk),
     }
     box = widgets.VBox(
-        [widgets.Tab(list(tabs.values()), titles=list(tabs)), clerk.status, chart_pins(evidence)]
+        [widgets.Tab(list(tabs.values()), titles=list(tabs)), clerk.status, ChartPins(evidence)]
     )
     return box.add_class("pm-desk")
 

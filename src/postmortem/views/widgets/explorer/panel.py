@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from itertools import count
 from typing import Any
 
-import anywidget
 import traitlets
 
 from postmortem.errors import InputError, printable
@@ -13,14 +12,15 @@ from postmortem.views.widgets import saving
 from postmortem.views.widgets.explorer import filters
 from postmortem.views.widgets.explorer.screen import screen
 from postmortem.views.widgets.explorer.trail import Trail
+from postmortem.views.widgets.scripted import Scripted
 
 _SCRIPTS = ("elements", "form", "brush", "patterns", "lines", "citations", "panel")
 
 
-class Panel(anywidget.AnyWidget):
-    _esm = "\n".join(asset(f"explorer/{name}.js") for name in _SCRIPTS)
+class Panel(Scripted):
+    _esm = asset("listen.js") + "\n".join(asset(f"explorer/{name}.js") for name in _SCRIPTS)
     _css = asset("explorer/panel.css")
-    shown = traitlets.Dict().tag(sync=True)
+    shown = traitlets.Dict()
 
     def __init__(self, trail: Trail, problem: str = "") -> None:
         super().__init__()
@@ -31,6 +31,7 @@ class Panel(anywidget.AnyWidget):
     def draw(self, **remarks: Any) -> None:
         """Each drawing is numbered, as one that equals the last would not be sent."""
         self.shown = screen(self.trail) | remarks | {"number": next(self._drawings)}
+        self.tell(self.shown)
 
     def answer(self, request: Mapping[str, Any]) -> None:
         try:
