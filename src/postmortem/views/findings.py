@@ -109,7 +109,7 @@ class Line(View):
 
     @property
     def places(self) -> str:
-        places = wording.listing(map(phrases.place, self.finding.evidence))
+        places = wording.listing(dict.fromkeys(map(phrases.place, self.finding.evidence)))
         return places and f"See {places}."
 
     def markdown(self) -> str:

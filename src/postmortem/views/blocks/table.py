@@ -31,10 +31,10 @@ class Table(View):
         lengths = [max(map(len, column)) for column in zip(*self.rows, strict=True)]
         kinds = ["brief" if length <= 26 else "long" for length in lengths]
         head = Markup().join(Markup("<th>{}</th>").format(heading) for heading in self.headings)
-        cell = Markup('<td class="{}">{}</td>')
+        cell = Markup('<td class="{}" data-heading="{}">{}</td>')
         rows = (
             Markup("<tr>{}</tr>").format(
-                Markup().join(map(cell.format, kinds, map(_breakable, row)))
+                Markup().join(map(cell.format, kinds, self.headings, map(_breakable, row)))
             )
             for row in self.rows
         )

@@ -39,9 +39,7 @@ def appendix(evidence: Evidence) -> View:
     """Each file, all that was assumed about it, and how to make this report again."""
     files = evidence.files.head(MOST_FILES)
     said = pd.DataFrame(evidence.remarks, columns=["file", "about", "text"])
-    assumed = said.groupby("text", sort=False)["file"].agg(
-        lambda e: phrases.file_names(list(e), 30)
-    )
+    assumed = said.groupby("text", sort=False)["file"].agg(lambda e: phrases.file_names(list(e), 8))
     columns: dict[str, Column] = {
         "File": "file",
         "Kind": "kind",

@@ -84,13 +84,16 @@ def _growing(case: Case, rising: pd.DataFrame, source: str) -> Observation:
             " levelling off"
         ),
         evidence=_cite_class(case, top["class_name"], source),
-        next_step=(
-            "Bound or empty whatever keeps these objects. A heap dump names the field:"
-            f" {TABLES['heap_collections'].capture()}."
-        ),
+        next_step="Bound or empty whatever keeps these objects." + _to_name_the_field(case),
         strength=min(total / top["heap_bytes"], 1),
         symbols=case.names(ours["class_name"].head(5)),
     )
+
+
+def _to_name_the_field(case: Case) -> str:
+    if case.incident.has("heap_collections"):
+        return ""
+    return f" A heap dump names the field: {TABLES['heap_collections'].capture()}."
 
 
 def _cite_class(case: Case, name: str, source: str) -> list[Citation]:

@@ -111,7 +111,7 @@ def worker_pool(case: Case) -> Outcome:
         ):
             found.append(_busy(case, thread, rows))
     if explained and not found:
-        names = wording.listing(explained, 3)
+        names = wording.listing(dict.fromkeys(explained), 3)
         return Cleared(f"the {names} threads are all taken, but by waits for a lock or a resource")
     or_usual = ", or is as busy in the baseline" if usual else ""
     return found or Cleared(f"every pool has threads that wait for work{or_usual}")
