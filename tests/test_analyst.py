@@ -225,3 +225,65 @@ def test_a_sample_and_a_linked_file_are_never_written_to(case, write):
         saving.save(evidence, edits.put("owner", value="dba"))
         assert evidence.store.path.parent == Path.cwd() and evidence.review.owner == "dba"
     assert not target.read_text()
+
+
+def test_comments_stay_with_the_line_below_them(case, decide):
+    text = (
+        '[dismissed]\n"a:b:c" = "No."\n\n# The proxy is in Tokyo.\n[files."a"]\ntz = "+09:00"\n\n'
+        '[[actions]]\nwhat = "One"\n\n# Agreed on the call.\n[[actions]]\nwhat = "Two"\n\n'
+        '# Mine.\n[notes]\nlessons = """\n\n# Not a comment\n"""\n'
+    )
+    (case.path / "incident.toml").write_bytes(text.replace("\n", "\r\n").encode())
+    saving.save(case, edits.put("dismissed", "a:b:c", value=""), edits.remove("actions", 0))
+    saving.save(case, edits.append("actions", {"what": "Three"}), edits.put("cause", value="A"))
+    saved = (case.path / "incident.toml").read_bytes().decode()
+    assert [each.what for each in case.review.actions] == ["Two", "Three"]
+    assert saved.count("\n") == saved.count("\r\n")
+    for pair in ("Tokyo.\n[files", 'call.\n[[actions]]\nwhat = "Two"', "Mine.\n[notes]"):
+        assert pair in saved.replace("\r", ""), saved
+
+
+@pytest.mark.parametrize(
+    "content", [b'views.e.f = 1\nowner = "me"\n', '# Störung\nowner = "me"\n'.encode("cp1252")]
+)
+def test_a_save_never_damages_what_is_there(content, case):
+    (case.path / "incident.toml").write_bytes(content)
+    said = saving.save(case, edits.put("views", "g", value={"a": 1}))
+    assert case.review.owner == "me"
+    assert said.startswith("Saved") or (case.path / "incident.toml").read_bytes() == content
+
+
+def test_names_that_match_nothing_are_masked_too(case, decide):
+    found = decide(
+        'title = "password=hunter2"\ncause = "a:b:password=hunter2"\n'
+        '[dismissed]\n"password=hunter2" = "x"\n[[pins]]\nfile = "password=hunter2"\nline = 1\n'
+        '[[pins]]\nchart = "password=hunter2"\nhidden = ["password=hunter2"]'
+    )
+    assert len(found.analyst.unmatched) == 3
+    assert "hunter2" not in found.to_json() + pm.load(case.path).title
+
+
+def test_a_file_that_is_not_used_is_told_of_and_its_masks_hold(case, decide, tmp_path):
+    archive = packed(case.path, tmp_path / "a/x")
+    saving.save(pm.load(archive), edits.put("cause", value="A backup"))
+    moved = pm.load(shutil.move(archive, tmp_path))
+    assert not moved.review.cause and "does not name this evidence" in moved.remarks[0].text
+
+    Path("evidence.incident.toml").write_text('evidence = "evidence"\nowner = "me"')
+    decide('mask = ["No price"]')
+    both = pm.load(case.path)
+    assert both.review.owner == "me" and "stands in" in both.remarks[0].text
+    assert not both.logs["message"].str.contains("No price").any()
+
+
+def test_to_dismiss_a_fault_that_showed_no_harm_is_no_all_clear():
+    script = pm.sample("slow-script") / "incident"
+    cause = pm.diagnose(pm.load(script)).cause
+    assert pm.diagnose(pm.load(script, dismissed={cause.id: "No."})).verdict != "healthy"
+
+
+def test_the_summary_states_a_window(case):
+    cut = pm.load(case.path, until="2026-03-04T09:15:20Z")
+    assert (
+        "from 2026-03-04 09:15:20 UTC are left out" in views.summary(cut, pm.diagnose(cut)).html()
+    )

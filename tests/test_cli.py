@@ -15,7 +15,8 @@ import nbformat
 import pytest
 
 from postmortem import bundled, cli
-from postmortem.report import copies, saving
+from postmortem.report import copies
+from postmortem.writing import write_whole
 from tests import writing
 
 POSTMORTEM = [sys.executable, "-m", "postmortem"]
@@ -181,7 +182,7 @@ def test_a_full_disk_leaves_the_earlier_files_whole(write):
     resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limit[1]))
     try:
         with pytest.raises(cli.InputError, match=r"report\.html: cannot be written"):
-            saving.write_whole({notebook: "short", page: "long" * 1000})
+            write_whole({notebook: "short", page: "long" * 1000})
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limit)
     assert [path.read_text() for path in Path().iterdir()] == ["earlier"] * 2
@@ -262,3 +263,16 @@ def test_fail_on_has_exit_codes_of_its_own(content, on, code, write):
 @pytest.mark.parametrize(("since", "code"), [("15s", 0), ("1m30s", 3), ("2 hours ago", 3)])
 def test_since_counts_back_from_the_end_of_the_evidence(since, code, write):
     assert cli.run(["findings", str(write(FAILING)), "--since", since, "--fail-on", "harm"]) == code
+
+
+def test_the_exit_code_outlives_a_closed_pipe(write):
+    command = [*POSTMORTEM, "findings", write(FAILING), "--fail-on", "harm"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as running:
+        running.stdout.close()
+        assert (running.stderr.read(), running.wait()) == (b"", 3)
+
+
+def test_a_notebook_that_came_with_the_evidence_is_not_taken_for_a_copy():
+    theirs = copies.own_copy(None, Path(), {}, Path()).rename("theirs.ipynb")
+    theirs.write_text(text := re.sub(r'"seal": "\w+"', '"seal": ""', theirs.read_text()))
+    assert copies.own_copy(None, Path(), {}, Path()) != theirs and theirs.read_text() == text

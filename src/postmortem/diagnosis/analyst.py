@@ -25,6 +25,9 @@ def reviewed(evidence: Evidence, review: Review, rank: Rank, seen: Sequence[Find
     known = {each.id: each for each in (*seen, *ranked.findings, *unaided.findings)}
     cause = _named(review, known | {each.id: each for each in ranked.findings})
     final = _with_cause(ranked, cause) if cause else ranked
+    # To reject the explanation of a fault is not to say that there was none.
+    if final.verdict == "healthy" and unaided.cause and not unaided.with_role("symptom"):
+        final = replace(final, verdict="unknown")
     pins = [(pin, _quoted(evidence, pin)) for pin in review.pins]
     standing = {each.id for each in final.with_role("cause")} | review.dismissed.keys()
     analyst = Analyst(
@@ -36,7 +39,7 @@ def reviewed(evidence: Evidence, review: Review, rank: Rank, seen: Sequence[Find
             _overruled(known[name], why) for name, why in review.dismissed.items() if name in known
         ),
         unmatched=(
-            *_unmatched_ids(review, known, cause),
+            *_unmatched_ids(evidence, review, known, cause),
             *(Unmatched("pins", f"{pin.file}:{pin.line}", pin.note) for pin, at in pins if not at),
         ),
         timeline=review.timeline,
@@ -69,7 +72,8 @@ def _with_cause(ranked: Diagnosis, cause: Finding) -> Diagnosis:
         )
         for each in others
     ]
-    explained = _downstream(cause, others) or [e.id for e in others if e.role == "symptom"]
+    reached = _downstream(cause, others)
+    explained = [each.id for each in others if each.role == "symptom" or each.id in reached]
     cause = replace(
         cause,
         role="cause",
@@ -87,11 +91,11 @@ def _with_cause(ranked: Diagnosis, cause: Finding) -> Diagnosis:
     )
 
 
-def _downstream(cause: Finding, others: Sequence[Finding]) -> list[str]:
+def _downstream(cause: Finding, others: Sequence[Finding]) -> set[str]:
     reached = {link.to for link in cause.links}
     for _ in others:
         reached |= {link.to for each in others if each.id in reached for link in each.links}
-    return [each.id for each in others if each.id in reached]
+    return reached
 
 
 def _overruled(finding: Finding, because: str = "") -> Overruled:
@@ -99,13 +103,14 @@ def _overruled(finding: Finding, because: str = "") -> Overruled:
 
 
 def _unmatched_ids(
-    review: Review, known: Collection[str], cause: Finding | None
+    evidence: Evidence, review: Review, known: Collection[str], cause: Finding | None
 ) -> Iterator[Unmatched]:
+    """An id is kept raw so that it matches. One that does not may be any text."""
     if review.cause and not cause:
-        yield Unmatched("cause", review.cause, "It is dismissed too." * (review.cause in known))
+        yield Unmatched("cause", evidence.settings.shown(review.cause), "")
     for name, because in review.dismissed.items():
         if name not in known:
-            yield Unmatched("dismissed", name, because)
+            yield Unmatched("dismissed", evidence.settings.shown(name), because)
 
 
 def _quoted(evidence: Evidence, pin: Pin) -> Pin | None:
@@ -114,7 +119,8 @@ def _quoted(evidence: Evidence, pin: Pin) -> Pin | None:
         return pin
     names = [reading.file.name for reading in evidence.readings]
     own = [reading.file.name for reading in evidence.judged.incident.readings]
-    fitting = {pin.file} & {*names} or {name for name in own if name.endswith(f"/{pin.file}")}
+    named = pin.file.replace("\\", "/").removeprefix("./")
+    fitting = {named} & {*names} or {name for name in own if name.endswith(f"/{named}")}
     if len(fitting) != 1:
         return None
     try:

@@ -40,6 +40,7 @@ from postmortem.evidence.settings.store import Store
 from postmortem.plugins import Plugin, Source, built_in, given, installed
 from postmortem.readers.files import File
 from postmortem.readers.paths import Found
+from postmortem.tables import TABLES
 
 
 def load(
@@ -73,6 +74,8 @@ def load(
     stated = _settings_among(found)
     original = Path(config).absolute() if config else stated
     written = Path(config) if config else location.to_write(root, stated)
+    if stated and not config and written != stated and written.exists():
+        overrides = _with_the_masks_of([stated, written], overrides)
     store = Store(written.absolute(), root.absolute(), original, overrides)
     chosen = settings.read(Path(config) if config else store.source, overrides)
     configs = {each.resolve() for each in (stated, store.path) if each}
@@ -93,11 +96,20 @@ def load(
     return read_with(chosen)
 
 
+def _with_the_masks_of(files: list[Path], overrides: dict[str, Any]) -> dict[str, Any]:
+    """What the evidence's own file hides stays hidden, though another file stands in for it."""
+    patterns = [each for file in files for each in settings.read(file, {}).mask]
+    return {"mask": list(dict.fromkeys(patterns))} | overrides
+
+
 def _end(evidence: Evidence) -> datetime:
     """Not the present, so that the answer is the same tomorrow."""
-    if not (period := evidence.judged.incident.period):
+    incident = evidence.judged.incident
+    cut = (r for r in incident.readings if any(TABLES[name].window for name in r.tables))
+    spans = [incident.span, *(each.span for each in cut if not each.apart)]
+    if not (ends := [span[1].timestamp() for span in spans if span]):
         raise InputError(f"{evidence.path}: states no times for since to count back from")
-    return datetime.fromtimestamp(period[1].timestamp(), UTC)
+    return datetime.fromtimestamp(max(ends), UTC)
 
 
 def _settings_among(found: list[Found]) -> Path | None:

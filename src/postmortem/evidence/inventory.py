@@ -2,16 +2,19 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC
 from itertools import chain, groupby
 from pathlib import Path
 from typing import NamedTuple, get_args
 
 import pandas as pd
 
+from postmortem import wording
 from postmortem.analysis.logs import summary
 from postmortem.analysis.requests import traffic
 from postmortem.evidence.places import Place
 from postmortem.evidence.reading import Reading, Topic
+from postmortem.evidence.settings import Settings
 from postmortem.readers.files import File
 from postmortem.tables import TABLES
 
@@ -77,6 +80,15 @@ def _measured(path: Path) -> tuple[int, str | None]:
 def remarks(readings: Sequence[Reading]) -> list[Remark]:
     found = (Remark(each.file.name, *remark) for each in readings for remark in _remarks(each))
     return sorted(dict.fromkeys(found), key=lambda remark: get_args(Topic).index(remark.about))
+
+
+def window(chosen: Settings) -> list[Remark]:
+    """A window may come from a file or a workbook, and be forgotten."""
+    ends = {"before": chosen.since, "from": chosen.until}
+    cut = " and ".join(
+        f"{side} {wording.moment(at.astimezone(UTC))}" for side, at in ends.items() if at
+    )
+    return [Remark("The window", "settings", f"events {cut} are left out")] if cut else []
 
 
 def _remarks(reading: Reading) -> Iterator[tuple[Topic, str]]:

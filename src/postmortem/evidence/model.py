@@ -106,7 +106,8 @@ class Evidence:
     @cached_property
     def remarks(self) -> list[inventory.Remark]:
         """All that was assumed, counted once, skipped or cut short, the weightiest first."""
-        return inventory.remarks(self.readings)
+        unused = (inventory.Remark(name, "settings", why) for name, why in self.store.remarks())
+        return [*unused, *inventory.window(self.settings), *inventory.remarks(self.readings)]
 
     def only(
         self,

@@ -32,7 +32,7 @@ from postmortem.readers.tables import OWNER
 Span = tuple[datetime, datetime]
 Owners = frozenset[tuple[str, str]]  # each a service and an instance
 # What a remark on a file is about, the weightiest first.
-Topic = Literal["clock", "copies", "window", "bound", "reading", "utc"]
+Topic = Literal["settings", "clock", "copies", "window", "bound", "reading", "utc"]
 
 OWN_OUTPUT, SETTINGS, ARCHIVE, COPY = "our own output", "settings", "archive", "copy"
 EMPTY = "the file is empty"

@@ -9,6 +9,7 @@ from postmortem.errors import InputError
 from postmortem.report import copies, saving, scratch, workbooks
 from postmortem.report.export import html, markdown
 from postmortem.report.export.contents import contents
+from postmortem.writing import write_whole
 
 _EXPORTS = {".html": html.to_html, ".htm": html.to_html, ".md": markdown.to_markdown}
 
@@ -35,15 +36,15 @@ def render(
     home = source.absolute().parent if source == Path(workbook) else Path.cwd()
     with scratch.folder() as (empty, environment):
         environment |= {bundled.REPORT_COMMAND: command, bundled.WORKBOOK_FOLDER: str(home)}
-        is_apart = workbook in bundled.WORKBOOKS or (
+        starts_empty = workbook in bundled.WORKBOOKS or (
             copies.is_a_copy(notebook) and workbooks.is_within(evidence)
         )
-        executed = execute(notebook, values, environment, empty if is_apart else Path.cwd())
+        executed = execute(notebook, values, environment, empty if starts_empty else Path.cwd())
     _mask_parameters(executed)
     files = _EXPORTS[output.suffix.lower()](contents(executed, home), output)
     beside = saving.notebook_beside(output)
-    sealed = {beside: saving.sealed_notebook(executed), output: saving.sealed(str(files[output]))}
-    saving.write_whole(files | sealed)
+    files[output] = saving.checksummed(str(files[output]))
+    write_whole({beside: saving.checksummed_notebook(executed), **files})
     return beside
 
 
@@ -64,7 +65,7 @@ def demo(folder: Path) -> Path:
         page = folder / f"{name}.html"
         executed = render(bundled.sample(name), page, workbook, command="postmortem demo")
         reports[page.name] = contents(workbooks.read(executed, with_outputs=True), folder)
-    saving.write_whole({folder / "index.html": html.index(reports)})
+    write_whole({folder / "index.html": html.index(reports)})
     return folder / "index.html"
 
 

@@ -3,10 +3,8 @@
 import hashlib
 import hmac
 import json
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +14,8 @@ from nbformat.sign import NotebookNotary
 from postmortem import bundled
 from postmortem.errors import InputError
 from postmortem.report import workbooks
-from postmortem.report.saving import write_whole
 from postmortem.report.workbooks import Notebook
+from postmortem.writing import numbered, write_whole
 
 
 def own_copy(
@@ -32,7 +30,9 @@ def own_copy(
     if name not in bundled.WORKBOOKS and not given:
         return source
     for path, copy in _copies(evidence, folder):
-        if not workbook or _mark(copy)["copy_of"] == source.stem or path.samefile(source):
+        fits = not workbook or _mark(copy)["copy_of"] == source.stem
+        may_be_evidence = evidence and path.resolve().is_relative_to(evidence.resolve())
+        if path.samefile(source) or (fits and (_is_sealed(copy, evidence) or not may_be_evidence)):
             _update(path, _adopted(copy, evidence, given.get("settings", {})))
             return path
     notebook = workbooks.read(source)
@@ -44,10 +44,12 @@ def own_copy(
 
 def to_report(evidence: Path, folder: Path) -> Path | None:
     """The copy that was saved last. One that merely came with the evidence is never run."""
-    for path, copy in _copies(evidence, folder):
-        if hmac.compare_digest(str(_mark(copy).get("seal")).encode(), _seal(evidence).encode()):
-            return path
-    return None
+    copies = _copies(evidence, folder)
+    return next((path for path, copy in copies if _is_sealed(copy, evidence)), None)
+
+
+def _is_sealed(copy: Notebook, evidence: Path | None) -> bool:
+    return hmac.compare_digest(str(_mark(copy).get("seal")).encode(), _seal(evidence).encode())
 
 
 def _adopted(copy: Notebook, evidence: Path | None, settings: Mapping[str, Any]) -> Notebook:
@@ -98,11 +100,8 @@ def _seal(evidence: Path | None) -> str:
 
 
 def _free_name(source: Path, evidence: Path | None, folder: Path) -> Path:
-    stem = source.stem
-    if evidence:
-        stem = re.sub(r"[^\w.-]+", "-", evidence.resolve().name).strip(".") + f"-{stem}"
-    paths = (folder / f"{stem}{f'-{n}' if n > 1 else ''}.ipynb" for n in count(1))
-    return next(path for path in paths if not path.exists())
+    stem = f"{evidence.resolve().name}-{source.stem}" if evidence else source.stem
+    return next(path for path in numbered(folder, stem, "ipynb") if not path.exists())
 
 
 def _spelt(notebook: Notebook) -> str:

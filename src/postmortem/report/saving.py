@@ -1,17 +1,16 @@
-"""Writing a report's files: whole, and never over anybody's work."""
+"""A report's files carry a checksum, so that none is written over anybody's work."""
 
 import hashlib
 import json
-import os
 import re
-from collections.abc import Mapping
 from pathlib import Path
 
 from postmortem import bundled
 from postmortem.errors import InputError
 from postmortem.report.workbooks import Notebook
 
-_SEAL = re.compile(r"<!-- sha256 ([0-9a-f]{16}) -->\n")
+_MARK = f"<!-- {bundled.OUTPUT_MARK} -->"
+_CHECKSUM = re.compile(rf"(?<={_MARK})<!-- sha256 ([0-9a-f]{{16}}) -->")
 
 
 def _digest(text: str) -> str:
@@ -19,9 +18,9 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.replace("\r\n", "\n").encode("utf-8", "replace")).hexdigest()[:16]
 
 
-def sealed(page: str) -> str:
-    """With a last line by which a later edit shows."""
-    return f"{page}<!-- sha256 {_digest(page)} -->\n"
+def checksummed(page: str) -> str:
+    """So that a later edit shows."""
+    return page.replace(_MARK, f"{_MARK}<!-- sha256 {_digest(page)} -->", 1)
 
 
 def check_page(path: Path) -> None:
@@ -29,7 +28,7 @@ def check_page(path: Path) -> None:
         return
     if bundled.OUTPUT_MARK not in text:
         raise InputError(f"{path}: is not a report of postmortem's, and will not be overwritten")
-    if (seal := _SEAL.search(text)) and seal[1] != _digest(_SEAL.sub("", text)):
+    if (stated := _CHECKSUM.search(text)) and stated[1] != _digest(_CHECKSUM.sub("", text, 1)):
         raise InputError(f"{path}: has been edited, and will not be overwritten; choose another -o")
 
 
@@ -41,7 +40,7 @@ def _cells_digest(notebook: Notebook) -> str:
     return _digest(json.dumps(cells))
 
 
-def sealed_notebook(notebook: Notebook) -> str:
+def checksummed_notebook(notebook: Notebook) -> str:
     mark = {"is": bundled.OUTPUT_MARK, "sha256": _cells_digest(notebook)}
     marked = notebook | {"metadata": notebook["metadata"] | {"postmortem": mark}}
     return json.dumps(marked, indent=1, sort_keys=True)
@@ -61,22 +60,3 @@ def _is_as_we_left_it(path: Path) -> bool:
         return bool(notebook["metadata"]["postmortem"]["sha256"] == _cells_digest(notebook))
     except (ValueError, KeyError, TypeError):
         return False
-
-
-def write_whole(files: Mapping[Path, str | bytes]) -> None:
-    """Replace the files only once all are written, so that a full disk leaves the earlier ones."""
-    drafts = {path: path.with_name(f".{path.name}.{os.getpid()}.part") for path in files}
-    try:
-        for path, data in files.items():
-            try:
-                path.parent.mkdir(exist_ok=True)
-                drafts[path].write_bytes(
-                    data if isinstance(data, bytes) else data.encode("utf-8", "replace")
-                )
-            except OSError as error:
-                raise InputError(f"{path}: cannot be written: {error.strerror}") from None
-        for path, draft in drafts.items():
-            draft.replace(path)
-    finally:
-        for draft in drafts.values():
-            draft.unlink(missing_ok=True)

@@ -13,7 +13,7 @@ _WITHOUT_A_CAUSE = {
     "unknown": "It had read nothing that could show harm.",
 }
 _UNMATCHED = {
-    "cause": "The analyst names {} as the cause, and no finding that stands has this id.",
+    "cause": "The analyst names {} as the cause, and that is dismissed or is no finding's id.",
     "dismissed": "The analyst dismissed {}, and no finding has this id.",
     "pins": "The analyst pinned {}, and the evidence has no such line.",
 }

@@ -21,6 +21,8 @@ _WITHOUT_A_CAUSE = {
 def verdict(diagnosis: Diagnosis) -> str:
     if diagnosis.verdict == "healthy" and diagnosis.analyst.dismissed:
         return "But for what the analyst dismissed, nothing that was read shows harm or a fault."
+    if diagnosis.verdict == "unknown" and diagnosis.analyst.analysis_verdict == "explained":
+        return "The analyst dismissed the cause, and nothing else that was read shows a fault."
     lost = [each.file for each in diagnosis.unread if each.may_hide_harm]
     if lost and diagnosis.verdict == "unknown":
         return f"What was read shows no harm, but {file_names(lost)} could not be read."

@@ -24,8 +24,13 @@ _VERDICT_STYLES = {"explained": "bold red", "open": "bold yellow", "healthy": "b
 Lines = Iterator[RenderableType]
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # rich would exit, and the exit code is the caller's to give
+
+
 def print_diagnosis(diagnosis: Diagnosis) -> None:
-    console = Console()
+    console = _Console()
     if not console.is_terminal:
         console.width = 500  # a pipe has no width, and whole lines suit grep
     for line in _lines(diagnosis):

@@ -11,6 +11,7 @@ from postmortem import wording
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.engine import causes, chain, confidence, leads, triggers
 from postmortem.diagnosis.engine.causes import Observations, Story
+from postmortem.diagnosis.engine.harm import Harm
 from postmortem.diagnosis.engine.kinds import SEEN_AS, Standing
 from postmortem.diagnosis.model import Finding, Impact, Link, Rows, Verdict
 from postmortem.diagnosis.observations import Observation
@@ -42,15 +43,19 @@ def conclude(case: Case, observed: Observations, dismissed: Collection[str] = ()
     first: dict[str, Finding] = {}
     for each in sorted(told, key=lambda each: each.role != "cause"):
         first.setdefault(each.id, each)
-    felt = {e.id for e in observed if e.standing is Standing.HARM and e.is_of_requests}
-    is_harm_dismissed = felt and felt.issubset(dismissed)
     return Conclusion(
         tuple(first.values()),
         _verdict(stories),
-        (None if is_harm_dismissed else case.harm.impact()) or _impact(stories),
+        _undismissed(case.harm, observed, dismissed).impact() or _impact(stories),
         tuple(each.id for each in following),
         tuple(dict.fromkeys(step for story in stories for step in _blame(story))),
     )
+
+
+def _undismissed(harm: Harm, observed: Observations, dismissed: Collection[str]) -> Harm:
+    gone = {(e.service, e.kind) for e in observed if e.id in dismissed and e.is_of_requests}
+    felt = [each for each in harm.felt if (harm.entry, each.kind) not in gone]
+    return replace(harm, harmed={**harm.harmed, harm.entry: felt})
 
 
 def _blame(story: Story) -> list[tuple[str, str]]:

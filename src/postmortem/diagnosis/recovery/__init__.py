@@ -67,7 +67,7 @@ def final_runs(evidence: Evidence) -> list[str]:
 
 def verdict(evidence: Evidence, diagnosis: Diagnosis, table: pd.DataFrame) -> Verdict:
     """Of the final runs, given their `measures`. A run that changes the result is no fix."""
-    final, changed = final_runs(evidence), results.departures(results.totals(evidence))
+    final, changed = final_runs(evidence), results.changed(evidence)
     if not (wrong := next((run for run in final if run in changed), None)):
         return _judged(evidence, diagnosis, table, final)
     reports = f"{wrong} reports {changed[wrong]}"
@@ -91,7 +91,7 @@ def _judged(
     changes, where = list(_changes(table, runs)), wording.listing(runs, 3)
     gain = next((each for each in changes if each.is_better), None)
     figures = changes[0].fully() if changes else ""
-    if diagnosis.verdict in ("healthy", "unknown"):
+    if diagnosis.verdict in ("healthy", "unknown") and not diagnosis.analyst.dismissed:
         return Verdict(f"The incident shows no harm, so {where} has none to mend.", figures)
     if remains := next(filter(None, (_remains(evidence, diagnosis, run) for run in runs)), None):
         still, title = remains
@@ -123,7 +123,8 @@ def _remains(evidence: Evidence, diagnosis: Diagnosis, run: str) -> tuple[str, s
         if each.subject in subjects:
             return f"{each.subject} is still a cause in {run}", each.title
     if again.cause:
-        return f"{run} has another fault", again.cause.title
+        is_ours = diagnosis.cause and diagnosis.cause.analyst in ("", "confirmed")
+        return f"{run} {'has another' if is_ours else 'still has a'} fault", again.cause.title
     if again.verdict == "open":
         return f"{run} still shows harm", (again.with_role("symptom") or again.findings)[0].title
     if harm_of(evidence, run).felt:

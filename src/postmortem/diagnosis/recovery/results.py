@@ -30,11 +30,19 @@ def totals(evidence: Evidence) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["phase", "run", "name", "value"])
 
 
-def departures(totals: pd.DataFrame) -> dict[str, str]:
+def changed(evidence: Evidence) -> dict[str, str]:
+    """Only a job has a result: a server's last line is whatever it happened to be doing."""
+    if evidence.incident.has("traffic"):
+        return {}
+    is_a_job = any(map(evidence.incident.has, ("cprofile", "spark_stages")))
+    return departures(totals(evidence), agreeing=1 if is_a_job else 2)
+
+
+def departures(totals: pd.DataFrame, agreeing: int = 1) -> dict[str, str]:
     """The fixed runs that change a total on which all the runs before the fix agree, and how."""
     is_fixed = totals["phase"] == "fixed"
     before = totals[~is_fixed].groupby("name")["value"]
-    agreed = before.first()[before.nunique() == 1]
+    agreed = before.first()[(before.nunique() == 1) & (before.size() >= agreeing)]
     after = totals[is_fixed].assign(usual=totals["name"].map(agreed)).dropna()
     changed = after[after["value"] != after["usual"]].drop_duplicates(["run", "name"])
     return {

@@ -40,6 +40,9 @@ class Settings:
     review: Review = field(default_factory=Review)
     masked: bool = True
 
+    def shown(self, text: str) -> str:
+        return masking.mask_all([text], self.mask)[0] if self.masked else text
+
     def options_for(self, name: str) -> Options:
         """A glob matches a file's path within the evidence, or its name. Later tables win."""
         stated: dict[str, Any] = {"tz": self.tz}
@@ -85,6 +88,8 @@ def _settings(stated: dict[str, Any], masked: bool) -> Settings:
     for table in ("backends", "calls"):
         found[table] = {key: values.texts(each) for key, each in stated.get(table, {}).items()}
     if masked:
+        if "title" in found:
+            (found["title"],) = masking.mask_all([found["title"]], found["mask"])
         found["calls"] = _masked(found["calls"], found["mask"])
     written = review.read(stated, found["mask"] if masked else None)
     return Settings(**found, review=written, masked=masked)

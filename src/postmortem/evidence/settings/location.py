@@ -1,12 +1,12 @@
 """Which file holds an incident's settings, and takes what people decide."""
 
 import os
-import re
 import tomllib
-from itertools import count
+from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 
-from postmortem import bundled
+from postmortem import bundled, writing
 from postmortem.errors import InputError
 from postmortem.readers.files import File
 
@@ -19,14 +19,28 @@ def to_write(root: Path, stated: Path | None) -> Path:
 
     `stated` is the file that the evidence holds, if any. It may have come out of an archive.
     """
-    beside, own = _beside_the_workbook(root), stated or root / FILE_NAME
-    is_in_place = root.is_dir() and own.resolve().is_relative_to(root.resolve())
-    is_a_sample = root.resolve().is_relative_to(bundled.SAMPLES_FOLDER)
-    is_ours = is_in_place and not is_a_sample and not own.is_symlink()
-    is_free = _is_writable(own) if stated else not own.exists()
-    return (
-        own if is_ours and is_free and _is_writable(own.parent) and not beside.exists() else beside
+    # Two archives may have one name, and must not have one cause.
+    beside = next(
+        path
+        for path in _beside_the_workbook(root)
+        if not path.exists() or _evidence_of(path) == root.resolve()
     )
+    own = stated or root / FILE_NAME
+    was_read = stated or not own.exists()
+    return own if not beside.exists() and was_read and _can_take(root, own) else beside
+
+
+def strays(root: Path) -> list[Path]:
+    """Files by this evidence's name whose own evidence is nowhere: it may have been moved."""
+    there = takewhile(Path.exists, _beside_the_workbook(root))
+    return [path for path in there if not ((named := _evidence_of(path)) and named.exists())]
+
+
+def _can_take(root: Path, own: Path) -> bool:
+    if root.resolve().is_relative_to(bundled.SAMPLES_FOLDER) or own.is_symlink():
+        return False
+    is_in_place = root.is_dir() and own.resolve().is_relative_to(root.resolve())
+    return is_in_place and all(map(_is_writable, filter(Path.exists, [own.parent, own])))
 
 
 def _is_writable(path: Path) -> bool:
@@ -34,17 +48,14 @@ def _is_writable(path: Path) -> bool:
     return os.access(path, os.W_OK) and bool(path.stat().st_mode & 0o222)
 
 
-def _beside_the_workbook(root: Path) -> Path:
-    """Two archives may have one name, and must not have one cause."""
+def _beside_the_workbook(root: Path) -> Iterator[Path]:
     folder = Path(os.environ.get(bundled.WORKBOOK_FOLDER) or Path.cwd())
-    stem = re.sub(r"[^\w.-]+", "-", root.resolve().name).strip(".")
-    paths = (folder / f"{stem}{f'-{n}' if n > 1 else ''}.{FILE_NAME}" for n in count(1))
-    return next(path for path in paths if not path.exists() or _is_for(path, root))
+    return writing.numbered(folder, root.resolve().name, FILE_NAME)
 
 
-def _is_for(path: Path, root: Path) -> bool:
+def _evidence_of(path: Path) -> Path | None:
     try:
         named = tomllib.loads(File(path, path.name).read_text()).get(WHOSE)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: {error}") from None
-    return named is None or (path.parent / str(named)).resolve() == root.resolve()
+    return (path.parent / str(named)).resolve() if named else None

@@ -1,9 +1,10 @@
 """What people decided and wrote, as `incident.toml` holds it."""
 
+import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, date
+from datetime import UTC, date, time
 from typing import Any
 
 from postmortem import masking
@@ -18,7 +19,7 @@ KINDS: Kinds = {
     "severity": (str, int), "owner": _TEXT, "cause": _TEXT, "dismissed": _TABLE, "notes": _TABLE,
     "timeline": _LIST, "actions": _LIST, "pins": _LIST, "views": _TABLE,
 }  # fmt: skip
-_ENTRY: Kinds = {"time": values.TIMES, "what": _TEXT, "marks": _TEXT}
+_ENTRY: Kinds = {"time": (*values.TIMES, time), "what": _TEXT, "marks": _TEXT}
 _ACTION: Kinds = {"what": _TEXT, "owner": _TEXT, "due": (str, date), "status": _TEXT}
 _PIN: Kinds = {
     "file": _TEXT, "line": (int,), "chart": _TEXT, "ranges": _TABLE, "hidden": _LIST, "note": _TEXT,
@@ -71,8 +72,8 @@ class Review:
 
 
 def is_an_id(text: str) -> bool:
-    """Such as `blocked-sessions:postgres:orders`. A sentence has a space after its colon."""
-    return bool(re.match(r"[a-z][a-z-]*:(?:\S+|\S[^:]*:\S*)$", text))
+    """Such as `blocked-sessions:postgres:orders`. A sentence has spaces."""
+    return bool(re.fullmatch(r"[a-z][a-z-]*:\S+", text))
 
 
 def read(stated: Mapping[str, Any], patterns: tuple[str, ...] | None) -> Review:
@@ -131,11 +132,19 @@ def _entry(row: Mapping[str, Any], tz: str | None, mask: Mask) -> Entry:
 
 
 def _pin(row: Mapping[str, Any], mask: Mask) -> Pin:
-    pin = Pin(**{**row, "note": mask(row.get("note", ""))})
+    words = {key: mask(row.get(key, "")) for key in ("note", "file", "chart")}
+    pin = Pin(**{**row, **words, "hidden": [mask(str(each)) for each in row.get("hidden", ())]})
     if not pin.chart and not (pin.file and pin.line > 0):
         raise InputError("one of [[pins]] has neither a file and a line, nor a chart")
     for axis, ends in pin.ranges.items():
-        is_pair = isinstance(ends, list) and len(ends) == 2
-        if not is_pair or not all(isinstance(end, str | int | float) for end in ends):
-            raise InputError(f"a pin's range of {axis} should be two numbers or two texts")
+        if not (isinstance(ends, list) and len(ends) == 2 and all(map(_is_an_end, ends))):
+            raise InputError(
+                f"a pin's range of {axis} should be two numbers, or two times in quotes"
+            )
     return pin
+
+
+def _is_an_end(value: object) -> bool:
+    if isinstance(value, str):
+        return bool(re.fullmatch(r"[\d:.T -]+", value))
+    return isinstance(value, int | float) and math.isfinite(value)

@@ -70,7 +70,7 @@ def appendix(evidence: Evidence) -> View:
         ),
         Reference(shown, Table(files, columns)),
         Note(f"What people wrote is in {store.path.name}, which is not part of the evidence.")
-        if (store := evidence.store).is_apart and store.path.exists()
+        if (store := evidence.store).is_outside and store.path.exists()
         else None,
         Note(
             f"Made with postmortem {metadata.version(bundled.DISTRIBUTION)}. To make it again:",

@@ -52,7 +52,7 @@ def _proof(diagnosis: Diagnosis) -> View:
     chains = [
         _chain(story) for story in stories(diagnosis) if story.cause.evidence or story.symptoms
     ]
-    nothing = None if chains else Nothing("No cause was found, so there is no chain to draw.")
+    nothing = None if chains else Nothing("The analysis has no chain of findings to draw.")
     return Section(Part("proof"), *chains, nothing, pins(diagnosis.analyst))
 
 

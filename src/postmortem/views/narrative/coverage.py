@@ -35,6 +35,7 @@ def coverage(evidence: Evidence, diagnosis: Diagnosis) -> str:
 def _assumed(evidence: Evidence, diagnosis: Diagnosis) -> Iterator[str]:
     """What could change the order of the incident's events, or their counts."""
     own = {reading.file.name for reading in evidence.incident.readings}
+    yield from (f"{e.file}: {e.text}." for e in diagnosis.remarks if e.about == "settings")
     weighty = phrases.remarks(e for e in diagnosis.remarks if e.about in WEIGHTY and e.file in own)
     yield from (f"{each}." for each in weighty[:MOST_REASONS])
     if rest := weighty[MOST_REASONS:]:

@@ -17,7 +17,8 @@ def telling_symptom(evidence: Evidence, diagnosis: Diagnosis) -> Finding | None:
     """The one that is all of the impact, if one is. It adds how the requests failed."""
     symptoms, harm = diagnosis.with_role("symptom"), diagnosis.impact
     felt = list(filter(is_of_requests, symptoms))
-    if felt or harm_in(evidence).entry or (harm and phrases.impact(harm)):
+    is_unfelt = harm_in(evidence).entry and not harm_in(evidence).felt
+    if felt or is_unfelt or (harm and phrases.impact(harm)):
         return felt[0] if len(felt) == 1 and harm and felt[0].service == harm.service else None
     return next(iter(weightiest_first(symptoms)), None)
 

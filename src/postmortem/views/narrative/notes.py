@@ -28,14 +28,11 @@ def on_the_first_screen(review: Review, line: str) -> list[str]:
 
 
 def under_headings(review: Review) -> View:
-    others = {
-        _words(key): texts
-        for key, texts in review.notes.items()
-        if _words(key).lower() not in _FIRST_SCREEN and any(texts)
-    }
+    others = [(_words(key), texts) for key, texts in review.notes.items() if any(texts)]
     return Section(
         *(
             Section(Heading(Said(key[:1].upper() + key[1:])), Passages(texts))
-            for key, texts in others.items()
+            for key, texts in others
+            if key.lower() not in _FIRST_SCREEN
         )
     )

@@ -81,7 +81,7 @@ def _screen(evidence: Evidence, diagnosis: Diagnosis) -> View:
         *_listed("Not explained" if told else "Symptoms", symptoms),
     ]
     aftermath = [
-        *_listed("Trigger", [*written("trigger"), *_triggers(told, diagnosis)]),
+        *_listed("Trigger", _triggers(told, diagnosis, written("trigger"))),
         *_listed("Fix", _fix(evidence, diagnosis, written("fix"))),
         *decisions.facts(diagnosis),
     ]
@@ -141,14 +141,17 @@ def _cause(story: Story, diagnosis: Diagnosis, said: Finding | None) -> Card:
     return Card(replace(cause, evidence=proof), facts=facts, excerpts=excerpts)
 
 
-def _triggers(told: Sequence[Story], diagnosis: Diagnosis) -> list[str]:
+def _triggers(told: Sequence[Story], diagnosis: Diagnosis, written: list[str]) -> list[str]:
     """Of several causes, each has its own."""
     if told[1:] or not _is_an_incident(diagnosis):
-        return []
-    tied = [sentence for story in told for sentence in phrases.set_off_by(story)]
-    if any(is_change(story.cause) for story in told):
-        tied = tied or ["The cause is itself a change."]
-    return tied or [phrases.untied(untied_changes(diagnosis))]
+        return written
+    if said := [*written, *(each for story in told for each in phrases.set_off_by(story))]:
+        return said
+    if diagnosis.cause and is_change(diagnosis.cause):
+        return ["The cause is itself a change."]
+    if diagnosis.cause and phrases.is_the_analysts(diagnosis.cause):
+        return ["Not recorded."]
+    return [phrases.untied(untied_changes(diagnosis))]
 
 
 def _fix(evidence: Evidence, diagnosis: Diagnosis, written: Sequence[str]) -> list[str]:

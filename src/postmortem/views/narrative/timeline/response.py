@@ -58,8 +58,9 @@ def _first_alarm(
 
 def _took(start: datetime, end: datetime, what: str, is_exact: bool) -> str:
     seconds = phrases.seconds_between(start, end)
-    at = f"{what} at {wording.clock(end)}"
+    spell = wording.clock if start.date() == end.date() else wording.moment
+    at = f"{what} at {spell(end)}"
     if seconds < 0:
-        return f"Not known: {at} is before the start, at {wording.clock(start)}."
-    span = f"from {wording.clock(start)} to {at}"
+        return f"Not known: {at} is before the start, at {spell(start)}."
+    span = f"from {spell(start)} to {at}"
     return f"{'' if is_exact else 'At least '}{wording.duration(seconds)}, {span}."

@@ -87,7 +87,8 @@ def _decided(evidence: Evidence) -> Iterator[Saved]:
     titles |= {each.id: each.title for each in diagnosis.analyst.dismissed}
 
     def called(name: str) -> str:
-        return titles.get(name, f"{name}, which no longer matches" if is_an_id(name) else name)
+        lost = ", which no longer matches" if is_an_id(name) else ""
+        return titles.get(name) or evidence.settings.shown(name) + lost
 
     if review.cause:
         yield f"Cause: {called(review.cause)}", edits.put("cause", value="")

@@ -40,7 +40,7 @@ class Clerk:
     def __init__(self, evidence: Evidence) -> None:
         self.evidence, self.status = evidence, widgets.HTML()
         store = evidence.store
-        apart = " The evidence itself is not written to." * store.is_apart
+        apart = " The evidence itself is not written to." * store.is_outside
         self.say(f"What you save here goes into {store.path}.{apart}")
 
     def say(self, words: str) -> None:
