@@ -11,6 +11,8 @@ import postmortem as pm
 from postmortem import cli, views
 from postmortem.evidence.settings import edits
 from postmortem.views.widgets import saving
+from postmortem.views.widgets.desk.form import Clerk
+from postmortem.views.widgets.desk.notes import notes_tab
 from tests import writing
 
 LOG = writing.log(
@@ -287,3 +289,20 @@ def test_the_summary_states_a_window(case):
     assert (
         "from 2026-03-04 09:15:20 UTC are left out" in views.summary(cut, pm.diagnose(cut)).html()
     )
+
+
+def test_a_pinned_line_that_has_moved_is_not_taken_for_another(case):
+    saving.pin_line(case, "web/app.log", 3, "This one.")
+    assert pm.diagnose(case).analyst.pins
+    (case.path / "web/app.log").write_text(LOG.partition("\n")[2])
+    assert pm.diagnose(pm.load(case.path)).analyst.unmatched[0].words == "This one."
+
+
+def test_the_desk_does_not_write_over_notes_that_it_never_showed(case, decide):
+    *_, lessons, buttons = notes_tab(Clerk(case)).children
+    decide('[notes]\nlessons = ["One.", "Two."]')
+    lessons.value = "Three."
+    buttons.children[0].click()
+    assert case.review.notes["lessons"] == ("One.", "Two.")
+    buttons.children[0].click()
+    assert case.review.notes["lessons"] == ("One.", "Two.", "Three.")

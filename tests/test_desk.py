@@ -101,7 +101,7 @@ def note(notebook):
     cell.locator("h2").dblclick()
     cell.locator(".cm-content").click()
     notebook.page.keyboard.press("Control+End")
-    notebook.page.keyboard.type(f" {TYPED['note']} ")
+    notebook.page.keyboard.type(f" {TYPED['note']} password=hunter2 ")
     cell.locator(".cm-content").evaluate(PASTE)
     expect(cell).to_contain_text("attachment:")
 
@@ -135,7 +135,7 @@ def test_what_is_done_in_lab_outlives_a_restart_and_reaches_the_report(browser, 
     page.goto((home / "report.html").as_uri())
     for text in (page.inner_text("main"), (home / "report.md").read_text("utf-8")):
         assert not [words for words in (*TYPED.values(), "SEV-2") if words not in text]
-        assert "Analysis said" in text and "No space left" in text
+        assert "hunter2" not in text and "Analysis said" in text and "No space left" in text
         assert "served page 19" in text and "served page 20" not in text
 
     assert {each.name for each in (home / "outage").rglob("*.*")} == {"app.log", "incident.toml"}

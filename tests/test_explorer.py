@@ -297,6 +297,7 @@ def test_large_logs_are_read_only_on_a_click(folder, monkeypatch):
 def test_a_pin_is_saved_and_says_where(screen, case):
     assert "Saved in" in screen.ask(pin=[WEB, 11], note="The first failure.")["pinned"]
     saved = tomllib.loads(case.store.path.read_text())
+    assert saved["pins"][0].pop("begins") in case.quote(WEB, 11)
     assert saved["pins"] == [{"file": WEB, "line": 11, "note": "The first failure."}]
 
 

@@ -106,3 +106,14 @@ def test_a_pinned_chart_is_drawn_again_as_it_was_pinned(told):
     assert [each.get("visible") for each in figure["data"]] == ["legendonly", None]
     assert "range" not in whole[bundled.PLOTLY_TYPE]["layout"]["xaxis"]
     assert "no longer matches" in lost["text/markdown"]
+
+
+def test_markdown_has_the_figures_of_a_pinned_range(page):
+    chart = charts.panels("load", [("Rate", [charts.lone_line([1, 2, 3, 4], [9, 5, 6, 70])])], "s")
+    pinned, whole = page(shows(PinnedChart(Pin(chart="load", ranges={"xaxis": [2, 3]})), chart))[1:]
+    assert "| Rate | 5 | 6 |" in pinned and "| Rate | 5 | 70 |" in whole
+
+
+def test_a_pin_is_never_given_another_chart(page):
+    one, other = (charts.xy("a", [charts.line([1], [y], "")], {}, {}) for y in (1, 2))
+    assert "Several charts" in page(shows(PinnedChart(Pin(chart="a")), one, other))[-1]

@@ -389,7 +389,7 @@ BY_RULE = {
         shop(SLOW) | state.lookups(hits=100, misses=700),
         shop(CALM) | state.lookups(hits=7000, misses=700),
     ),
-    "Transactions left open": Pair(
+    "A client that leaks transactions": Pair(
         "cause",
         "resource-leak:api:connections-of-api",
         shop(TIMED_OUT) | state.activity(*state.left_open(8, 30)),

@@ -84,7 +84,7 @@ class TestSessions:
     def test_sessions_whose_states_are_hidden_rule_nothing_out(self, diagnose):
         hidden = [Session(n, state="", query="<insufficient privilege>") for n in range(5)]
         unchecked = [each.check for each in diagnose(activity(*hidden)).not_checked]
-        assert {"Sessions blocked by a lock", "Transactions left open"} <= set(unchecked)
+        assert {"Sessions blocked by a lock", "A client that leaks transactions"} <= set(unchecked)
 
 
 class TestStatements:

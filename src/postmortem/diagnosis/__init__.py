@@ -9,7 +9,14 @@ from postmortem.diagnosis import analyst
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.engine import findings, harm
 from postmortem.diagnosis.engine.kinds import KINDS, Standing
-from postmortem.diagnosis.model import Diagnosis, NotChecked, Remark, RuledOut, Unread
+from postmortem.diagnosis.model import (
+    BESIDE_THE_POINT,
+    Diagnosis,
+    NotChecked,
+    Remark,
+    RuledOut,
+    Unread,
+)
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, Rule, Unchecked
 from postmortem.errors import InputError
 from postmortem.evidence.model import Evidence
@@ -20,7 +27,6 @@ from postmortem.tables import declared
 
 _COULD_SHOW_HARM = ("exemplars", "metrics", "spark_stages", "containers", "spans")
 _OF_MANY_INSTANCES = ("exemplars", "traffic", "spans")
-_BESIDE_THE_POINT = "what it found says less than the findings do, or is tied to no harm"
 
 Outcomes = Sequence[tuple[Rule, Outcome]]
 
@@ -112,7 +118,7 @@ def _ranked(
         conclusion.findings,
         ruled_out=tuple(
             RuledOut(
-                rule.check, outcome.because if isinstance(outcome, Cleared) else _BESIDE_THE_POINT
+                rule.check, outcome.because if isinstance(outcome, Cleared) else BESIDE_THE_POINT
             )
             for rule, outcome in outcomes
             if not isinstance(outcome, Unchecked) and rule.check not in shown

@@ -116,7 +116,7 @@ def _unmatched_ids(
 def _quoted(evidence: Evidence, pin: Pin) -> Pin | None:
     """With its line's text, or None if there is no such line. It may leave out `incident/`."""
     if pin.chart:
-        return pin
+        return replace(pin, begins="")
     names = [reading.file.name for reading in evidence.readings]
     own = [reading.file.name for reading in evidence.judged.incident.readings]
     named = pin.file.replace("\\", "/").removeprefix("./")
@@ -127,4 +127,8 @@ def _quoted(evidence: Evidence, pin: Pin) -> Pin | None:
         quote = evidence.quote(name := fitting.pop(), pin.line)
     except InputError:
         return None
-    return replace(pin, file=name, quote=quote) if quote else None
+    return (
+        replace(pin, file=name, begins="", quote=quote)
+        if quote and quote.startswith(pin.begins)
+        else None
+    )

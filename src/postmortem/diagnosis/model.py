@@ -9,6 +9,7 @@ from postmortem.errors import InputError
 from postmortem.evidence.settings.review import Action, Entry, Pin
 
 VERSION = 1
+BESIDE_THE_POINT = "what it found says less than the findings do, or is tied to no harm"
 
 Role = Literal["cause", "symptom", "context"]
 Shared = Literal["symbol", "thread", "blame", "route", "wording", "time"]  # the firmest first

@@ -46,7 +46,8 @@ class Trouble:
 
     kind: str  # of observation
     signature: Signature | None
-    event: Any  # its first example
+    event: Any  # an example from when it was at its worst
+    is_first: bool  # whether no event of its kind came before that one
     figures: Any  # its row of `failures.failures`
     onset: pd.Timestamp | None  # None where its output states no time, or it was under way
     instances: frozenset[str]
@@ -160,6 +161,7 @@ def _trouble(incident: Evidence, row: Any, examples: pd.DataFrame) -> Trouble:
         kind=_kind(event, signature),
         signature=signature,
         event=event,
+        is_first=not (examples["time"] < event.time).any(),
         figures=row,
         onset=onset,
         instances=frozenset(examples["instance"]),

@@ -40,7 +40,7 @@ def render(
             copies.is_a_copy(notebook) and workbooks.is_within(evidence)
         )
         executed = execute(notebook, values, environment, empty if starts_empty else Path.cwd())
-    _mask_parameters(executed)
+    _mask(executed)
     files = _EXPORTS[output.suffix.lower()](contents(executed, home), output)
     beside = saving.notebook_beside(output)
     files[output] = saving.checksummed(str(files[output]))
@@ -48,13 +48,14 @@ def render(
     return beside
 
 
-def _mask_parameters(executed: workbooks.Notebook) -> None:
-    """papermill records them twice, and the evidence's path may hold a secret as its files do."""
+def _mask(executed: workbooks.Notebook) -> None:
+    """People paste commands into their notes, and a path may hold a secret as its files do."""
     from postmortem import masking  # Polars is slow to import
 
     del executed["metadata"]["papermill"]["parameters"]
     for cell in executed["cells"]:
-        if {"parameters", "injected-parameters"} & {*workbooks.tags(cell)}:
+        is_parameters = {"parameters", "injected-parameters"} & {*workbooks.tags(cell)}
+        if is_parameters or cell["cell_type"] != "code":
             (cell["source"],) = masking.mask_all([cell["source"]])
 
 

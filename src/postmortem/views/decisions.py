@@ -15,7 +15,7 @@ _WITHOUT_A_CAUSE = {
 _UNMATCHED = {
     "cause": "The analyst names {} as the cause, and that is dismissed or is no finding's id.",
     "dismissed": "The analyst dismissed {}, and no finding has this id.",
-    "pins": "The analyst pinned {}, and the evidence has no such line.",
+    "pins": "The analyst pinned {}, and that line is gone or has changed.",
 }
 
 

@@ -54,5 +54,6 @@ def _patterns(evidence: Evidence, most: int) -> View:
     events, kinds = activity["count"].sum(), activity["pattern"].nunique()
     follow = f"{wording.count(events, 'event')} follow {wording.count(kinds, 'pattern')}."
     failures = table.loc[table["failing"], "pattern"].nunique()
-    counts = f"Warnings or errors: {failures}. Behind a finding: {named['pattern'].nunique()}."
+    behind = named["pattern"].nunique()
+    counts = f"Of the patterns, {failures} warn or fail, and findings rest on {behind}."
     return Section(Table(shown, columns), Answer(follow, counts))

@@ -30,7 +30,7 @@ class Check(StrEnum):
     LOCK_CONTENTION = "Lock contention"
     LOCK_WAITS = "Time waiting for locks"
     METRICS = "Shifts in metrics"
-    OPEN_TRANSACTIONS = "Transactions left open"
+    OPEN_TRANSACTIONS = "A client that leaks transactions"
     PEGGED_THREAD = "A pegged thread in top"
     SETTINGS = "Different settings"
     SMALL_CALLS = "Many small calls"

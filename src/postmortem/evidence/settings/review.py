@@ -22,7 +22,8 @@ KINDS: Kinds = {
 _ENTRY: Kinds = {"time": (*values.TIMES, time), "what": _TEXT, "marks": _TEXT}
 _ACTION: Kinds = {"what": _TEXT, "owner": _TEXT, "due": (str, date), "status": _TEXT}
 _PIN: Kinds = {
-    "file": _TEXT, "line": (int,), "chart": _TEXT, "ranges": _TABLE, "hidden": _LIST, "note": _TEXT,
+    "file": _TEXT, "line": (int,), "begins": _TEXT,
+    "chart": _TEXT, "ranges": _TABLE, "hidden": _LIST, "note": _TEXT,
 }  # fmt: skip
 
 Mask = Callable[[str], str]
@@ -52,6 +53,7 @@ class Pin:
     note: str = ""
     file: str = ""
     line: int = 0
+    begins: str = ""  # how the line began, by which it shows that the file has changed
     chart: str = ""
     ranges: Mapping[str, Sequence[str | float]] = field(default_factory=dict)
     hidden: Sequence[str] = field(default_factory=list)

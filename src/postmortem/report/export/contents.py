@@ -112,19 +112,24 @@ def _worth_telling(is_optional: bool, section: Sequence[Bundle], cleared: set[st
 
 
 def _with_pinned_charts(bundles: Sequence[Bundle]) -> Iterator[Bundle]:
-    charts = {
-        _caption(each[bundled.PLOTLY_TYPE]): each
-        for each in reversed(bundles)
-        if bundled.PLOTLY_TYPE in each
-    }
+    charts = [each for each in bundles if bundled.PLOTLY_TYPE in each]
     for bundle in bundles:
         yield bundle
-        if not (pin := structure(bundle).get("pin")):
-            continue
-        if chart := charts.get(pin["chart"]):
-            yield {bundled.PLOTLY_TYPE: _as_pinned(chart[bundled.PLOTLY_TYPE], pin)}
-        else:
-            yield {"text/markdown": "This pin no longer matches: the workbook draws no such chart."}
+        if pin := structure(bundle).get("pin"):
+            named = [each for each in charts if _caption(each[bundled.PLOTLY_TYPE]) == pin["chart"]]
+            yield _redrawn(named, pin)
+
+
+def _redrawn(named: Sequence[Bundle], pin: Mapping[str, Any]) -> Bundle:
+    from postmortem.views.charts import figures  # pandas is slow to import
+
+    if not named:
+        return {"text/markdown": "This pin no longer matches: the workbook draws no such chart."}
+    if any(each != named[0] for each in named):
+        return {"text/markdown": "Several charts have this pin's caption. Give each a title."}
+    figure = _as_pinned(named[0][bundled.PLOTLY_TYPE], pin)
+    in_words = figures.of_zoomed(figure) or named[0].get(bundled.MARKDOWN_TYPE, "")
+    return {bundled.PLOTLY_TYPE: figure, bundled.MARKDOWN_TYPE: in_words}
 
 
 def _caption(figure: Mapping[str, Any]) -> str | None:

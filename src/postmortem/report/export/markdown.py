@@ -5,6 +5,7 @@ import hashlib
 import mimetypes
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from urllib.parse import quote
 
@@ -33,9 +34,15 @@ def to_markdown(bundles: Sequence[Bundle], path: Path) -> dict[Path, str | bytes
             return _EMBEDDED.sub(filed, prose)
         return _fenced(bundle.get("text/plain", ""))
 
-    parts = filter(None, map(text_of, bundles))
+    texts = [*filter(None, map(text_of, bundles))]
+    # A section that held only pictures.
+    parts = [each for each, then in pairwise([*texts, "## "]) if not _is_bare(each, then)]
     page = "\n\n".join([f"<!-- {bundled.OUTPUT_MARK} -->", *parts]) + "\n"
     return pictures | {path: page}
+
+
+def _is_bare(text: str, following: str) -> bool:
+    return bool(re.fullmatch(r"## .*\?", text)) and following.startswith("## ")
 
 
 def _fenced(plain: str) -> str:

@@ -5,6 +5,7 @@ import mimetypes
 import re
 from collections.abc import Mapping
 from functools import cache
+from importlib import resources
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -34,6 +35,9 @@ def _teaching() -> re.Pattern[str]:
         if cell["cell_type"] == "markdown"
     )
     lines = {line for cell in cells for line in cell["source"].splitlines() if line}
+    # A copy keeps the words of its day, so a sentence that is reworded goes into this file.
+    earlier = resources.files("postmortem.report").joinpath("assets", "teaching.txt")
+    lines |= {*earlier.read_text("utf-8").splitlines()}
     titles = [f"^{re.escape(line)}$" for line in lines if line.startswith("# ")]
     sentences = {
         sentence

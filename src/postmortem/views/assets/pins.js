@@ -1,6 +1,6 @@
 // Puts “Pin this view” beneath each of our charts in the notebook that holds this widget.
 function viewOf(plot) {
-  const axes = Object.entries(plot.layout).filter(([name, axis]) => /^[xy]axis\d*$/.test(name) && axis.range && !axis.autorange);
+  const axes = Object.entries(plot.layout).filter(([name, axis]) => /^[xy]axis\d*$/.test(name) && axis.range && !axis.autorange && axis.visible !== false);
   return {
     chart: plot.layout.meta.chart,
     ranges: Object.fromEntries(axes.map(([name, axis]) => [name, axis.range])),

@@ -26,7 +26,7 @@ class Chart(View):
 
     @property
     def spec(self) -> dict[str, Any]:
-        named = {"meta": {"chart": self.caption}}  # by which a view of it is pinned
+        named = {"meta": self.layout.get("meta", {}) | {"chart": self.caption}}  # for its pins
         return {"data": list(self.traces), "layout": LAYOUT | self.layout | named}
 
     @property

@@ -14,6 +14,8 @@ from postmortem.views.charts import figures
 from postmortem.views.charts.chart import Chart
 from postmortem.views.charts.look import LAYOUT, PALETTE, axis
 
+MOST_BARS = 30  # in Markdown
+
 _RENAMED = {"logx": "log_x", "logy": "log_y", "xlim": "range_x", "ylim": "range_y", "bins": "nbins"}
 _IN_LAYOUT = {"xlabel": "xaxis_title", "ylabel": "yaxis_title", "legend": "showlegend"}
 _IGNORED = {"figsize", "fontsize", "grid", "rot", "sharex", "sharey"}  # the page decides these
@@ -34,9 +36,7 @@ class Figure(go.Figure):  # type: ignore[misc]
 
     def show(self, *_args: Any, **_options: Any) -> None:
         spec = _as_text(json.loads(self.to_json()))
-        names = [trace.name for trace in self.data if trace.name] or [self.layout.yaxis.title.text]
-        caption = self.layout.title.text or wording.listing(filter(None, names)) or "a plot"
-        Chart(wording.clip(caption), spec["data"], spec["layout"], _in_markdown(self)).show()
+        Chart(_caption(self), spec["data"], spec["layout"], _in_markdown(self)).show()
 
     _ipython_display_ = show
 
@@ -60,6 +60,15 @@ def plot(data: pd.DataFrame | pd.Series, kind: str, **options: Any) -> Figure:
     return figure.update_layout(LAYOUT).update_layout(_LOOK).update_layout(layout)  # type: ignore[no-any-return]
 
 
+def _caption(figure: Figure) -> str:
+    """Its title, or else what it shows by what, so that a pin can tell it from the others."""
+    layout = figure.layout
+    names = [each.name for each in figure.data if each.name and each.name != "0"]
+    what = wording.listing(names) or layout.yaxis.title.text or "values"
+    by = f" by {layout.xaxis.title.text}" if layout.xaxis.title.text else ""
+    return wording.clip(layout.title.text or what + by)
+
+
 def _flat(data: pd.DataFrame | pd.Series) -> pd.DataFrame | pd.Series:
     """plotly express refuses labels of several levels, which `groupby` often leaves."""
     for side, labels in enumerate(data.axes):
@@ -81,7 +90,19 @@ def _as_text(value: Any, key: str = "") -> Any:
 
 
 def _in_markdown(figure: Figure) -> str:
-    """Lines over time or over numbers, as for our own panels."""
+    """Bars as their figures; lines over time or over numbers, as for our own panels."""
+    if bars := list(figure.select_traces({"type": "bar"})):
+        sides = {e.name: (e.x, e.y) if e.orientation == "h" else (e.y, e.x) for e in bars}
+        table = pd.DataFrame(
+            {k: pd.Series(*e).groupby(level=0, sort=False).sum() for k, e in sides.items()}
+        )
+        more = f"\n\nThese are the first {MOST_BARS} of {len(table):,}." * (len(table) > MOST_BARS)
+        return (
+            figures.of_ranks(
+                _caption(figure), table.select_dtypes("number").head(MOST_BARS), "value"
+            )
+            + more
+        )
     lines = [
         {"name": trace.name or "", "x": trace.x, "y": trace.y, "mode": trace.mode}
         for trace in figure.select_traces({"type": "scatter"})

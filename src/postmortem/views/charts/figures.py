@@ -1,7 +1,7 @@
 """A chart's figures as a Markdown table, for the reader who has no picture."""
 
-from collections.abc import Sequence
-from typing import TypeAlias
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
 
 import humanize
 import numpy as np
@@ -52,6 +52,28 @@ def of_panels(panels: Sequence[Panel], x_title: str) -> str:
     headings = ["Series", "Least", "Most", markdown_text(_span(start, end, x_title))]
     gaps = f"\n\nA dot ({GAP}) stands where there is no value."
     return _table([headings, *rows]) + gaps * any(GAP in row[-1] for row in rows)
+
+
+def of_zoomed(figure: Mapping[str, Any]) -> str:
+    """What is in view of a figure that `panels` made. Empty for any other."""
+    layout, panels = figure["layout"], []
+    x = layout.get("xaxis", {})
+    for index, title in enumerate(layout["meta"].get("panels", ())):
+        own = (e for e in figure["data"] if e["yaxis"] == f"y{index + 1 if index else ''}")
+        panels.append((title, [_within(e, x.get("range")) for e in own if "visible" not in e]))
+    return of_panels(panels, x.get("title", {}).get("text", ""))
+
+
+def _within(trace: Trace, ends: Sequence[Any] | None) -> Trace:
+    """plotly spells times so that they sort as text."""
+    pairs = zip(trace["x"], trace["y"], strict=True)
+    kept = [(x, y) for x, y in pairs if not ends or _is_between(x, *ends)]
+    return trace | {"x": [x for x, _ in kept], "y": [y for _, y in kept]}
+
+
+def _is_between(x: Any, start: Any, end: Any) -> bool:
+    are_alike = x is not None and len({isinstance(each, str) for each in (x, start, end)}) == 1
+    return are_alike and bool(start <= x <= end)
 
 
 def sparkline(points: pd.Series, start: Place, end: Place, *, joined: bool) -> str:

@@ -89,6 +89,7 @@ def panels(caption: str, rows: Sequence[Panel], x_title: str = "UTC", **layout: 
             )
             named.add(trace["name"])
 
+    layout["meta"] = {"panels": [title for title, _ in rows]}
     # In each panel by itself, or a mark would strike through their titles.
     layout["shapes"] = [
         mark

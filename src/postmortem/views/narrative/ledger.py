@@ -4,7 +4,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from postmortem.bundled import Structure
-from postmortem.diagnosis.model import Diagnosis
+from postmortem.diagnosis.model import BESIDE_THE_POINT, Diagnosis
 from postmortem.views import decisions, phrases
 from postmortem.views.blocks import Answer, Facts, Nothing, Section, Table, View
 from postmortem.views.findings import Card, Group, Line
@@ -19,7 +19,11 @@ class Cleared(Facts):
         return Markup('<div class="ledger">{}</div>').format(super().html())
 
     def structure(self) -> Structure:
-        return {"omit": "if repeated", "clears": [check for check, _ in self.facts]}
+        ((check, because),) = self.facts
+        return {
+            "omit": "always" if because == BESIDE_THE_POINT else "if repeated",
+            "clears": [check],
+        }
 
 
 def cards(diagnosis: Diagnosis) -> View:
@@ -54,7 +58,7 @@ def not_checked(diagnosis: Diagnosis) -> View:
 
 
 def _contributing(diagnosis: Diagnosis) -> View:
-    context = [each for each in untold(diagnosis) if each.role == "context"]
+    context = {each.title: each for each in untold(diagnosis) if each.role == "context"}.values()
     sorts = {
         "Harm that no cause explains": unexplained(diagnosis),
         "Also seen": [each for each in context if not (is_change(each) and each.onset)],

@@ -130,6 +130,6 @@ def _path(diagnosis: Diagnosis) -> Answer:
     if steps := [f"from {caller} to {callee}" for caller, callee in diagnosis.blame]:
         end = "" if diagnosis.cause else ", and nothing read there shows why"
         return Answer(f"The blame runs {wording.listing(steps, 6)}{end}.")
-    if cause := diagnosis.cause:
+    if (cause := diagnosis.cause) and cause.service:
         return Answer(f"The fault is in {cause.service}, and no blame leads on from there.")
     return Nothing("No service blames another.")

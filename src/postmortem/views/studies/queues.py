@@ -124,7 +124,9 @@ def queue_what_if(
         timeout_s=Slider("Timeout", 0, 0.01, 300, wording.duration, given=timeout_s),
     )
     asked = what_if.or_asking("The metrics do not say how long clients wait. Set timeout_s.")
-    measured = "The rates were measured while the queue was long. Its peak stands for capacity."
+    measured = (
+        "Unless set by hand, the rates are those of the long queue, and its peak is capacity."
+    )
     return Section(asked, Note(measured) if asked is what_if else None)
 
 

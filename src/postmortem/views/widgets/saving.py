@@ -11,6 +11,8 @@ from postmortem.evidence.settings.store import Change
 from postmortem.views.blocks import Note, framed
 from postmortem.views.following import redraw_all
 
+_BEGINNING = 80  # characters of a pinned line, which is enough for its time and its first words
+
 
 def workbook_evidence() -> Evidence | None:
     """For a view that is given none: the notebook's `case`, or else the last that it named."""
@@ -35,7 +37,9 @@ def as_a_sentence(error: InputError) -> str:
 
 
 def pin_line(evidence: Evidence, file: str, line: int, note: str) -> str:
-    return save(evidence, edits.append("pins", {"file": file, "line": line, "note": note}))
+    begins = (evidence.whole or evidence).quote(file, line)[:_BEGINNING]
+    pin = {"file": file, "line": line, "begins": begins, "note": note}
+    return save(evidence, edits.append("pins", pin))
 
 
 def kept(name: str, evidence: Evidence | None = None) -> dict[str, Any]:

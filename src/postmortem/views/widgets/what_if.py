@@ -9,7 +9,7 @@ from typing import Any, cast
 from postmortem import wording
 from postmortem.errors import InputError
 from postmortem.evidence.model import Evidence
-from postmortem.views.blocks import Live, Note, Nothing, Section, View
+from postmortem.views.blocks import Facts, Live, Nothing, Section, View
 from postmortem.views.widgets import saving
 
 
@@ -70,7 +70,7 @@ class WhatIf(Live):
             + (" (set by the analyst)" if name in self._moved() else "")
             for name, each in self.sliders.items()
         )
-        return Section(self.answer(**self.values), Note(f"Assumed: {assumed}."))
+        return Section(Facts([("What if", f"{assumed}?")]), self.answer(**self.values))
 
     def _moved(self) -> dict[str, float]:
         return {name: each for name, each in self.values.items() if each != self._defaults[name]}

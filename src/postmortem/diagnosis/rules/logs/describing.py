@@ -60,7 +60,9 @@ def observe(case: Case, trouble: Trouble, subject: str, title: str) -> Observati
         kind=trouble.kind,
         subject=subject,
         title=title,
-        evidence=[case.cite_event(event, "the first of its kind")],
+        evidence=[
+            case.cite_event(event, "the first of its kind" if trouble.is_first else "one of them")
+        ],
         service=trouble.service,
         instance=min(trouble.instances) if len(trouble.instances) == 1 else "",
         strength=_precedence(case, trouble),

@@ -40,7 +40,9 @@ def cache_misses(case: Case) -> Outcome:
         if lately.misses >= fewest and lately.missed >= max(MISSING, GROWTH * usual.missed)
     ]
     most = wording.percent(max(lately.missed for lately, _ in pairs))
-    return found or Cleared(f"at most {most} of the lookups miss, and not far more than before")
+    return found or Cleared(
+        f"the worst cache misses {most} of its lookups, and not far more than before"
+    )
 
 
 def _lookups(counters: pd.DataFrame) -> Iterator[tuple[tuple[str, str], _Lookups]]:

@@ -31,7 +31,9 @@ def commands(case: Case) -> Outcome:
     times = case.incident.queries["time"]
     if not found and times.notna().all() and case.during(case.incident.queries).empty:
         return Unchecked("the slow log of that time; if this is it, set its tz")
-    return found or Cleared("none held up a whole server, emptied a cache or changed a schema")
+    return found or Cleared(
+        "none that finished stalled a server, emptied a cache or changed a schema"
+    )
 
 
 def _new(queries: pd.DataFrame, baseline: pd.DataFrame) -> pd.DataFrame:

@@ -11,7 +11,7 @@ FEWEST, ABANDONED_S = 3, 10  # connections, and how long half of them have been 
 _WAIT_FOR_A_POOL = ("limit-reached", "exhausted-pool", "pool-wait", "pool-leak")
 
 
-@rule("Transactions left open", needs="sessions")
+@rule("A client that leaks transactions", needs="sessions")
 def open_transactions(case: Case) -> Outcome:
     usual = {name: len(rows) for name, rows in _piles(case.baseline.sessions).items()}
     piles = _piles(case.incident.sessions)

@@ -14,7 +14,7 @@ from postmortem.views.narrative.timeline.panels import FEW_EVENTS
 from postmortem.views.stories import one_of_each, stories, untied_changes, untold, weightiest_first
 
 CHANGES = _CHANGE, _TRIGGER = "Change", "Trigger"
-WIDEST = 160  # characters of a finding, which the proof has in full
+WIDEST = 160  # characters of a symptom, which the proof has in full
 
 Moment = tuple[object, str, str]  # when, its part in the story, and what happened
 
@@ -39,7 +39,7 @@ def _found(diagnosis: Diagnosis) -> Iterator[Moment]:
                 yield (
                     each.onset,
                     Said(part) if is_theirs else part,
-                    wording.clip(each.title, WIDEST),
+                    wording.clip(each.title, WIDEST) if each.role == "symptom" else each.title,
                 )
     if diagnosis.impact and diagnosis.impact.start and was_under_way(diagnosis):
         yield diagnosis.impact.start, "First seen", "The first sign of harm, which was under way"

@@ -38,13 +38,20 @@ def cause_tab(clerk: Clerk) -> Any:
         words = needed(own)
         yield edits.put("cause", value=words.replace(":", ": ", 1) if is_an_id(words) else words)
 
-    confirm = clerk.button("Confirm as the cause", lambda: [edits.put("cause", value=chosen())])
+    def confirm() -> Iterator[Change]:
+        yield edits.put("cause", value=chosen())
+        if not is_an_id(written := clerk.evidence.review.cause):
+            own.value = own.value or written  # so that one click brings it back
+
     return widgets.VBox(
         [
             chooser,
             shown,
             reason,
-            row(confirm, clerk.button("Dismiss", dismiss, [reason])),
+            row(
+                clerk.button("Confirm as the cause", confirm),
+                clerk.button("Dismiss", dismiss, [reason]),
+            ),
             own,
             row(clerk.button("Save as the cause", write, [own])),
             clerk.listing(lambda: _decided(clerk.evidence)),

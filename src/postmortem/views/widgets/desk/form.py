@@ -17,11 +17,11 @@ Changes = Callable[[], Iterable[Change]]  # raises InputError for what is amiss 
 Saved = tuple[str, Change]  # an entry in words, and what takes it back
 
 
-def field(label: str, example: str = "", value: str = "", rows: int = 1) -> Any:
+def field(label: str, example: str = "", rows: int = 1) -> Any:
     look = {"layout": {"width": "calc(100% - 4px)"}, "style": {"description_width": "7em"}}
     if rows == 1:
-        return widgets.Text(value, description=label, placeholder=example, **look)
-    return widgets.Textarea(value, description=label, placeholder=example, rows=rows, **look)
+        return widgets.Text(description=label, placeholder=example, **look)
+    return widgets.Textarea(description=label, placeholder=example, rows=rows, **look)
 
 
 def needed(control: Any) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import astuple
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 import ipywidgets as widgets
@@ -20,14 +20,8 @@ from postmortem.views.blocks import Hint, framed
 from postmortem.views.widgets.desk.cause import cause_tab
 from postmortem.views.widgets.desk.chart_pins import ChartPins
 from postmortem.views.widgets.desk.form import Clerk, Saved, field, needed, row
+from postmortem.views.widgets.desk.notes import notes_tab
 
-_NOTES = {
-    "summary": "What happened, for someone who was not there",
-    "impact": "What customers and the business lost",
-    "trigger": "What set it off",
-    "fix": "What was done, and whether it holds",
-    "lessons": "What went well, what went wrong, and where you were lucky",
-}
 _HOW_TO_PIN = Hint(
     "Pin a line in the log explorer. To pin a chart, zoom it and press “Pin this view” beneath it."
 )
@@ -40,7 +34,7 @@ def desk(evidence: Evidence) -> Any:
         "Timeline": _timeline(clerk),
         "Actions": _actions(clerk),
         "Pins": _pins(clerk),
-        "Notes": _notes(clerk),
+        "Notes": notes_tab(clerk),
     }
     box = widgets.VBox(
         [widgets.Tab(list(tabs.values()), titles=list(tabs)), clerk.status, ChartPins(evidence)]
@@ -49,19 +43,14 @@ def desk(evidence: Evidence) -> Any:
 
 
 def _timeline(clerk: Clerk) -> Any:
-    day = _day_of(clerk.evidence)
-    time = field("Time (UTC)", f"09:21, or {day} 09:21:30")
+    time = field("Time (UTC)", f"09:21, or {_start(clerk.evidence):%Y-%m-%d} 09:21:30")
     what = field("What", "Paged; rolled back; told customers")
     marks = widgets.Dropdown(
         description="Marks", options=["", *MARKS], style={"description_width": "7em"}
     )
 
     def add() -> Iterator[Change]:
-        typed = needed(time)
-        dated = re.sub(
-            r"^(\d\d?):(\d\d)(:\d\d)?\b", lambda t: f"{day} {t[1]:0>2}:{t[2]}{t[3] or ':00'}", typed
-        )
-        at = values.time("not saved", dated, "UTC").astimezone(UTC)
+        at = _time(needed(time), _start(clerk.evidence), marks.value)
         yield edits.append("timeline", {"time": at, "what": needed(what), "marks": marks.value})
 
     def saved() -> Iterator[Saved]:
@@ -73,12 +62,24 @@ def _timeline(clerk: Clerk) -> Any:
     return widgets.VBox([time, what, marks, row(button), clerk.listing(saved)])
 
 
-def _day_of(evidence: Evidence) -> date:
-    """On which a time with no date is taken to be."""
+def _start(evidence: Evidence) -> datetime:
     harm, span = diagnose(evidence).impact, evidence.judged.incident.period
     if harm and harm.start:
-        return datetime.fromisoformat(harm.start).date()
-    return (span[0] if span else datetime.now(UTC)).date()
+        return datetime.fromisoformat(harm.start)
+    return span[0] if span else datetime.now(UTC)
+
+
+def _time(typed: str, start: datetime, marks: str) -> datetime:
+    """With no date, it is on the day of the start; but a response cannot be hours before that."""
+    if not (clock := re.fullmatch(r"(\d\d?):(\d\d)(:\d\d)?(.*)", typed)):
+        return values.time("not saved", typed, "UTC").astimezone(UTC)
+    hour, minute, second, zone = clock.groups()
+    at = _time(f"{start:%Y-%m-%d} {hour:0>2}:{minute}{second or ':00'}{zone}", start, marks)
+    if marks not in ("", "started") and at < start - timedelta(hours=1):
+        raise InputError(
+            f"not saved: {wording.moment(at)} is before the harm, so type its date too"
+        )
+    return at
 
 
 def _actions(clerk: Clerk) -> Any:
@@ -110,33 +111,6 @@ def _pins(clerk: Clerk) -> Any:
             yield _joined(decisions.pinned(each), each.note), edits.remove("pins", place)
 
     return widgets.VBox([widgets.HTML(framed(_HOW_TO_PIN.html())), clerk.listing(saved)])
-
-
-def _notes(clerk: Clerk) -> Any:
-    review = clerk.evidence.review
-    controls: dict[tuple[str, ...], Any] = {
-        ("severity",): field("Severity", "SEV-2", review.severity),
-        ("owner",): field("Owner", "A team", review.owner),
-    }
-    for key, example in _NOTES.items():
-        written = "\n".join(review.notes.get(key, ()))
-        controls["notes", key] = field(key.capitalize(), example, written, rows=2)
-    shown = {keys: control.value for keys, control in controls.items()}
-
-    def changed() -> Iterator[Change]:
-        # The others show masked text, which must not take the place of what the file has.
-        typed = {keys: e.value for keys, e in controls.items() if e.value != shown[keys]}
-        if not typed:
-            raise InputError("nothing has changed")
-        return (edits.put(*keys, value=words.strip()) for keys, words in typed.items())
-
-    def save(_button: object) -> None:
-        if clerk.submit(changed):
-            shown.update({keys: control.value for keys, control in controls.items()})
-
-    button = widgets.Button(description="Save the notes", layout={"width": "auto"})
-    button.on_click(save)
-    return widgets.VBox([*controls.values(), row(button)])
 
 
 def _joined(*parts: str) -> str:
