@@ -18,6 +18,7 @@ LOG = writing.log(
         *writing.failures(35, 60, "java.io.IOException: No space left on device"),
     ]
 )
+SELECTED = LOG.count("200 8ms")
 PASTE = """async (cell) => {
   const canvas = Object.assign(document.createElement("canvas"), { width: 7, height: 7 });
   const blob = await new Promise((done) => canvas.toBlob(done));
@@ -89,9 +90,9 @@ def pin_a_line(notebook):
     explorer.get_by_role("button", name="Pin this line").locator("visible=true").click()
     expect(notebook.locator(".card", has_text="Pinned by the analyst")).to_be_attached()
     explorer.get_by_role("button", name="Clear filters").click()
-    explorer.get_by_label("Find").fill(r"served page 19\b")
+    explorer.get_by_label("Find").fill("200 [89]ms")
     explorer.get_by_label("Regular expressions").check()
-    expect(explorer).to_contain_text("1 event")
+    expect(explorer).to_contain_text(f"{SELECTED} events selected")
     notebook.get_by_role("button", name="Keep for the report").click()
     expect(notebook.get_by_role("button", name="Keep for the report")).to_be_disabled()
 
@@ -136,7 +137,7 @@ def test_what_is_done_in_lab_outlives_a_restart_and_reaches_the_report(browser, 
     for text in (page.inner_text("main"), (home / "report.md").read_text("utf-8")):
         assert not [words for words in (*TYPED.values(), "SEV-2") if words not in text]
         assert "hunter2" not in text and "Analysis said" in text and "No space left" in text
-        assert "served page 19" in text and "served page 20" not in text
+        assert f"{SELECTED} events" in text and "200 8ms" in text and "200 5ms" not in text
 
     assert {each.name for each in (home / "outage").rglob("*.*")} == {"app.log", "incident.toml"}
     pins = tomllib.loads((home / "outage/incident.toml").read_text("utf-8"))["pins"]

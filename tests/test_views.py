@@ -12,10 +12,11 @@ from postmortem import views
 from postmortem.diagnosis.engine.kinds import KINDS
 from postmortem.diagnosis.model import Citation, Diagnosis, Finding, Impact, Link, Unread
 from postmortem.diagnosis.rules import RULES
-from postmortem.views import charts, phrases
+from postmortem.views import charts
 from postmortem.views.narrative import plain
-from postmortem.views.outcomes import Check
-from postmortem.views.terminal import print_diagnosis
+from postmortem.views.telling import phrases
+from postmortem.views.telling.outcomes import Check
+from postmortem.views.telling.terminal import print_diagnosis
 from tests import writing
 
 ROUTES = ("/cart", "/search", "/pay")

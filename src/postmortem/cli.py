@@ -189,7 +189,7 @@ def _findings(args: argparse.Namespace) -> int:
         if args.json:
             print(diagnosis.to_json())
         else:
-            from postmortem.views.terminal import print_diagnosis
+            from postmortem.views.telling.terminal import print_diagnosis
 
             print_diagnosis(diagnosis)
     return _EXIT_CODES.get(args.fail_on, {}).get(diagnosis.verdict, 0)

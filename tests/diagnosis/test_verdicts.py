@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import postmortem as pm
-from postmortem.views import phrases
+from postmortem.views.telling import phrases
 from tests import writing
 from tests.diagnosis import cases
 from tests.diagnosis.cases import FAILING, FULL_DISK, errors

@@ -7,7 +7,6 @@ from postmortem.diagnosis.model import Diagnosis, Finding
 from postmortem.evidence.model import Evidence
 from postmortem.views import charts
 from postmortem.views.blocks import Answer, Note, Section, Table, View
-from postmortem.views.findings import Card
 from postmortem.views.logs import patterns
 from postmortem.views.machine import host, sockets
 from postmortem.views.narrative.actions import actions
@@ -34,6 +33,7 @@ from postmortem.views.studies.remedies import blind_spot_what_if, memory_what_if
 from postmortem.views.studies.script import backends, round_trips
 from postmortem.views.studies.spark import stages, usual_suspects
 from postmortem.views.studies.variants import shortcut, steps
+from postmortem.views.telling.findings import Card
 from postmortem.views.traces.examples import span_flames, waterfall
 from postmortem.views.widgets.explorer import LogExplorer
 from postmortem.views.widgets.flame import flamegraph

@@ -7,8 +7,8 @@ from postmortem.analysis.logs import failures as failing_lines
 from postmortem.diagnosis import diagnose
 from postmortem.evidence.model import Evidence
 from postmortem.views.blocks import Answer, Column, Section, Table, View
-from postmortem.views.following import Following
 from postmortem.views.sections import needs
+from postmortem.views.telling.following import Following
 
 
 def _by_pattern(activity: pd.DataFrame) -> pd.DataFrame:

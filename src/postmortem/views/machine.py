@@ -7,8 +7,8 @@ from postmortem.analysis import host as host_analysis
 from postmortem.evidence.model import Evidence
 from postmortem.views import charts
 from postmortem.views.blocks import Answer, Section, View
-from postmortem.views.outcomes import Check, found_by, outcomes
 from postmortem.views.sections import needs
+from postmortem.views.telling.outcomes import Check, found_by, outcomes
 
 
 @needs("processes")

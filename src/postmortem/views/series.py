@@ -14,8 +14,8 @@ from postmortem.evidence.model import Evidence
 from postmortem.views import charts
 from postmortem.views.blocks import Section, View
 from postmortem.views.charts import Panel
-from postmortem.views.outcomes import Check, found_by, outcomes
 from postmortem.views.sections import missing, needs
+from postmortem.views.telling.outcomes import Check, found_by, outcomes
 
 _ASIDE = ("note", "short-backlog")
 

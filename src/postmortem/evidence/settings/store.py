@@ -40,14 +40,15 @@ class Store:
             self._last = text, settings.parse(text, str(self.source), self.overrides).review
         return self._last[1]
 
-    def edit(self, change: Change) -> None:
+    def edit(self, *changes: Change) -> None:
         """A result that could not be read back is not written."""
         from postmortem.evidence.settings.rewriting import rewritten  # tomlkit is slow to import
 
         def named_and_changed(document: Any) -> None:
             if self.is_outside and not self.path.exists():
                 document[location.WHOSE] = os.path.relpath(self.root.resolve(), self.path.parent)
-            change(document)
+            for change in changes:
+                change(document)
 
         self.review()
         try:

@@ -8,7 +8,7 @@ from postmortem.views.blocks.absence import Absent, Inapplicable, Missing, Nothi
 from postmortem.views.blocks.live import Live
 from postmortem.views.blocks.markdown import markdown_code, markdown_text
 from postmortem.views.blocks.table import Column, Table
-from postmortem.views.blocks.view import Bundle, Section, View, asset, framed, is_reporting
+from postmortem.views.blocks.view import Bundle, Section, View, Wrapper, asset, framed, is_reporting
 from postmortem.views.blocks.words import (
     Answer,
     Fact,
@@ -47,6 +47,7 @@ __all__ = [
     "Table",
     "Title",
     "View",
+    "Wrapper",
     "asset",
     "framed",
     "is_reporting",

@@ -5,10 +5,10 @@ from typing import Any
 
 from markupsafe import Markup
 
-from postmortem.views.blocks.view import Bundle, View, framed, is_reporting
+from postmortem.views.blocks.view import Bundle, View, Wrapper, framed, is_reporting
 
 
-class Live(View):
+class Live(Wrapper):
     """A widget in JupyterLab, and its static form everywhere else.
 
     A widget dies with its kernel, so the notebook holds both, and the style sheet shows the static
@@ -21,14 +21,8 @@ class Live(View):
     def widget(self) -> Any:
         raise NotImplementedError
 
-    def html(self) -> Markup:
-        return self.static().html()
-
-    def markdown(self) -> str:
-        return self.static().markdown()
-
-    def text(self) -> str:
-        return self.static().text()
+    def inner(self) -> View:
+        return self.static()
 
     def parts(self) -> Sequence[View]:
         return self.static().parts() if is_reporting() else [self]

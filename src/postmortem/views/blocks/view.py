@@ -79,6 +79,22 @@ class View:
         return printable(self.text())
 
 
+class Wrapper(View):
+    """It looks like its `inner` view, and adds a behaviour."""
+
+    def inner(self) -> View:
+        raise NotImplementedError
+
+    def html(self) -> Markup:
+        return self.inner().html()
+
+    def markdown(self) -> str:
+        return self.inner().markdown()
+
+    def text(self) -> str:
+        return self.inner().text()
+
+
 class Section(View):
     """Views one after another. None stands for a view that has nothing to show."""
 

@@ -7,8 +7,8 @@ import pandas as pd
 from postmortem.diagnosis.model import Diagnosis
 from postmortem.evidence.model import Evidence
 from postmortem.views.blocks import Nothing, Part, Said, Section, Table, View
-from postmortem.views.following import following
 from postmortem.views.narrative import notes
+from postmortem.views.telling.following import following
 
 _COLUMNS = ["Action", "For", "Owner", "Due", "Status"]
 

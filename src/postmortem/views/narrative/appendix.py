@@ -9,8 +9,8 @@ import pandas as pd
 from postmortem import bundled, masking
 from postmortem.diagnosis.model import Unread
 from postmortem.evidence.model import Evidence
-from postmortem.views import phrases
 from postmortem.views.blocks import Column, Folded, Note, Reference, Section, Table, View
+from postmortem.views.telling import phrases
 
 MOST_FILES = 1500  # `evidence.files` has them all
 MOST_ROWS = 200  # of the tables that explain them

@@ -8,12 +8,12 @@ from markupsafe import Markup
 
 from postmortem import wording
 from postmortem.diagnosis.model import Diagnosis, Finding
-from postmortem.views import phrases
 from postmortem.views.blocks import Answer, Nothing, Part, Reference, Section, View
-from postmortem.views.findings import Group, Line, OpenLine
-from postmortem.views.following import following
 from postmortem.views.narrative.pins import pins
-from postmortem.views.stories import Story, one_of_each, stories, weightiest_first
+from postmortem.views.telling import phrases
+from postmortem.views.telling.findings import Group, Line, OpenLine
+from postmortem.views.telling.following import following
+from postmortem.views.telling.stories import Story, one_of_each, stories, weightiest_first
 
 _RESTS_ON = {
     "symbol": "a shared name",
@@ -66,7 +66,7 @@ def _layers(story: Story) -> list[list[Finding]]:
     """By height from the end, so that a finding sits right above the one that it leads to."""
     height = dict.fromkeys((each.id for each in story.members), 0)
     if not story.cause.links and phrases.is_the_analysts(story.cause):
-        return [[story.cause], story.symptoms][: 1 + bool(story.symptoms)]
+        return list(filter(None, [[story.cause], story.symptoms]))
     for _ in story.members:
         for each in story.members:
             above = (height[link.to] + 1 for link in each.links if link.to in height)
@@ -113,7 +113,7 @@ def _line(story: Story, finding: Finding) -> View:
 def _firmness(story: Story) -> str:
     if not (links := story.links):
         is_unchecked = story.symptoms and phrases.is_the_analysts(story.cause)
-        return "The link to these symptoms is the analyst's." if is_unchecked else ""
+        return "The analysis has not checked that it brings these about." if is_unchecked else ""
     counts = Counter(link.by for link in links)
     caveat = " Timing is not proof." if "time" in counts else ""
     if len(counts) == 1:

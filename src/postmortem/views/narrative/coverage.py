@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from postmortem import wording
 from postmortem.diagnosis.model import Diagnosis
 from postmortem.evidence.model import Evidence
-from postmortem.views import phrases
+from postmortem.views.telling import phrases
 
 MOST_REASONS = 2
 WEIGHTY = ("clock", "copies", "window")

@@ -8,7 +8,7 @@ from postmortem.diagnosis.model import Diagnosis
 from postmortem.evidence.model import Evidence
 from postmortem.views import charts
 from postmortem.views.blocks import Answer, Missing, Note, Part, Section, Table, View
-from postmortem.views.following import following
+from postmortem.views.telling.following import following
 
 _UNITS: dict[object, str] = {
     wording.duration: " (s)",

@@ -7,8 +7,8 @@ from datetime import datetime
 from postmortem.diagnosis import harm_in, recovery
 from postmortem.diagnosis.model import Diagnosis, Finding
 from postmortem.evidence.model import Evidence
-from postmortem.views import phrases
-from postmortem.views.stories import is_of_requests, weightiest_first
+from postmortem.views.telling import phrases
+from postmortem.views.telling.stories import is_of_requests, weightiest_first
 
 TO_THE_END = 0.95  # of the evidence's span
 
@@ -66,9 +66,9 @@ def had_not_stopped(evidence: Evidence, diagnosis: Diagnosis) -> bool:
 def when(evidence: Evidence, diagnosis: Diagnosis) -> str:
     if not (harm := diagnosis.impact) or not harm.start:
         return ""
-    sentences = [
-        phrases.when(harm),
-        "It was under way when the evidence begins." * was_under_way(diagnosis),
-        "It had not stopped when the evidence ends." * had_not_stopped(evidence, diagnosis),
-    ]
-    return " ".join(filter(None, sentences))
+    sentences = [phrases.when(harm)]
+    if was_under_way(diagnosis):
+        sentences.append("It was under way when the evidence begins.")
+    if had_not_stopped(evidence, diagnosis):
+        sentences.append("It had not stopped when the evidence ends.")
+    return " ".join(sentences)

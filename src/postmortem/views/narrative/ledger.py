@@ -5,11 +5,11 @@ from markupsafe import Markup
 
 from postmortem.bundled import Structure
 from postmortem.diagnosis.model import BESIDE_THE_POINT, Diagnosis
-from postmortem.views import decisions, phrases
 from postmortem.views.blocks import Answer, Facts, Nothing, Section, Table, View
-from postmortem.views.findings import Card, Group, Line
-from postmortem.views.following import following
-from postmortem.views.stories import is_change, unexplained, untold
+from postmortem.views.telling import decisions, phrases
+from postmortem.views.telling.findings import Card, Group, Line
+from postmortem.views.telling.following import following
+from postmortem.views.telling.stories import is_change, unexplained, untold
 
 
 class Cleared(Facts):

@@ -2,35 +2,23 @@
 
 from dataclasses import dataclass
 
-from markupsafe import Markup
-
 from postmortem.bundled import Structure
 from postmortem.diagnosis.model import Analyst, Citation
 from postmortem.evidence.settings.review import Pin
-from postmortem.views import decisions
-from postmortem.views.blocks import Facts, Said, Section, View
-from postmortem.views.findings import Group, Quote
+from postmortem.views.blocks import Facts, Said, Section, View, Wrapper
+from postmortem.views.telling import decisions
+from postmortem.views.telling.findings import Group, Quote
 
 
 @dataclass
-class PinnedChart(View):
+class PinnedChart(Wrapper):
     """The note and the place. The export has the workbook's charts, and draws this one again."""
 
     pin: Pin
 
-    @property
-    def facts(self) -> View:
-        note = [("", Said(self.pin.note))] * bool(self.pin.note)
-        return Facts([("Pinned", Said(decisions.pinned(self.pin))), *note])
-
-    def html(self) -> Markup:
-        return self.facts.html()
-
-    def markdown(self) -> str:
-        return self.facts.markdown()
-
-    def text(self) -> str:
-        return self.facts.text()
+    def inner(self) -> View:
+        facts = [("Pinned", decisions.pinned(self.pin)), ("", self.pin.note)]
+        return Facts([(name, Said(words)) for name, words in facts if words])
 
     def structure(self) -> Structure:
         pin = self.pin

@@ -5,9 +5,9 @@ from datetime import datetime
 from postmortem import wording
 from postmortem.diagnosis.model import Diagnosis, Impact
 from postmortem.evidence.model import Evidence
-from postmortem.views import phrases
 from postmortem.views.narrative import impact
-from postmortem.views.stories import weightiest_first
+from postmortem.views.telling import phrases
+from postmortem.views.telling.stories import weightiest_first
 
 # By the table of kinds. One that covers too many things to be put truly has no entry.
 CAUSES = {
@@ -55,7 +55,9 @@ def opening(evidence: Evidence, diagnosis: Diagnosis) -> str:
         return f"{what}. {verdict}"
     lasted = phrases.seconds_between(*map(datetime.fromisoformat, (harm.start, harm.end)))
     is_cut = impact.was_under_way(diagnosis) or impact.had_not_stopped(evidence, diagnosis)
-    return f"For {'at least ' * is_cut}{wording.duration(max(lasted, 1))}, {what}. {verdict}"
+    return (
+        f"For {'at least ' if is_cut else ''}{wording.duration(max(lasted, 1))}, {what}. {verdict}"
+    )
 
 
 def _words(table: dict[str, str], kind: str) -> str:

@@ -11,15 +11,15 @@ from postmortem.bundled import Structure
 from postmortem.diagnosis import recovery
 from postmortem.diagnosis.model import Diagnosis, Finding
 from postmortem.evidence.model import Evidence
-from postmortem.views import decisions, phrases
 from postmortem.views.blocks import Fact, Facts, Note, Said, Section, Title, View, markdown_text
-from postmortem.views.findings import Card, Group, Line
-from postmortem.views.following import following
 from postmortem.views.narrative import impact, notes, plain
 from postmortem.views.narrative.coverage import coverage
 from postmortem.views.narrative.pins import pinned_lines
 from postmortem.views.narrative.timeline.response import marked
-from postmortem.views.stories import (
+from postmortem.views.telling import decisions, phrases
+from postmortem.views.telling.findings import Card, Group, Line
+from postmortem.views.telling.following import following
+from postmortem.views.telling.stories import (
     Story,
     is_change,
     one_of_each,
@@ -162,10 +162,10 @@ def _fix(evidence: Evidence, diagnosis: Diagnosis, written: Sequence[str]) -> li
         for mark in ("mitigated", "resolved")
         if mark in marks
     ]
-    said = [*written, *[Said(" ".join(over))] * bool(over)]
+    said = [*written, Said(" ".join(over))] if over else list(written)
     if evidence.fixed.runs and evidence.incident.runs:
         return [*said, recovery.verdict(evidence, diagnosis, recovery.measures(evidence)).answer]
-    return said or ["Not recorded."] * _is_an_incident(diagnosis)
+    return said or (["Not recorded."] if _is_an_incident(diagnosis) else [])
 
 
 def _leads(first: Finding, *others: Finding) -> View:

@@ -12,8 +12,8 @@ from postmortem.evidence.model import Evidence
 from postmortem.symbols import Codebase, short
 from postmortem.views import charts
 from postmortem.views.blocks import Column, Hint, Note, Nothing, Section, Table, View
-from postmortem.views.outcomes import Check, found_by, outcomes
 from postmortem.views.sections import needs
+from postmortem.views.telling.outcomes import Check, found_by, outcomes
 from postmortem.views.widgets.flame import flamegraph
 
 FEWEST_DRAWN = 30  # samples in the baseline; fewer would colour the graph with noise

@@ -7,8 +7,8 @@ from postmortem.analysis.processes import threads
 from postmortem.evidence.model import Evidence
 from postmortem.symbols import short
 from postmortem.views.blocks import Column, Section, Table, View
-from postmortem.views.outcomes import Check, outcomes
 from postmortem.views.sections import needs
+from postmortem.views.telling.outcomes import Check, outcomes
 from postmortem.views.wait_graph import wait_graph
 
 MOST_FAMILIES, MOST_DUMPS = 6, 8

@@ -6,8 +6,8 @@ from postmortem import wording
 from postmortem.analysis import containers as analysis
 from postmortem.evidence.model import Evidence
 from postmortem.views.blocks import Answer, Column, Folded, Section, Table, View
-from postmortem.views.outcomes import Check, outcomes
 from postmortem.views.sections import needs
+from postmortem.views.telling.outcomes import Check, outcomes
 
 MOST_CONTAINERS, MOST_WARNINGS = 15, 10
 

@@ -7,8 +7,8 @@ from postmortem.analysis import waits
 from postmortem.analysis.state import sessions, sql, statements
 from postmortem.evidence.model import Evidence
 from postmortem.views.blocks import Column, Note, Section, Table, View
-from postmortem.views.outcomes import Check, outcomes
 from postmortem.views.sections import needs
+from postmortem.views.telling.outcomes import Check, outcomes
 from postmortem.views.wait_graph import wait_graph
 
 MOST_ROWS, MANY_WAITERS = 8, 3

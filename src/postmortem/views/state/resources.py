@@ -6,8 +6,8 @@ from postmortem import wording
 from postmortem.evidence.model import Evidence
 from postmortem.views import charts
 from postmortem.views.blocks import Section, View
-from postmortem.views.outcomes import Check, outcomes
 from postmortem.views.sections import missing, needs
+from postmortem.views.telling.outcomes import Check, outcomes
 
 
 @needs("usage")

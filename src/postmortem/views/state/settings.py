@@ -5,8 +5,8 @@ from postmortem.analysis.state import settings
 from postmortem.evidence.comparing import compared_settings
 from postmortem.evidence.model import Evidence
 from postmortem.views.blocks import Answer, Column, Missing, Note, Section, Table, View
-from postmortem.views.outcomes import Check, found_by, outcomes
 from postmortem.views.sections import needs
+from postmortem.views.telling.outcomes import Check, found_by, outcomes
 
 
 @needs("config")

@@ -8,8 +8,8 @@ from postmortem.evidence.model import Evidence
 from postmortem.symbols import short
 from postmortem.views import charts
 from postmortem.views.blocks import Answer, Column, Missing, Note, Nothing, Section, Table, View
-from postmortem.views.outcomes import Check, outcomes
 from postmortem.views.sections import missing, needs
+from postmortem.views.telling.outcomes import Check, outcomes
 
 MINOR_SHARE = 0.01
 _THE_REST = "all the rest"

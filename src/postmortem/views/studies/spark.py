@@ -11,8 +11,8 @@ from postmortem.diagnosis.model import Finding
 from postmortem.evidence.model import Evidence
 from postmortem.views import charts
 from postmortem.views.blocks import Answer, Note, Section, Table, View
-from postmortem.views.outcomes import Check, found_by, outcomes
 from postmortem.views.sections import needs
+from postmortem.views.telling.outcomes import Check, found_by, outcomes
 
 
 def matched_stages(evidence: Evidence) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from postmortem.evidence.model import Evidence
 from postmortem.evidence.settings import edits
 from postmortem.evidence.settings.store import Change
 from postmortem.views.blocks import Note, framed
-from postmortem.views.following import redraw_all
+from postmortem.views.telling.following import redraw_all
 
 _BEGINNING = 80  # characters of a pinned line, which is enough for its time and its first words
 
@@ -23,13 +23,12 @@ def workbook_evidence() -> Evidence | None:
 
 def save(evidence: Evidence, *changes: Change) -> str:
     """Make the changes, and redraw the sections that tell of them. Returns what to say."""
-    store = evidence.store
     try:
-        store.edit(lambda document: [change(document) for change in changes])
+        evidence.store.edit(*changes)
     except InputError as error:
         return as_a_sentence(error)
     redraw_all()
-    return f"Saved in {store.path}."
+    return f"Saved in {evidence.store.path}."
 
 
 def as_a_sentence(error: InputError) -> str:

@@ -9,10 +9,10 @@ from postmortem.diagnosis.model import Diagnosis
 from postmortem.evidence.model import Evidence
 from postmortem.views import charts
 from postmortem.views.blocks import Column, Facts, Missing, Note, Part, Section, Table, View
-from postmortem.views.following import following
 from postmortem.views.narrative.timeline.moments import CHANGES, moments_of
 from postmortem.views.narrative.timeline.panels import panels_of
 from postmortem.views.narrative.timeline.response import response_times
+from postmortem.views.telling.following import following
 
 _NO_TIMES = Missing("evidence that states times", "logs or metrics")
 

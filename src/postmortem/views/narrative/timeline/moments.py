@@ -11,7 +11,13 @@ from postmortem.views.blocks import Said
 from postmortem.views.narrative.impact import was_under_way
 from postmortem.views.narrative.timeline.notices import notice_moments
 from postmortem.views.narrative.timeline.panels import FEW_EVENTS
-from postmortem.views.stories import one_of_each, stories, untied_changes, untold, weightiest_first
+from postmortem.views.telling.stories import (
+    one_of_each,
+    stories,
+    untied_changes,
+    untold,
+    weightiest_first,
+)
 
 CHANGES = _CHANGE, _TRIGGER = "Change", "Trigger"
 WIDEST = 160  # characters of a symptom, which the proof has in full

@@ -13,9 +13,9 @@ from postmortem.diagnosis.model import Diagnosis
 from postmortem.evidence.model import Evidence
 from postmortem.views import charts
 from postmortem.views.charts import Panel
-from postmortem.views.outcomes import Check
 from postmortem.views.requests import rate_line
 from postmortem.views.series import metric_panels
+from postmortem.views.telling.outcomes import Check
 
 MOST_PANELS = 3  # of one kind
 FEW_EVENTS = 16  # are listed, not charted

@@ -7,10 +7,10 @@ import pandas as pd
 from postmortem import wording
 from postmortem.diagnosis.model import Diagnosis
 from postmortem.evidence.model import Evidence
-from postmortem.views import phrases
 from postmortem.views.blocks import Fact
 from postmortem.views.narrative.impact import was_under_way
 from postmortem.views.narrative.timeline.notices import notices_near
+from postmortem.views.telling import phrases
 
 _HEADINGS = {
     "detected": "Time to detect",

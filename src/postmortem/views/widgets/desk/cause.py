@@ -13,8 +13,8 @@ from postmortem.evidence.settings import edits
 from postmortem.evidence.settings.review import is_an_id
 from postmortem.evidence.settings.store import Change
 from postmortem.views.blocks import Note, Section, framed
-from postmortem.views.findings import Line
-from postmortem.views.following import on_save
+from postmortem.views.telling.findings import Line
+from postmortem.views.telling.following import on_save
 from postmortem.views.widgets.desk.form import Clerk, Saved, field, needed, row
 
 

@@ -10,7 +10,7 @@ from postmortem.errors import InputError
 from postmortem.evidence.model import Evidence
 from postmortem.evidence.settings.store import Change
 from postmortem.views.blocks import Note, framed
-from postmortem.views.following import on_save
+from postmortem.views.telling.following import on_save
 from postmortem.views.widgets import saving
 
 Changes = Callable[[], Iterable[Change]]  # raises InputError for what is amiss with the form
@@ -40,7 +40,7 @@ class Clerk:
     def __init__(self, evidence: Evidence) -> None:
         self.evidence, self.status = evidence, widgets.HTML()
         store = evidence.store
-        apart = " The evidence itself is not written to." * store.is_outside
+        apart = " The evidence itself is not written to." if store.is_outside else ""
         self.say(f"What you save here goes into {store.path}.{apart}")
 
     def say(self, words: str) -> None:

@@ -9,7 +9,7 @@ from postmortem.errors import InputError
 from postmortem.evidence.settings import edits
 from postmortem.evidence.settings.review import Review
 from postmortem.evidence.settings.store import Change
-from postmortem.views.following import on_save
+from postmortem.views.telling.following import on_save
 from postmortem.views.widgets.desk.form import Clerk, field, row
 
 Keys = tuple[str, ...]

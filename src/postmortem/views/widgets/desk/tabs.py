@@ -15,8 +15,8 @@ from postmortem.evidence.model import Evidence
 from postmortem.evidence.settings import edits, values
 from postmortem.evidence.settings.review import MARKS
 from postmortem.evidence.settings.store import Change
-from postmortem.views import decisions
 from postmortem.views.blocks import Hint, framed
+from postmortem.views.telling import decisions
 from postmortem.views.widgets.desk.cause import cause_tab
 from postmortem.views.widgets.desk.chart_pins import ChartPins
 from postmortem.views.widgets.desk.form import Clerk, Saved, field, needed, row

@@ -10,8 +10,8 @@ from postmortem.analysis.logs.search import Search
 from postmortem.errors import InputError, printable
 from postmortem.evidence.model import Evidence
 from postmortem.views.blocks import Hint, Live, Note, Section, View, framed, is_reporting
-from postmortem.views.following import on_save
 from postmortem.views.logs import patterns
+from postmortem.views.telling.following import on_save
 from postmortem.views.widgets import saving
 from postmortem.views.widgets.explorer import filters
 from postmortem.views.widgets.explorer.excerpt import excerpt
@@ -107,7 +107,7 @@ class LogExplorer(Live):
 
         The line of an event replaces the filters with its own log. The widget has a way back.
 
-        >>> explorer.go_to("incident/postgres/postgresql.log", 25)
+        >>> explorer.go_to("incident/db/server.log", 25)
         """
         self._trail.go_to(file, int(line or 0))
         self._draw(reveal=True)

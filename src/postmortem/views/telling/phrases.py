@@ -7,7 +7,7 @@ from datetime import datetime
 
 from postmortem import wording
 from postmortem.diagnosis.model import Citation, Diagnosis, Finding, Impact, Remark, Unread
-from postmortem.views.stories import Story
+from postmortem.views.telling.stories import Story
 
 WIDEST_LINE = 300  # characters, in an excerpt
 

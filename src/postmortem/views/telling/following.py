@@ -5,12 +5,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from markupsafe import Markup
-
 from postmortem.bundled import Structure
 from postmortem.diagnosis import current
 from postmortem.diagnosis.model import Diagnosis
-from postmortem.views.blocks import View, is_reporting
+from postmortem.views.blocks import View, Wrapper, is_reporting
 
 # A kernel is not told when a cell's output is cleared, so the oldest are let go.
 _REDRAWS: deque[Callable[[], object]] = deque(maxlen=100)
@@ -29,7 +27,7 @@ def following(diagnosis: Diagnosis, draw: Callable[[Diagnosis], View]) -> View:
     return Following(lambda: draw(current(diagnosis)))
 
 
-class Following(View):
+class Following(Wrapper):
     """What `draw` gives now. In JupyterLab that is one output, so it should hold no chart."""
 
     def __init__(self, draw: Callable[[], View]) -> None:
@@ -39,14 +37,8 @@ class Following(View):
     def lacks_evidence(self) -> bool:
         return self.view.lacks_evidence
 
-    def html(self) -> Markup:
-        return self.view.html()
-
-    def markdown(self) -> str:
-        return self.view.markdown()
-
-    def text(self) -> str:
-        return self.view.text()
+    def inner(self) -> View:
+        return self.view
 
     def structure(self) -> Structure:
         return self.view.structure()

@@ -11,9 +11,9 @@ from rich.text import Text
 from postmortem import wording
 from postmortem.diagnosis.model import Diagnosis, Finding
 from postmortem.errors import printable
-from postmortem.views import decisions, phrases
 from postmortem.views.blocks.words import as_text
-from postmortem.views.stories import Story, stories, unexplained, untold
+from postmortem.views.telling import decisions, phrases
+from postmortem.views.telling.stories import Story, stories, unexplained, untold
 
 QUOTED_LINES = 6
 MOST_REASONS = 6  # for which files were not read

@@ -7,7 +7,6 @@ from markupsafe import Markup
 
 from postmortem import wording
 from postmortem.diagnosis.model import Citation, Finding
-from postmortem.views import phrases
 from postmortem.views.blocks import (
     Facts,
     Reference,
@@ -16,6 +15,7 @@ from postmortem.views.blocks import (
     markdown_code,
     markdown_text,
 )
+from postmortem.views.telling import phrases
 
 
 @dataclass

@@ -11,7 +11,7 @@ from postmortem.diagnosis import diagnose
 from postmortem.diagnosis.model import Diagnosis, Finding
 from postmortem.evidence.model import Evidence
 from postmortem.views.blocks import Facts, View, is_reporting
-from postmortem.views.following import following
+from postmortem.views.telling.following import following
 
 
 class Check(StrEnum):

@@ -36,8 +36,9 @@ def facts(diagnosis: Diagnosis) -> Iterator[Fact]:
 
 
 def _dismissed(finding: Overruled) -> str:
-    was = f" This was the analysis's cause, at {finding.confidence} confidence."
-    return f"{finding.title}.{was * (finding.role == 'cause')}"
+    if finding.role != "cause":
+        return f"{finding.title}."
+    return f"{finding.title}. This was the analysis's cause, at {finding.confidence} confidence."
 
 
 def unmatched(lost: Unmatched) -> str:
