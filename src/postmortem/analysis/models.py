@@ -59,15 +59,15 @@ def largest_page(budget_bytes: float, key_bytes: float, headroom: float = 0.5) -
 
 def unnoticed_by_counts(records: int, loss_a: float, loss_b: float) -> float:
     """The chance that two stores, each losing records at random, differ yet hold equally many."""
-    from scipy.stats import binom  # slow to import, and wanted only here
-
     only_a, only_b = loss_a * (1 - loss_b), loss_b * (1 - loss_a)
-    if not (either := only_a + only_b):
+    if not only_a * only_b:
         return 0.0
-    # An even number of records are in one store only, and each store has half of them.
-    halves = np.arange(1, records // 2 + 1)
-    differing = binom.pmf(2 * halves, records, either)
-    return float(differing @ binom.pmf(halves, 2 * halves, only_a / either))
+    # Each store alone has k records, and they agree on the rest. In logarithms, or it overflows.
+    k = np.arange(1, records // 2 + 1)
+    factorial = np.append(0, np.log(np.arange(1, records + 1)).cumsum())
+    ways = factorial[records] - 2 * factorial[k] - factorial[records - 2 * k]
+    chance = k * math.log(only_a * only_b) + (records - 2 * k) * math.log1p(-only_a - only_b)
+    return float(np.exp(ways + chance).sum())
 
 
 class Queue(NamedTuple):
