@@ -306,3 +306,31 @@ def test_the_desk_does_not_write_over_notes_that_it_never_showed(case, decide):
     assert case.review.notes["lessons"] == ("One.", "Two.")
     buttons.children[0].click()
     assert case.review.notes["lessons"] == ("One.", "Two.", "Three.")
+
+
+def test_a_password_of_the_settings_is_hidden_in_peoples_words(folder, write):
+    notes = write('title = "Zq8vLm42xT leaked"\n[notes]\ntrigger = "Saw Zq8vLm42xT, ACME-1"')
+    files = {"app.log": LOG, "app.properties": "db.user=shop\ndb.password=Zq8vLm42xT\n"}
+    case = pm.load(folder(files | {"incident.toml": "mask = ['ACME-.']"}), config=notes)
+    assert (case.title, case.review.notes["trigger"]) == ("*** leaked", ("Saw ***, ***",))
+
+
+def test_the_desk_does_not_save_a_mask_over_the_words_that_it_hides(case, decide):
+    decide(text := '[notes]\nlessons = "Ask ann@example.com"')
+    *_, lessons, buttons = notes_tab(Clerk(case)).children
+    lessons.value += " first."
+    buttons.children[0].click()
+    assert case.store.path.read_text() == text
+
+
+def test_a_pin_outlives_a_new_mask(case):
+    saving.pin_line(case, "web/app.log", 3, "This one.")
+    assert pm.diagnose(pm.load(case.path, mask=["shop.Web"])).analyst.pins
+
+
+def test_a_removed_entry_or_note_takes_nothing_else_along_and_leaves_nothing(case, decide):
+    actions = "".join(f'# About {name}\n[[actions]]\nwhat = "{name}"\n\n' for name in "ABC")
+    decide(f'{actions}[notes]\nfix = """\n# export KEY=abc\n"""\n')
+    saving.save(case, edits.remove("actions", 1), edits.put("notes", "fix", value="Done."))
+    saved = case.store.path.read_text()
+    assert '# About C\n[[actions]]\nwhat = "C"' in saved and "KEY" not in saved

@@ -7,6 +7,7 @@ from postmortem.diagnosis.model import Analyst, Diagnosis, Finding, Overruled, U
 from postmortem.errors import InputError
 from postmortem.evidence.model import Evidence
 from postmortem.evidence.settings.review import Pin, Review, is_an_id
+from postmortem.masking import MASK
 
 OWN_CAUSE = "analyst"  # the id and the kind of a cause that a person wrote
 
@@ -107,10 +108,10 @@ def _unmatched_ids(
 ) -> Iterator[Unmatched]:
     """An id is kept raw so that it matches. One that does not may be any text."""
     if review.cause and not cause:
-        yield Unmatched("cause", evidence.settings.shown(review.cause), "")
+        yield Unmatched("cause", evidence.masked(review.cause), "")
     for name, because in review.dismissed.items():
         if name not in known:
-            yield Unmatched("dismissed", evidence.settings.shown(name), because)
+            yield Unmatched("dismissed", evidence.masked(name), because)
 
 
 def _quoted(evidence: Evidence, pin: Pin) -> Pin | None:
@@ -127,8 +128,7 @@ def _quoted(evidence: Evidence, pin: Pin) -> Pin | None:
         quote = evidence.quote(name := fitting.pop(), pin.line)
     except InputError:
         return None
-    return (
-        replace(pin, file=name, begins="", quote=quote)
-        if quote and quote.startswith(pin.begins)
-        else None
-    )
+    # The masks may have changed since, so the two are compared only as far as the first.
+    shown, is_cut, _ = quote.partition(MASK)
+    is_the_same = quote.startswith(pin.begins) or (is_cut and pin.begins.startswith(shown))
+    return replace(pin, file=name, begins="", quote=quote) if quote and is_the_same else None

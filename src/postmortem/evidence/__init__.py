@@ -74,10 +74,10 @@ def load(
     stated = _settings_among(found)
     original = Path(config).absolute() if config else stated
     written = Path(config) if config else location.to_write(root, stated)
-    if stated and not config and written != stated and written.exists():
-        overrides = _with_the_masks_of([stated, written], overrides)
     store = Store(written.absolute(), root.absolute(), original, overrides)
     chosen = settings.read(Path(config) if config else store.source, overrides)
+    if stated and stated != store.source:
+        chosen = replace(chosen, mask=tuple(dict.fromkeys([*_masks_of(stated), *chosen.mask])))
     configs = {each.resolve() for each in (stated, store.path) if each}
 
     def read_with(chosen: Settings) -> Evidence:
@@ -89,6 +89,9 @@ def load(
         with progress() as bar:
             _read_all(readings, Means(plugin, bar, client))
         _refuse_if_nothing_was_read(root, readings)
+        store.known = tuple(
+            dict.fromkeys(e for r in readings for e in r.file.options.mask_patterns)
+        )
         return Evidence(root, chosen, readings, plugin, store, scratch)
 
     if chosen.last:
@@ -96,10 +99,12 @@ def load(
     return read_with(chosen)
 
 
-def _with_the_masks_of(files: list[Path], overrides: dict[str, Any]) -> dict[str, Any]:
+def _masks_of(stated: Path) -> tuple[str, ...]:
     """What the evidence's own file hides stays hidden, though another file stands in for it."""
-    patterns = [each for file in files for each in settings.read(file, {}).mask]
-    return {"mask": list(dict.fromkeys(patterns))} | overrides
+    try:
+        return settings.read(stated, {}).mask
+    except InputError:  # which may be why another does
+        return ()
 
 
 def _end(evidence: Evidence) -> datetime:

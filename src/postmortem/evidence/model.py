@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from postmortem import masking
 from postmortem.analysis import series
 from postmortem.analysis.state.limits import Resource
 from postmortem.analysis.traces.requests import answered
@@ -58,9 +59,13 @@ class Evidence:
 
     @property
     def title(self) -> str:
-        return (
-            self.settings.title or file_names.masked([self.path.resolve().name], self.settings)[0]
-        )
+        if self.settings.title:
+            return self.masked(self.settings.title)
+        return file_names.masked([self.path.resolve().name], self.settings)[0]
+
+    def masked(self, text: str) -> str:
+        """Without what is hidden in the evidence."""
+        return masking.mask_all([text], self.store.known)[0] if self.settings.masked else text
 
     @property
     def review(self) -> Review:

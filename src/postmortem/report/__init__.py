@@ -50,13 +50,14 @@ def render(
 
 def _mask(executed: workbooks.Notebook) -> None:
     """People paste commands into their notes, and a path may hold a secret as its files do."""
-    from postmortem import masking  # Polars is slow to import
+    from postmortem.masking import mask_all, prose  # Polars is slow to import
 
     del executed["metadata"]["papermill"]["parameters"]
     for cell in executed["cells"]:
-        is_parameters = {"parameters", "injected-parameters"} & {*workbooks.tags(cell)}
-        if is_parameters or cell["cell_type"] != "code":
-            (cell["source"],) = masking.mask_all([cell["source"]])
+        if cell["cell_type"] != "code":
+            cell["source"] = prose.mask_prose(cell["source"])
+        elif {"parameters", "injected-parameters"} & {*workbooks.tags(cell)}:
+            (cell["source"],) = mask_all([cell["source"]])
 
 
 def demo(folder: Path) -> Path:

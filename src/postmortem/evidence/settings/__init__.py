@@ -40,9 +40,6 @@ class Settings:
     review: Review = field(default_factory=Review)
     masked: bool = True
 
-    def shown(self, text: str) -> str:
-        return masking.mask_all([text], self.mask)[0] if self.masked else text
-
     def options_for(self, name: str) -> Options:
         """A glob matches a file's path within the evidence, or its name. Later tables win."""
         stated: dict[str, Any] = {"tz": self.tz}
@@ -57,7 +54,10 @@ def read(config: Path | None, overrides: Mapping[str, Any]) -> Settings:
     return parse(File(config, str(config)).read_text() if config else "", str(config), overrides)
 
 
-def parse(text: str, name: str, overrides: Mapping[str, Any]) -> Settings:
+def parse(
+    text: str, name: str, overrides: Mapping[str, Any], known: tuple[str, ...] = ()
+) -> Settings:
+    """`known` has more patterns to hide in people's words."""
     file = File(Path(), name)
     try:
         stated = tomllib.loads(text)
@@ -68,10 +68,10 @@ def parse(text: str, name: str, overrides: Mapping[str, Any]) -> Settings:
         raise file.error(str(error)) from None
     given = {key: value for key, value in overrides.items() if value not in (None, "", [])}
     masked = given.pop("mask") if isinstance(given.get("mask"), bool) else True
-    return _settings(stated | given, masked)
+    return _settings(stated | given, masked, known)
 
 
-def _settings(stated: dict[str, Any], masked: bool) -> Settings:
+def _settings(stated: dict[str, Any], masked: bool, known: tuple[str, ...] = ()) -> Settings:
     values.check(stated, {**_KINDS, **review.KINDS, location.WHOSE: (str,)})
     _check_options(stated)
     found = {key: value for key, value in stated.items() if key in _KINDS}
@@ -88,10 +88,8 @@ def _settings(stated: dict[str, Any], masked: bool) -> Settings:
     for table in ("backends", "calls"):
         found[table] = {key: values.texts(each) for key, each in stated.get(table, {}).items()}
     if masked:
-        if "title" in found:
-            (found["title"],) = masking.mask_all([found["title"]], found["mask"])
         found["calls"] = _masked(found["calls"], found["mask"])
-    written = review.read(stated, found["mask"] if masked else None)
+    written = review.read(stated, (*known, *found["mask"]) if masked else None)
     return Settings(**found, review=written, masked=masked)
 
 

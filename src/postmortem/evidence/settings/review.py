@@ -11,6 +11,7 @@ from postmortem import masking
 from postmortem.errors import InputError
 from postmortem.evidence.settings import values
 from postmortem.evidence.settings.values import Kinds
+from postmortem.masking.prose import mask_prose
 
 MARKS = ("started", "detected", "mitigated", "resolved")
 
@@ -82,7 +83,7 @@ def read(stated: Mapping[str, Any], patterns: tuple[str, ...] | None) -> Review:
     """Masked unless `patterns` is None, as people paste commands and log lines into their words."""
 
     def mask(text: str) -> str:
-        return text if patterns is None or not text else masking.mask_all([text], patterns)[0]
+        return text if patterns is None or not text else mask_prose(text, patterns)
 
     def note(key: str, text: str) -> str:
         # A sentence under a heading such as `credentials` is no secret, but a lone word may be.

@@ -22,6 +22,7 @@ class Store:
     root: Path  # of the evidence
     original: Path | None  # stands in until then
     overrides: Mapping[str, Any]
+    known: tuple[str, ...] = ()  # the patterns by which the evidence was masked
     edits: int = 0  # how many have been written
     _last: tuple[str, Review] | None = field(default=None, init=False)
 
@@ -37,7 +38,10 @@ class Store:
     def review(self) -> Review:
         text = self._text()
         if not self._last or self._last[0] != text:
-            self._last = text, settings.parse(text, str(self.source), self.overrides).review
+            self._last = (
+                text,
+                settings.parse(text, str(self.source), self.overrides, self.known).review,
+            )
         return self._last[1]
 
     def edit(self, *changes: Change) -> None:

@@ -128,7 +128,8 @@ def _redrawn(named: Sequence[Bundle], pin: Mapping[str, Any]) -> Bundle:
     if any(each != named[0] for each in named):
         return {"text/markdown": "Several charts have this pin's caption. Give each a title."}
     figure = _as_pinned(named[0][bundled.PLOTLY_TYPE], pin)
-    in_words = figures.of_zoomed(figure) or named[0].get(bundled.MARKDOWN_TYPE, "")
+    whole = named[0].get(bundled.MARKDOWN_TYPE, "")
+    in_words = figures.of_zoomed(figure) or (whole and f"These are of the whole chart:\n\n{whole}")
     return {bundled.PLOTLY_TYPE: figure, bundled.MARKDOWN_TYPE: in_words}
 
 

@@ -8,6 +8,7 @@ from postmortem.errors import InputError
 from postmortem.evidence.model import Evidence
 from postmortem.evidence.settings import edits
 from postmortem.evidence.settings.store import Change
+from postmortem.masking import MASK, mask_all
 from postmortem.views.blocks import Note, framed
 from postmortem.views.telling.following import redraw_all
 
@@ -36,7 +37,8 @@ def as_a_sentence(error: InputError) -> str:
 
 
 def pin_line(evidence: Evidence, file: str, line: int, note: str) -> str:
-    begins = (evidence.whole or evidence).quote(file, line)[:_BEGINNING]
+    (quote,) = mask_all([(evidence.whole or evidence).quote(file, line)], evidence.store.known)
+    begins = quote.partition(MASK)[0][:_BEGINNING]
     pin = {"file": file, "line": line, "begins": begins, "note": note}
     return save(evidence, edits.append("pins", pin))
 

@@ -15,7 +15,7 @@ from postmortem.evidence.settings.store import Change
 from postmortem.views.blocks import Note, Section, framed
 from postmortem.views.telling.findings import Line
 from postmortem.views.telling.following import on_save
-from postmortem.views.widgets.desk.form import Clerk, Saved, field, needed, row
+from postmortem.views.widgets.desk.form import Clerk, Saved, field, needed, row, unmasked
 
 
 def cause_tab(clerk: Clerk) -> Any:
@@ -35,7 +35,7 @@ def cause_tab(clerk: Clerk) -> Any:
 
     def write() -> Iterator[Change]:
         # Such as `db:pool` must not be taken for a finding's id.
-        words = needed(own)
+        words = unmasked(needed(own))
         yield edits.put("cause", value=words.replace(":", ": ", 1) if is_an_id(words) else words)
 
     def confirm() -> Iterator[Change]:
@@ -95,7 +95,7 @@ def _decided(evidence: Evidence) -> Iterator[Saved]:
 
     def called(name: str) -> str:
         lost = ", which no longer matches" if is_an_id(name) else ""
-        return titles.get(name) or evidence.settings.shown(name) + lost
+        return titles.get(name) or evidence.masked(name) + lost
 
     if review.cause:
         yield f"Cause: {called(review.cause)}", edits.put("cause", value="")

@@ -9,6 +9,7 @@ from markupsafe import Markup
 from postmortem.errors import InputError
 from postmortem.evidence.model import Evidence
 from postmortem.evidence.settings.store import Change
+from postmortem.masking import MASK
 from postmortem.views.blocks import Note, framed
 from postmortem.views.telling.following import on_save
 from postmortem.views.widgets import saving
@@ -27,6 +28,13 @@ def field(label: str, example: str = "", rows: int = 1) -> Any:
 def needed(control: Any) -> str:
     if not (words := str(control.value).strip()):
         raise InputError(f"not saved: fill in “{control.description}” first")
+    return words
+
+
+def unmasked(words: str) -> str:
+    """A box shows the file's words masked, and to save those would lose the real ones."""
+    if MASK in words:
+        raise InputError(f"not saved: {MASK} hides words; type them again, or edit the file itself")
     return words
 
 

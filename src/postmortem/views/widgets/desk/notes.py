@@ -10,7 +10,7 @@ from postmortem.evidence.settings import edits
 from postmortem.evidence.settings.review import Review
 from postmortem.evidence.settings.store import Change
 from postmortem.views.telling.following import on_save
-from postmortem.views.widgets.desk.form import Clerk, field, row
+from postmortem.views.widgets.desk.form import Clerk, field, row, unmasked
 
 Keys = tuple[str, ...]
 
@@ -49,7 +49,7 @@ def notes_tab(clerk: Clerk) -> Any:
                 shown[keys], boxes[keys].value = now, "\n".join([*now, words])
                 raise InputError(f"not saved: the file's {keys[-1]} changed; the box now has both")
             is_a_list = len(now) > 1
-            lines = list(filter(None, words.splitlines()))
+            lines = list(filter(None, unmasked(words).splitlines()))
             yield edits.put(*keys, value=lines if is_a_list else words.strip())
 
     def save(_button: object) -> None:

@@ -44,7 +44,7 @@ class LogExplorer(Live):
         try:
             search = filters.read(saving.kept(name, self.evidence), self._source.spans)
         except InputError as error:
-            search, reason = Search(), self._source.masked(str(error))
+            search, reason = Search(), self._source.evidence.masked(str(error))
             self._problem = f"The filter that is kept in incident.toml is not used: {reason}."
         self._trail = Trail(self._source, search)
 

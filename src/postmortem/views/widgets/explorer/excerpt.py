@@ -18,7 +18,7 @@ _LINES, _CHARACTERS = 30, 300
 def excerpt(source: Source, search: Search) -> View:
     """The filter in words, how many events it selects, and the first of them."""
     hits = source.found(search).hits
-    chosen = "; ".join(map(source.masked, filters.in_words(search))) or "of the incident"
+    chosen = "; ".join(map(source.evidence.masked, filters.in_words(search))) or "of the incident"
     lines = [_line(event) for event in hits.head(_LINES).iter_rows(named=True)]
     more = len(hits) - len(lines)
     return Section(

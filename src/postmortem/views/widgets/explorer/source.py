@@ -6,7 +6,6 @@ from functools import cached_property
 import pandas as pd
 import polars as pl
 
-from postmortem import masking
 from postmortem.analysis import series
 from postmortem.analysis.logs.search import Found, Search, searchable
 from postmortem.errors import InputError
@@ -66,12 +65,6 @@ class Source:
     def is_export(self, file: str) -> bool:
         """Its records are unwrapped into several logs, so only one at a time has its own number."""
         return any(each.file.origin for each in self._whole.readings if each.file.name == file)
-
-    def masked(self, typed: str) -> str:
-        """Someone may have searched for a secret."""
-        options = [each.file.options for each in self._whole.readings]
-        patterns = dict.fromkeys(pattern for each in options for pattern in each.mask_patterns)
-        return masking.mask_all([typed], [*patterns])[0] if self.evidence.settings.masked else typed
 
 
 def _span(activity: pd.DataFrame) -> Span:
