@@ -276,3 +276,13 @@ def test_a_notebook_that_came_with_the_evidence_is_not_taken_for_a_copy():
     theirs = copies.own_copy(None, Path(), {}, Path()).rename("theirs.ipynb")
     theirs.write_text(text := re.sub(r'"seal": "\w+"', '"seal": ""', theirs.read_text()))
     assert copies.own_copy(None, Path(), {}, Path()) != theirs and theirs.read_text() == text
+
+
+def test_notes_in_a_workbook_are_masked_as_its_evidence_is(folder):
+    evidence = folder({"a.log": FAILING, "incident.toml": "mask = ['ACME-.']"})
+    notebook = nbformat.read(workbook("import postmortem as pm; case = pm.load(evidence)"), 4)
+    notebook.cells.append(nbformat.v4.new_markdown_cell("Only ACME-7 was hit."))
+    nbformat.write(notebook, "own.ipynb")
+    assert cli.run(["report", str(evidence), "--workbook", "own.ipynb", "-o", "r.md"]) == 0
+    assert "Only *** was hit." in Path("r.md").read_text()
+    assert "ACME" not in Path("r.ipynb").read_text()

@@ -39,8 +39,10 @@ def render(
         starts_empty = workbook in bundled.WORKBOOKS or (
             copies.is_a_copy(notebook) and workbooks.is_within(evidence)
         )
-        executed = execute(notebook, values, environment, empty if starts_empty else Path.cwd())
-    _mask(executed)
+        executed, masks = execute(
+            notebook, values, environment, empty if starts_empty else Path.cwd()
+        )
+    _mask(executed, masks)
     files = _EXPORTS[output.suffix.lower()](contents(executed, home), output)
     beside = saving.notebook_beside(output)
     files[output] = saving.checksummed(str(files[output]))
@@ -48,16 +50,16 @@ def render(
     return beside
 
 
-def _mask(executed: workbooks.Notebook) -> None:
+def _mask(executed: workbooks.Notebook, masks: list[str]) -> None:
     """People paste commands into their notes, and a path may hold a secret as its files do."""
     from postmortem.masking import mask_all, prose  # Polars is slow to import
 
-    del executed["metadata"]["papermill"]["parameters"]
+    del executed["metadata"]["papermill"]  # it has the parameters, and the whole workbook, again
     for cell in executed["cells"]:
         if cell["cell_type"] != "code":
-            cell["source"] = prose.mask_prose(cell["source"])
+            cell["source"] = prose.mask_prose(cell["source"], masks)
         elif {"parameters", "injected-parameters"} & {*workbooks.tags(cell)}:
-            (cell["source"],) = mask_all([cell["source"]])
+            (cell["source"],) = mask_all([cell["source"]], masks)
 
 
 def demo(folder: Path) -> Path:

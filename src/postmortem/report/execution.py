@@ -15,11 +15,23 @@ from nbclient.exceptions import DeadKernelError
 from postmortem.errors import InputError, WorkbookError
 from postmortem.report.workbooks import Notebook
 
+# Only the kernel has read the evidence, and so knows what is hidden in it.
+_ASK_FOR_THE_MASKS = """
+if "postmortem.views" in __import__("sys").modules:
+    from postmortem.views.widgets.saving import workbook_evidence
+    if evidence := workbook_evidence():
+        display({"application/json": {"masks": evidence.store.known}}, raw=True)
+"""
+
 
 def execute(
     notebook: Notebook, parameters: Mapping[str, Any], environment: Mapping[str, str], folder: Path
-) -> Notebook:
-    """The executed notebook. A mistake in the evidence comes back as the InputError that it was."""
+) -> tuple[Notebook, list[str]]:
+    """The executed notebook, and the patterns by which its evidence was masked.
+
+    A mistake in the evidence comes back as the InputError that it was.
+    """
+    asking = nbformat.v4.new_code_cell(_ASK_FOR_THE_MASKS)
 
     class Kernel(AsyncKernelManager):
         def __init__(self, **options: Any) -> None:
@@ -34,7 +46,7 @@ def execute(
     watched = sys.stderr.isatty()
     try:
         executed: Notebook = papermill.execute_notebook(
-            nbformat.from_dict(notebook),
+            nbformat.from_dict(notebook | {"cells": [*notebook["cells"], asking]}),
             None,
             parameters=dict(parameters),
             kernel_name="python3",
@@ -61,4 +73,7 @@ def execute(
             and cell["metadata"]["papermill"]["status"] != "completed"
         ):
             raise WorkbookError("the workbook stopped before its last cell")
-    return executed
+    answers = (each.get("data", {}) for each in executed["cells"].pop()["outputs"])
+    return executed, [
+        mask for each in answers for mask in each.get("application/json", {}).get("masks", ())
+    ]
