@@ -67,7 +67,7 @@ def test_the_samples_stay_small():
 
 def test_the_kernel_of_a_report_encrypts_its_transport(tmp_path):
     cell = nbformat.v4.new_code_cell("get_ipython().kernel.parent.shell_socket.curve_server")
-    done = execute(nbformat.v4.new_notebook(cells=[cell]), {}, os.environ, tmp_path)
+    done, _ = execute(nbformat.v4.new_notebook(cells=[cell]), {}, os.environ, tmp_path)
     assert done["cells"][-1]["outputs"][0]["data"]["text/plain"] == "1"
 
 

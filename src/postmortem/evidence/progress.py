@@ -46,7 +46,8 @@ class _Output:
 
 @contextmanager
 def progress() -> Iterator[Progress]:
-    in_a_kernel = "ipykernel" in sys.modules
+    ipython = sys.modules.get("IPython")  # which Dask imports, with no kernel running
+    in_a_kernel = hasattr(ipython and ipython.get_ipython(), "kernel")
     # A report's kernel hands its standard error to the terminal.
     file = _Output() if in_a_kernel and bundled.REPORT_COMMAND not in os.environ else sys.stderr
     style = {"unit": "B", "unit_scale": True, "leave": False, "delay": _QUIET_S, "file": file}
