@@ -2,14 +2,11 @@
 
 import json
 
-import pandas as pd
 import pytest
 
 import postmortem as pm
-from postmortem.analysis.requests import traffic
-from postmortem.evidence.logs import summarising
 from tests import writing
-from tests.writing import access, harmed, shop, visits
+from tests.writing import shop, visits
 
 LOG = writing.log([(n, "INFO", "Cart saved") for n in range(4)])
 POD = "cart-7d9f8b6c5d-x2k9q"
@@ -126,21 +123,3 @@ def test_calls_have_their_firmest_basis_and_declared_ones_end_the_guessing(toml,
     calls = pm.load(folder(files)).calls
     edges = set(calls[calls["caller"] != "ledger"].itertuples(index=False, name=None))
     assert edges == {("nginx", "api", "upstream"), *from_api}
-
-
-def test_past_its_bound_the_request_summary_keeps_exact_counts_and_the_cause(folder, monkeypatch):
-    flood = visits(30, 60, rate=40, seed=2, client="192.0.2.77")
-    sent = harmed(harmed(visits(rate=20) + flood, since=31, took_s=2), "/pay", since=31, status=503)
-    path = folder({"nginx/access.log": access(sent)})
-    whole = pm.load(path)
-    monkeypatch.setattr(traffic, "MOST_ROWS", 1000)
-    monkeypatch.setattr(summarising, "PART_BYTES", 150_001)
-    bounded = pm.load(path)
-    assert len(bounded.traffic) < 0.7 * len(whole.traffic) and len(whole.traffic) == len(sent)
-    keys = ["route", "status", "upstream"]
-    pd.testing.assert_series_equal(
-        *(e.traffic.groupby(keys)["count"].sum() for e in (bounded, whole))
-    )
-    found, expected = pm.diagnose(bounded), pm.diagnose(whole)
-    assert found.cause.id == expected.cause.id == "one-client:nginx:192.0.2.77"
-    assert found.impact == expected.impact

@@ -11,7 +11,7 @@ from postmortem.analysis.series import Values
 FALSE_ALARMS = 0.001  # the chance of reporting any value at all, where the two sets are alike
 LEAST_GAP = 0.1  # between the shares: with enough rows, the slightest one is beyond chance
 # These say which rows are which, or where they were read, and so always differ.
-_BESIDE_THE_POINT = ("time", "line", "count", "status", "duration_s", "upstream_s", "repeat")
+_BESIDE_THE_POINT = "time line count bucket_s status duration_s upstream_s repeat".split()
 _COLUMNS = ["column", "value", "harmed", "others", "harmed_share", "others_share", "score"]
 
 
@@ -28,9 +28,7 @@ def differences(
     >>> failed = case.requests["status"] >= 500
     >>> analysis.differences(case.requests[failed], case.requests[~failed])
     """
-    shared = harmed.columns.intersection(others.columns).drop(
-        list(_BESIDE_THE_POINT), errors="ignore"
-    )
+    shared = harmed.columns.intersection(others.columns).drop(_BESIDE_THE_POINT, errors="ignore")
     weights = _weights(harmed), _weights(others)
     total, other_total = (each.sum() for each in weights)
     names = list(shared if columns is None else columns)

@@ -16,7 +16,7 @@ from postmortem.readers.traces import nesting
 
 LOG = "traces"  # stands where a request's log would be named
 _PLACE = [*Place._fields, "file", "line"]
-_OF_THE_SUMMARY = ["log", "count", "repeat", "grain", "step", "upstream", "upstream_s", "label"]
+_OF_THE_SUMMARY = "log count repeat bucket_s grain upstream upstream_s label".split()
 _PARAMETER = r"\{[^/]*\}|<[^/]*>|/:[^/]+"
 
 

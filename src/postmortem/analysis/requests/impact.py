@@ -100,8 +100,9 @@ def is_slow(requests: pd.DataFrame) -> pd.Series:
 
 
 def grid_over(requests: pd.DataFrame, most: int = 300) -> Grid:
-    whole_seconds = not requests["time"].dt.microsecond.any()
-    return Grid.over(requests.assign(bucket_s=1 if whole_seconds else 0.1), most)
+    """No finer than the log's clock, or than the buckets that its requests were counted in."""
+    tick_s = 0.1 if requests["time"].dt.microsecond.any() else 1
+    return Grid.over(requests.assign(bucket_s=requests["bucket_s"].clip(lower=tick_s)), most)
 
 
 def episode(
@@ -230,7 +231,7 @@ def over_time(requests: pd.DataFrame, most: int = 90) -> pd.DataFrame:
     >>> analysis.over_time(case.incident.requests)[["time", "rate", "failed", "p95_s"]]
     """
     rows = requests if "count" in requests else requests.assign(count=1)
-    grid = Grid.over(rows.assign(bucket_s=1), most)
+    grid = Grid.over(rows.assign(bucket_s=np.maximum(rows.get("bucket_s", 0), 1)), most)
     table = pd.DataFrame(
         {
             "time": [grid.time(place + 0.5) for place in range(grid.size)],

@@ -1,37 +1,43 @@
 """The request summary: whole requests while they are few, and exact counts of groups beyond that.
 
-A row stands for `count` requests that are alike, so the same analyses serve at any size.
+A row stands for `count` requests that are alike and came within one bucket of `bucket_s`, so the
+same analyses serve at any size.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from postmortem import wording
+from postmortem.analysis.logs.summary import BUCKETS_S
+
 MOST_ROWS = 60_000  # of a file's failed requests, and as many of its others
+FEWEST_BUCKETS = 40  # names are given up before these are, since no rise shows in a handful
 RETRY_S = 10  # the same request again within this long may be a retry
 OTHER = "(other)"
 _ONE_REQUEST_ONLY = ("path", "trace_id", "upstream_s")
-_ALWAYS_KEPT = ("service", "instance", "method", "route", "upstream")
-_MOST_KEPT = 200  # values of each of those
+_WHAT_SERVED = ("instance", "method", "route", "upstream")
+_MOST_NAMES = 200
 
 
 class _Grain(NamedTuple):
-    every: str
+    bucket_s: float
     steps_a_doubling: int  # of durations
     least_share: float  # of the requests, for a client or another field to keep its name
+    most_names: int = _MOST_NAMES  # of routes, and of each other column that says what served
 
 
 _GRAINS = (
-    _Grain("1s", 4, 0.01),
-    _Grain("1s", 2, 0.1),
-    _Grain("10s", 2, 0.1),
-    _Grain("1m", 2, 0.2),
-    _Grain("5m", 1, 0.2),
-    _Grain("30m", 1, 0.3),
-    _Grain("6h", 1, 0.5),
-    _Grain("30d", 1, 0.5),
+    _Grain(1, 4, 0.01),
+    _Grain(1, 2, 0.1),
+    _Grain(10, 2, 0.1),
+    _Grain(60, 2, 0.2),
+    _Grain(300, 1, 0.2),
+    _Grain(3600, 1, 0.3),
+    *(_Grain(math.inf, 1, 0.3, names) for names in (_MOST_NAMES, 60, 25, 10, 3)),
 )
 
 
@@ -47,7 +53,7 @@ class _Ranked(NamedTuple):
         if not rows[name].count():
             return cls(rows[name].cast(pl.UInt8), [], [])
         totals = rows.group_by(name).agg(pl.sum("count"))
-        top = totals.top_k(_MOST_KEPT, by=["count", name]).drop_nulls()
+        top = totals.top_k(_MOST_NAMES, by=["count", name]).drop_nulls()
         top = top.sort("count", name, descending=True)
         rank = pl.col(name).cast(pl.Enum(top[name]), strict=False).to_physical().fill_null(len(top))
         ranks = rows.select(pl.when(pl.col(name).is_not_null()).then(rank)).to_series()
@@ -55,11 +61,16 @@ class _Ranked(NamedTuple):
 
     def at(self, grain: _Grain) -> pl.Expr:
         """With one rank for all the values that lose their name."""
-        least = 0 if self.ranks.name in _ALWAYS_KEPT else grain.least_share
-        kept = sum(share >= least for share in self.shares)
+        kept = self._kept(grain)
         other = self.commonest.index(OTHER) if OTHER in self.commonest else len(self.commonest)
         merged = [rank if rank < kept else other for rank in range(len(self.commonest) + 1)]
         return pl.lit(pl.Series(self.ranks.name, merged, pl.UInt8)).gather(self.ranks)
+
+    def _kept(self, grain: _Grain) -> int:
+        if self.ranks.name in _WHAT_SERVED:
+            return min(grain.most_names, len(self.commonest))
+        least = 0 if self.ranks.name == "service" else grain.least_share
+        return sum(share >= least for share in self.shares)
 
     def named(self, groups: pl.DataFrame) -> pl.Series:
         return pl.Series(self.ranks.name, [*self.commonest, OTHER]).gather(groups[self.ranks.name])
@@ -67,7 +78,7 @@ class _Ranked(NamedTuple):
 
 def summarise(requests: pl.DataFrame) -> pl.DataFrame:
     counted = requests.with_columns(
-        repeat=_is_repeat(requests), count=pl.lit(1, pl.Int64), grain=pl.lit(-1)
+        repeat=_is_repeat(requests), count=pl.lit(1, pl.Int64), bucket_s=0.0, grain=pl.lit(-1)
     )
     return merge([counted])
 
@@ -94,10 +105,13 @@ def merge(summaries: Sequence[pl.DataFrame]) -> pl.DataFrame:
 
 
 def bounds_reached(rows: pl.DataFrame) -> Iterator[str]:
-    if rows["grain"].max() != -1:
+    grain, bucket_s = rows.select(pl.max("grain", "bucket_s")).row(0)
+    if grain != -1:
         yield (
-            f"more than {MOST_ROWS:,} requests, so the rules see alike ones counted together, with"
-            f" rare clients and all but {_MOST_KEPT} routes as {OTHER}"
+            f"more than {MOST_ROWS:,} requests, so the rules see alike ones counted together by"
+            f" {wording.duration(bucket_s)}, with rare clients and all but"
+            f" {_GRAINS[grain].most_names} routes as {OTHER}; a total over part of that time is"
+            " close, not exact"
         )
 
 
@@ -107,34 +121,55 @@ def _bounded(rows: pl.DataFrame) -> pl.DataFrame:
         return rows
     rows = rows.drop(_ONE_REQUEST_ONLY, strict=False)
     names = [name for name, dtype in rows.schema.items() if dtype == pl.String]
-    texts = [_Ranked.of(rows, name) for name in names]
-    for grain in range(max(reached, 0), len(_GRAINS)):
-        keys = _keys(rows, texts, _GRAINS[grain])
+    texts, widest_s = [_Ranked.of(rows, name) for name in names], _widest_s(rows)
+    for number in range(max(reached, 0), len(_GRAINS)):
+        grain = _GRAINS[number]._replace(bucket_s=min(_GRAINS[number].bucket_s, widest_s))
+        keys = _keys(rows, texts, grain)
         group = keys.hash_rows()
         if group.n_unique() <= MOST_ROWS:
             break
-    groups = _grouped(rows, keys, group)
-    return groups.with_columns(*(text.named(groups) for text in texts), grain=pl.lit(grain))
+    groups = _spread(_grouped(rows, keys, group), rows)
+    return groups.with_columns(
+        *(text.named(groups) for text in texts), bucket_s=float(grain.bucket_s), grain=number
+    )
+
+
+def _widest_s(rows: pl.DataFrame) -> float:
+    """Only the buckets that hold requests count, so a stray timestamp widens none."""
+    seconds = rows["time"].dt.epoch("s").unique()
+    enough = (s for s in BUCKETS_S if s > 1 and (seconds // int(s)).n_unique() >= FEWEST_BUCKETS)
+    return max([1, rows.select(pl.max("bucket_s")).item(), *enough])
 
 
 def _keys(rows: pl.DataFrame, texts: Sequence[_Ranked], grain: _Grain) -> pl.DataFrame:
     return rows.select(
         *(text.at(grain) for text in texts),
-        pl.col("time").dt.truncate(grain.every),
         "status",
         "repeat",
-        step=((pl.col("duration_s") + 0.001).log(2) * grain.steps_a_doubling).floor(),
+        time=pl.col("time").dt.epoch("s") // int(grain.bucket_s),
+        duration_s=((pl.col("duration_s") + 0.001).log(2) * grain.steps_a_doubling).floor(),
     )
 
 
 def _grouped(rows: pl.DataFrame, keys: pl.DataFrame, group: pl.Series) -> pl.DataFrame:
-    count = pl.col("count")
+    """Each group has its mean duration, and the time of one of its requests, drawn by lot."""
+    lots = pl.Series(np.random.default_rng(0).exponential(size=len(rows))) / rows["count"]
     totals = (
-        rows.select("count", "line", total_s=pl.col("duration_s") * count, group=group)
+        rows.select("count", "line", total_s=pl.col("duration_s") * pl.col("count"))
+        .with_columns(group=group, lot=lots)
         .with_row_index("row")
         .group_by("group", maintain_order=True)
-        .agg(pl.first("row"), count.sum(), pl.min("line"), pl.sum("total_s"))
+        .agg(pl.col("row").get(pl.col("lot").arg_min()), pl.sum("count", "total_s"), pl.min("line"))
     )
-    mean_s = pl.when(pl.col("step").is_not_null()).then(pl.col("total_s") / count)
-    groups = keys[totals["row"]].hstack(totals).with_columns(duration_s=mean_s)
-    return groups.drop("step", "group", "row", "total_s")
+    mean_s = pl.when(pl.col("duration_s").is_not_null()).then(totals["total_s"] / totals["count"])
+    drawn = keys.with_columns(rows["time"])[totals["row"]]
+    return drawn.with_columns(totals["count"], totals["line"], duration_s=mean_s)
+
+
+def _spread(groups: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
+    """Moved within their buckets so that, give or take a group, as many requests come before any
+    moment as really did. Failures are often kept whole, and are set against these totals."""
+    groups = groups.sort("time", maintain_order=True)
+    real = rows.select("time", "count").sort("time", maintain_order=True)
+    middles = groups["count"].cum_sum() - groups["count"] // 2
+    return groups.with_columns(real["time"].gather(real["count"].cum_sum().search_sorted(middles)))

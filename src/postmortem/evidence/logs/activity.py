@@ -34,6 +34,7 @@ _EXEMPLARS = {
     "deliveries": pl.Int64(),
 }
 _REQUESTS = {**requests.COLUMNS, **_ORIGIN}
+_TRAFFIC = {**_REQUESTS, "count": pl.Int64(), "repeat": pl.Boolean(), "bucket_s": pl.Float64()}
 
 Placed = Iterable[tuple[Reading, pl.DataFrame]]
 
@@ -75,7 +76,7 @@ def untimed(readings: Sequence[Reading]) -> pd.DataFrame:
 
 def traffic(readings: Sequence[Reading]) -> pd.DataFrame:
     found = ((r, each.drop("grain")) for r in readings if r.digest for each in r.digest.traffic)
-    return _in_time_order(found, _REQUESTS | {"count": pl.Int64(), "repeat": pl.Boolean()})
+    return _in_time_order(found, _TRAFFIC)
 
 
 def all_events(readings: Sequence[Reading]) -> pd.DataFrame:

@@ -36,7 +36,8 @@ COLUMNS = pl.Schema(
 )
 PAIRING = "#pairing"
 
-_TAKEN = {*COLUMNS, *"phase run source service instance file log count label repeat".split()}
+_ADDED_LATER = "phase run source service instance file log label count repeat bucket_s grain"
+_TAKEN = {*COLUMNS, *_ADDED_LATER.split()}
 _ABSENT = ["", "-", "<NOSRV>"]
 _ORIGIN = r"^[a-z]+://(?:[^/?]*@)?([^/?]*)/?"
 _SERVER = r"^(?:unix:|[a-zA-Z0-9_.-]+:[0-9]+(?:[, ]|$))"
