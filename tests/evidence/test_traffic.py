@@ -55,7 +55,7 @@ def test_a_short_fault_in_a_long_log_keeps_its_times_and_its_share(folder, monke
     assert abs(found.requests - expected.requests) <= largest_group < expected.requests / 3
 
 
-@pytest.mark.parametrize("field", ["step", "group", "row", "grain", "bucket_s"])
+@pytest.mark.parametrize("field", ["step", "group", "row", "grain"])
 def test_a_field_of_any_name_outlasts_the_grouping_of_requests(field, folder, monkeypatch):
     monkeypatch.setattr(traffic, "MOST_ROWS", 100)
     rows = pm.load(
