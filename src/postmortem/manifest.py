@@ -5,6 +5,7 @@ The first line is a `Heading`. Each of the others is a `Clock` or an `Entry`.
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, TypeVar, get_type_hints
 
@@ -21,6 +22,9 @@ class Heading:
     target: str
     started: str  # and so the end of the window
     window_s: float
+
+    def is_like(self, other: "Heading") -> bool:
+        return (self.phase, self.target) == (other.phase, other.target)
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,16 @@ class Entry:
 
 
 Line = TypeVar("Line", Heading, Clock, Entry)
+
+
+def unmended(entries: Sequence[Entry]) -> list[Entry]:
+    """Those with a problem, unless they took nothing and their command has since succeeded."""
+    in_order = sorted(entries, key=lambda each: each.started)
+    succeeded = {each.command: each.started for each in in_order if not each.problem}
+    failed = (each for each in entries if each.problem)
+    return [
+        each for each in failed if each.bytes or succeeded.get(each.command, "") <= each.started
+    ]
 
 
 def to_line(record: Heading | Clock | Entry) -> str:

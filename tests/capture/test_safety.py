@@ -192,6 +192,20 @@ def test_a_capture_adds_a_phase_and_never_overwrites(tmp_path, planned):
     assert len(list(first.output.glob("manifest*"))) == 2
 
 
+def test_what_a_missing_tool_kept_out_is_taken_once_it_is_there(tmp_path, planned):
+    tool = tmp_path / "tool"
+    stacks = Group("stacks", (Step("threads", "echo b"),), each=f"cat {tool}", remedy="Install it.")
+    planned(Step("a.log", f"echo {LINE}"), folder="shop", groups=(stacks,))
+    run_here(out := tmp_path / "out")
+    assert "Install it" in str(pm.load(out).remarks)
+    tool.write_text("there\n")
+    run_here(out)
+    assert {path.name for path in out.glob("incident/shop/*")} == {"a.log", "threads"}
+    assert "Install it" not in str(pm.load(out).remarks)
+    with pytest.raises(InputError, match="never overwritten"):
+        run_here(out)
+
+
 def test_what_costs_more_can_be_added_without_the_rest(tmp_path, planned):
     usual, heap = Step("a.txt", "echo a"), Group("heap", (Step("heap", "echo b"),), opt_in="--jfr")
     for groups in ((), (heap,)):

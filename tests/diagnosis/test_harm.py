@@ -186,3 +186,32 @@ def test_constant_jitter_does_not_hide_delays_of_seconds(diagnose):
     ]
     assert diagnose(writing.shop(requests)).verdict == "healthy"
     assert diagnose(writing.shop(slow)).impact.slow >= 15
+
+
+def _two_outages(first, second, since=340, until=400):
+    calm = writing.visits(stop=400, rate=3)
+    sent = harmed(calm, since=60, until=180, status=first)
+    timeouts = failures(60, 180, "Timed out waiting for stock")
+    sent = harmed(sent, since=since, until=until, status=second)
+    return shop(sent, *timeouts, *failures(since, until, "No space left on device"))
+
+
+def test_an_outage_that_had_ended_is_not_put_down_to_the_next_ones_cause(diagnose):
+    diagnosis = diagnose(_two_outages(504, 500))
+    assert seconds(diagnosis.impact.start) == pytest.approx(340, abs=1)
+    assert diagnosis.cause.kind == "exhausted"
+    assert not [each for each in diagnosis.with_role("symptom") if "Timed out" in each.title]
+    (other,) = (each for each in diagnosis.findings if each.subject == "an earlier outage")
+    assert other.figures["harmed"] == 360 and "--until" in other.title
+
+
+def test_of_two_outages_that_are_over_the_larger_is_the_incident(diagnose):
+    diagnosis = diagnose(_two_outages(504, 500, since=280, until=310))
+    assert seconds(diagnosis.impact.end) == pytest.approx(180, abs=1)
+    assert "No space" not in str([each.title for each in diagnosis.with_role("cause")])
+    assert "a later outage" in [each.subject for each in diagnosis.findings]
+
+
+def test_a_fault_that_comes_back_is_one_incident(diagnose):
+    impact = diagnose(_two_outages(502, 503)).impact
+    assert [seconds(impact.start), seconds(impact.end)] == pytest.approx([60, 400], abs=1)

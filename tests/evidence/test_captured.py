@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import postmortem as pm
+from tests.diagnosis import cases
 
 NOON = datetime(2026, 3, 4, 12, tzinfo=UTC)
 LOG = "incident/host@web-1/shop.log"
@@ -101,3 +102,19 @@ def test_a_manifest_that_was_cut_short_gives_its_whole_lines(folder):
     stated = manifest(offset="+0900") + '{"file": "inc'
     case = pm.load(folder({LOG: log(1, ahead=timedelta(hours=9)), "manifest.jsonl": stated}))
     assert minutes_ago(case) == [1] and "damaged" in case.remarks[0].text
+
+
+def test_a_log_that_was_taken_twice_belongs_to_the_process_that_writes_it(folder):
+    loose, owned = (f"incident/host@web-1/{name}/app.log" for name in ("logs", "shop.4242"))
+    files = {name: log(3, 2, 1, zone=".125") for name in (loose, owned)}
+    root = folder(files | {"manifest.jsonl": manifest(loose), "manifest-2.jsonl": manifest(owned)})
+    assert list(pm.load(root).logs["service"]) == ["shop"] * 3
+
+
+def test_a_state_that_was_captured_after_until_is_no_cause(folder):
+    dump = "incident/host@web-1/shop.4242/threads.txt"
+    deadlocked, *_ = cases.BY_RULE["Deadlock"].fault.values()
+    files = {dump: deadlocked, LOG: log(20, 15, 10, 1), "manifest.jsonl": manifest(dump)}
+    assert pm.diagnose(pm.load(folder(files))).cause.kind == "deadlock"
+    found = pm.diagnose(pm.load(folder(files), until=NOON - timedelta(minutes=8)))
+    assert not found.cause and "deadlock" in found.findings[0].title.lower()

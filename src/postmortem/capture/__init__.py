@@ -1,7 +1,9 @@
 """Plans of commands and queries to a folder of evidence."""
 
 import asyncio
+import json
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from string import Template
@@ -21,13 +23,13 @@ def take(request: Request, tell: Callable[[Entry], None] = lambda _: None) -> Fo
     if not request.output:
         raise InputError("name a folder for the evidence, as in -o incident-4711")
     name, until = targets.name_of(request), datetime.now(UTC)
-    groups = _still_to_take(request, request.output, name)
     heading = Heading(
         phase=request.phase,
         target=name,
         started=until.isoformat(timespec="milliseconds"),
         window_s=request.since.total_seconds(),
     )
+    groups = _still_to_take(request, request.output, heading)
     folder = Folder(request.output, heading, tell)
     folder.secrets.update(secret for group in groups for secret in group.secrets.values())
     asyncio.run(_take(request, groups, folder, until))
@@ -51,15 +53,16 @@ async def _run(request: Request, groups: Sequence[Group], folder: Folder) -> Non
             tasks.create_task(running.run(group, scope))
 
 
-def _still_to_take(request: Request, root: Path, target: str) -> list[Group]:
+def _still_to_take(request: Request, root: Path, heading: Heading) -> list[Group]:
     """A capture may add to an earlier one, but not repeat it."""
     groups, queried = plan.of(request), platforms.folders(request)
     _claim(root)
     wanted, repeated = [], [_taken(root, each) for each in queried]
+    problems = [each.problem for each in manifest.unmended(_earlier(root, heading))]
     for group in groups:
-        if not (taken := _taken(root, _folder(group, request.phase, target))):
+        if not (taken := _taken(root, _folder(group, request.phase, heading.target))):
             wanted.append(group)
-        elif extras := plan.only_opt_ins(group):
+        elif extras := plan.still_wanted(group, problems):
             wanted.append(extras)
         elif group.about != plan.HOST or len(groups) + len(queried) == 1:  # it only came along
             repeated.append(taken)
@@ -67,6 +70,17 @@ def _still_to_take(request: Request, root: Path, target: str) -> list[Group]:
         advice = "name another folder or --phase"
         raise InputError(f"{again}: was captured before, and is never overwritten; {advice}")
     return wanted
+
+
+def _earlier(root: Path, heading: Heading) -> list[Entry]:
+    """What other captures of this target and phase did, as far as their manifests can be read."""
+    found = list[Entry]()
+    for path in root.glob(f"{manifest.STEM}*.{manifest.SUFFIX}"):
+        with suppress(TypeError, ValueError), path.open() as lines:
+            records = map(json.loads, lines)
+            if manifest.from_line(Heading, next(records, {})).is_like(heading):
+                found.extend(manifest.from_line(Entry, e) for e in records if "command" in e)
+    return found
 
 
 def _claim(root: Path) -> None:

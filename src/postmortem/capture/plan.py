@@ -1,7 +1,7 @@
 """A request to a plan: the recipes that it asks for, each with its variables and its folder."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from postmortem.capture import stores
@@ -81,11 +81,11 @@ def _as_asked(group: Group, request: Request) -> Group:
     )
 
 
-def only_opt_ins(group: Group) -> Group | None:
-    """Without all that a default capture takes."""
-    if group.opt_in:
+def still_wanted(group: Group, problems: Sequence[str]) -> Group | None:
+    """Of what was captured before: the opt-ins, and the parts that one of `problems` kept out."""
+    if group.opt_in or any(each.startswith(f"{group.about}: ") for each in problems):
         return group
-    kept = tuple(filter(None, map(only_opt_ins, group.groups)))
+    kept = tuple(filter(None, (still_wanted(each, problems) for each in group.groups)))
     return replace(group, steps=(), groups=kept) if kept else None
 
 

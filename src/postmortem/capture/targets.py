@@ -53,7 +53,7 @@ async def reached(request: Request) -> AsyncIterator[Target]:
         target.way_in = ["kubectl", "exec", "--stdin", *options, request.pod, "--"]
         target.remedy = "Check that kubectl exec works. An image with no sh needs kubectl debug."
     if request.sudo:
-        target.remedy = "Check that sudo asks for no password there."
+        target.remedy = "Check that sudo is there, and asks for no password. As root, leave it out."
     if not request.ssh:
         yield target
         return

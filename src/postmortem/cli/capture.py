@@ -18,7 +18,11 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=capture)
     option = parser.add_argument
     option("-o", "--output", type=Path, metavar="DIR", help="a new folder, or an earlier capture's")
-    option("--since", metavar="LENGTH", help="how long the incident has lasted (default: 15m)")
+    option(
+        "--since",
+        metavar="LENGTH",
+        help="how long the incident has lasted; as long again is taken to compare (default: 15m)",
+    )
     option("--phase", help="baseline, incident or fixed (default: incident)")
     option("--config", type=Path, metavar="FILE", help="take these options from its [capture]")
     option("--script", action="store_true", help="print a shell script to run on the target")

@@ -20,6 +20,7 @@ from postmortem.diagnosis.model import (
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, Rule, Unchecked
 from postmortem.errors import InputError
 from postmortem.evidence.model import Evidence
+from postmortem.evidence.reading import Reading
 from postmortem.evidence.settings.review import Review
 from postmortem.knowledge import Signature, advice
 from postmortem.plugins import Plugin, Source, given
@@ -171,7 +172,8 @@ def _placed(one: Observation, rule: Rule, case: Case) -> Observation:
     """With its rule's name, its file's service, and no times that cannot be set against others."""
     incident = case.incident
     files = {citation.file for citation in one.evidence[:1]}
-    place = next((r.place for r in incident.readings if r.file.name in files), None)
+    reading = next((each for each in incident.readings if each.file.name in files), None)
+    place = reading.place if reading else None
     service = one.service or (place.service if place else "")
     is_own = place and place.service == service and rule.needs not in _OF_MANY_INSTANCES
     one = replace(
@@ -182,7 +184,16 @@ def _placed(one: Observation, rule: Rule, case: Case) -> Observation:
         routes=case.harm.users_routes(one.routes),
         instance=one.instance or (place.instance if place and is_own else ""),
     )
+    if reading and _shows_a_later_state(one, reading, case):
+        return replace(one, kind="note", blames="")
     return _without_order(one) if files and files.issubset(incident.apart) else one
+
+
+def _shows_a_later_state(one: Observation, reading: Reading, case: Case) -> bool:
+    """It was captured after `until`. Only what grows was surely there before."""
+    until, taken = reading.window[1], reading.captured_at
+    is_late = bool(until and taken and taken > until + case.harm.just_before)
+    return is_late and not one.is_logged and "out-of-memory" not in KINDS[one.kind].brings_about
 
 
 def _without_order(one: Observation) -> Observation:

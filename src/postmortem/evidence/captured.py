@@ -22,9 +22,11 @@ _UNDATED_FOR_S = 1200  # a trace or a shell's `Killed` may follow it, with no ti
 
 @dataclass(frozen=True)
 class Capture:
+    own: Reading  # the manifest
     heading: Heading
     started: datetime
     clock: Clock | None
+    entries: Sequence[Entry]
     files: Mapping[Reading, Entry]
 
     @property
@@ -42,6 +44,7 @@ def among(readings: Sequence[Reading], names: Sequence[str]) -> list[Capture]:
                     reading.kinds = [MANIFEST]
                     captures.append(_capture(reading, posixpath.dirname(name), by_name))
     for capture in captures:
+        _tell_of_problems(capture, captures)
         for reading in capture.from_the_target if capture.clock else ():
             _set_clock(reading, capture)
     return captures
@@ -61,10 +64,18 @@ def _capture(own: Reading, folder: str, readings: Mapping[str, Reading]) -> Capt
     files = {}
     for entry in entries:
         if reading := readings.get(posixpath.join(folder, entry.file)) if entry.bytes else None:
-            files[reading] = entry
-        if entry.problem:
-            (reading or own).remark("capture", _told(entry, own.file))
-    return Capture(heading, started, next(iter(clocks), None), files)
+            files[reading], reading.captured_at = entry, started
+    return Capture(own, heading, started, next(iter(clocks), None), entries, files)
+
+
+def _tell_of_problems(capture: Capture, every: Sequence[Capture]) -> None:
+    """But not of what a later capture took after all."""
+    alike = (each for each in every if each.heading.is_like(capture.heading))
+    unmended = manifest.unmended([entry for each in alike for entry in each.entries])
+    readings = {entry: reading for reading, entry in capture.files.items()}
+    for entry in capture.entries:
+        if entry in unmended:
+            readings.get(entry, capture.own).remark("capture", _told(entry, capture.own.file))
 
 
 def _told(entry: Entry, file: File) -> str:

@@ -27,15 +27,18 @@ FEWEST_SECONDS = 3  # that the shared events must fall in, where times are whole
 def _groups(readings: Iterable[Reading], key: Callable[[Reading], Hashable]) -> list[list[Reading]]:
     """Those of two or more within one run, each with the likeliest original first."""
     groups = defaultdict(list)
-    for reading in sorted(readings, key=lambda each: (_is_linked(each), len(each.file.name))):
+    for reading in sorted(readings, key=_unlikeliness):
         phase, run, *_ = reading.place
         # The incident's runs are judged together, so `incident-export` may repeat `incident-logs`.
         groups[phase if phase == "incident" else run, key(reading)].append(reading)
     return [group for group in groups.values() if group[1:]]
 
 
-def _is_linked(reading: Reading) -> bool:
-    return reading.file.path != reading.file.path.resolve()
+def _unlikeliness(reading: Reading) -> tuple[bool, bool, int]:
+    """A capture puts a log with the process that writes it, which says whose it is."""
+    is_linked = reading.file.path != reading.file.path.resolve()
+    is_owned = reading.captured_at and not all(map(naming.is_machine, naming.own_folders(reading)))
+    return is_linked, not is_owned, len(reading.file.name)
 
 
 def set_aside_files(readings: Sequence[Reading]) -> None:

@@ -66,6 +66,7 @@ class Reading:
     software: set[str] = field(default_factory=set)  # and every product or runtime that it shows
     problem: str | None = None
     clock: str = ""
+    captured_at: datetime | None = None
     captured_in: str | None = None  # the zone that a capture found, where the user states none
     apart: bool = False  # its times cannot be ordered against the other files'
     remarks: list[tuple[Topic, str]] = field(default_factory=list)

@@ -84,6 +84,13 @@ def from_the_start(requests: pd.DataFrame) -> Harmed | None:
     return None
 
 
+def manners(harmed: Harmed) -> pd.Series:
+    """How each request was harmed: it was kept waiting, it was turned away, or by its status."""
+    status = harmed.rows["status"]
+    has_waited = status.isin(_TIMED_OUT) | (harmed.kind == "slow-requests")
+    return status.astype("str").mask(status.isin(_UNSERVED), "unserved").mask(has_waited, "waited")
+
+
 def _delays_s(rows: pd.DataFrame) -> pd.Series:
     return rows["duration_s"] - rows["usual_s"].fillna(0)
 

@@ -21,7 +21,7 @@ _DYING = re.compile(r"(?i)\bexit|abnormal|shutting down|fatal|abort|terminat|cra
 def is_harm(case: Case, trouble: Trouble) -> bool:
     if _ADVICE.search(trouble.event.pattern) and not trouble.speaks_of_failing:
         return False
-    if _is_a_mistyped_password(case, trouble):
+    if _is_a_mistyped_password(case, trouble) or _is_of_another_outage(case, trouble):
         return False
     if not case.harm.entry or _begins_as_requests_cease(case, trouble):
         return _stands_out(case, trouble)
@@ -36,6 +36,15 @@ def _is_a_mistyped_password(case: Case, trouble: Trouble) -> bool:
     """A store logs the failed logins of those who look into an incident. A service tries again."""
     is_a_stores = case.incident.directory.role(trouble.service) == "store"
     return trouble.kind == "credentials" and trouble.is_rare and is_a_stores
+
+
+def _is_of_another_outage(case: Case, trouble: Trouble) -> bool:
+    harm, figures = case.harm, trouble.figures
+    if not (any(harm.others) and trouble.is_timed):
+        return False
+    before, after = harm.others
+    was_over = before and figures.end < before.end + (harm.start - before.end) / 2
+    return bool(was_over or (after and figures.first > harm.end + (after.start - harm.end) / 2))
 
 
 def _begins_as_requests_cease(case: Case, trouble: Trouble) -> bool:

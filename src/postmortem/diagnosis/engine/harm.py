@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from postmortem.analysis.requests.harms import Harmed, from_the_start, harms
+from postmortem.analysis.requests.outages import Neighbours, neighbours
 from postmortem.diagnosis.model import Impact
 from postmortem.evidence.model import Evidence
 from postmortem.evidence.services.calls import BY_ROLE, BY_TRACE, has_many_clients, outermost_first
@@ -48,6 +49,7 @@ class Harm:
     harmed: Mapping[str, Sequence[Harmed]]
     entry: str  # empty if no log holds requests
     just_before: pd.Timedelta
+    others: Neighbours  # outages that `requests` stop short of
 
     @property
     def felt(self) -> Sequence[Harmed]:
@@ -115,7 +117,14 @@ class Harm:
 
 
 def measure(incident: Evidence, baseline: Evidence) -> Harm:
-    requests = _by_service(incident.traffic)
+    whole = _measure(incident, baseline, Neighbours())
+    if whole.felt and any(others := neighbours(whole.requests[whole.entry], whole.felt)):
+        return one if (one := _measure(incident, baseline, others)).felt else whole
+    return whole
+
+
+def _measure(incident: Evidence, baseline: Evidence, others: Neighbours) -> Harm:
+    requests = _by_service(others.between(incident.traffic))
     before = _by_service(baseline.traffic)
     if len(before) == len(requests) == 1:  # the same log, under whatever name
         before = dict(zip(requests, before.values(), strict=True))
@@ -131,7 +140,7 @@ def measure(incident: Evidence, baseline: Evidence) -> Harm:
     if is_main and usual[entry].empty and (found := from_the_start(requests[entry])):
         harmed[entry] = [found]
     reach_s = min(JUST_BEFORE_SHARE * incident.covered_s, JUST_BEFORE_S)
-    return Harm(requests, usual, harmed, entry, pd.Timedelta(seconds=max(reach_s, 1)))
+    return Harm(requests, usual, harmed, entry, pd.Timedelta(seconds=max(reach_s, 1)), others)
 
 
 def _is_busiest(service: str, requests: Mapping[str, pd.DataFrame]) -> bool:

@@ -59,7 +59,8 @@ def impact(harm: Impact) -> str:
     ]
     if not parts:
         return ""
-    return f"Of {harm.requests:,} requests at {harm.service} in all, {wording.listing(parts)}."
+    whole = f"{harm.requests:,} requests at {harm.service} while it lasted"
+    return f"Of {whole}, {wording.listing(parts)}."
 
 
 def seconds_between(start: datetime, end: datetime) -> float:

@@ -9,7 +9,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from postmortem import wording
-from postmortem.diagnosis.model import Diagnosis, Finding
+from postmortem.diagnosis.model import BESIDE_THE_POINT, Diagnosis, Finding
 from postmortem.errors import printable
 from postmortem.views.blocks.words import as_text
 from postmortem.views.telling import decisions, phrases
@@ -54,7 +54,8 @@ def _lines(diagnosis: Diagnosis) -> Lines:
     context = [each for each in untold(diagnosis) if each.role == "context"]
     yield from _list("Harm that no cause explains", list(map(_cited, unexplained(diagnosis))))
     yield from _list("Context", list(map(_cited, context)))
-    yield from _list("Ruled out", [(f"{e.check}:", e.because) for e in diagnosis.ruled_out])
+    cleared = (each for each in diagnosis.ruled_out if each.because != BESIDE_THE_POINT)
+    yield from _list("Ruled out", [(f"{each.check}:", each.because) for each in cleared])
     yield from _list("Not checked, and what to capture", _captures(diagnosis))
     yield from _list("Not read", _unread(diagnosis))
     yield from _list("Assumed, or left out", _remarks(diagnosis))

@@ -8,6 +8,7 @@ import pandas as pd
 from postmortem import wording
 from postmortem.analysis.requests import impact
 from postmortem.analysis.requests.harms import Harmed
+from postmortem.analysis.requests.outages import Wave
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.engine.harm import FEWEST_REQUESTS
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, Unchecked, rule
@@ -24,7 +25,8 @@ def harmed_requests(case: Case) -> Outcome:
     if not harm.entry:
         return Unchecked(f"an access log with {FEWEST_REQUESTS} requests or more")
     if harm.felt:
-        return [_felt(case, each) for each in harm.felt]
+        others = (_another_outage(case, each) for each in harm.others if each)
+        return [*(_felt(case, each) for each in harm.felt), *others]
     rows = harm.requests[harm.entry]
     failed, total = rows["count"][impact.is_failed(rows)].sum(), rows["count"].sum()
     rise = "failures or delays" if rows["duration_s"].count() else "failures"
@@ -39,6 +41,26 @@ def _felt(case: Case, harmed: Harmed) -> Observation:
         return replace(found, subject=f"status {harmed.rows['status'].iloc[0]}")
     upstreams = harmed.rows["upstream"].dropna().map(case.incident.directory.at).dropna()
     return replace(found, blames=next(iter(upstreams.mode()), ""))
+
+
+def _another_outage(case: Case, wave: Wave) -> Observation:
+    harm = case.harm
+    which, option = ("An earlier", "--until") if wave.end < harm.start else ("A later", "--since")
+    midway = pd.Series([min(wave.end, harm.end), max(wave.start, harm.start)]).mean()
+    return Observation(
+        kind="note",
+        subject=f"{which.lower()} outage",
+        title=(
+            f"{which} outage of another sort harmed {wording.count(wave.harmed, 'request')} at"
+            f" {harm.entry} from {wording.moment(wave.start)} to {wording.clock(wave.end)}, and is"
+            f" not explained here: for its cause, add {option} {midway:%FT%TZ}"
+        ),
+        evidence=[case.cite(wave.rows.iloc[0], "the first of them")],
+        service=harm.entry,
+        onset=wave.start,
+        end=wave.end,
+        figures={"harmed": wave.harmed},
+    )
 
 
 def observe(case: Case, service: str, harmed: Harmed) -> Observation:
