@@ -17,7 +17,9 @@ demo: $(READY)
 	$(BIN)/postmortem demo
 
 # A worker more than there are cores, since many tests wait for a server or a browser.
+# Tests start the package hundreds of times, and Python may be set never to keep what it compiles.
 test: $(READY)
+	$(BIN)/python -m compileall -q src
 	$(BIN)/python -m pytest -n 3
 
 # The oldest releases that pyproject.toml allows, under tests that between them reach each one.
@@ -46,6 +48,7 @@ docs: $(READY)
 
 benchmarks: $(READY)
 	$(BIN)/python -m pip install --quiet drain3
+	$(BIN)/python -m compileall -q src
 	PATH="$(abspath $(BIN)):$$PATH" python -m benchmarks $(ONLY)
 
 lock:

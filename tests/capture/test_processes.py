@@ -99,10 +99,11 @@ def live(tmp_path_factory, ssh):
             "stopped": (directly, "--pid", stopped.pid, "--pprof", pprof.server_port),
         }
         done = {name: pool.submit(run, out / name, *words) for name, (run, *words) in runs.items()}
-        yield SimpleNamespace(
+        results = {name: each.result() for name, each in done.items()}
+        return SimpleNamespace(
             **{name: out / name for name in runs},
-            results={name: each.result() for name, each in done.items()},
-            targets=[stuck, well, heavy, near, far],
+            results=results,
+            survived=all(each.poll() is None for each in (stuck, well, heavy, near, far)),
             left=set(os.listdir(home)) - before,
             home=home,
         )
@@ -144,7 +145,7 @@ def test_a_recent_rotation_is_taken_with_its_log(live):
 
 
 def test_a_default_capture_leaves_the_target_as_it_was(live):
-    assert all(each.poll() is None for each in live.targets) and not live.left
+    assert live.survived and not live.left
     said = (live.home / "well.out").read_text()
     assert "Using" in said and "Pause Full" not in said and "Full thread dump" not in said
     assert not any(word in str(entries(live.here)) for word in ("GC.", "JFR."))

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 import postmortem as pm
-from tests import recordings, writing
+from tests import writing
 from tests.diagnosis import cases
 from tests.diagnosis.citations import untruths
 
@@ -16,12 +16,6 @@ TWO_PROFILES = {
     "cpu-1.folded": writing.folded(cases.WORK | {"shop.Web.handle;shop.Tax.add": 3000}),
     "cpu-2.folded": writing.folded(cases.WORK | {"shop.Web.handle;shop.Tax.add": 4000}),
 }
-
-
-@pytest.mark.parametrize("name", recordings.ANSWERS)
-def test_a_recordings_files_bear_out_its_citations(name, judge):
-    evidence, diagnosis = judge(recordings.files(name))
-    assert untruths(evidence.path, diagnosis) == []
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from benchmarks import scoring
 from tests import recordings, writing
+from tests.diagnosis.citations import untruths
 from tests.recordings import ANSWERS
 
 # The names that a team chose. Those of products, such as postgres, are in the products' own words.
@@ -30,13 +31,14 @@ def outcome(diagnosis):
 
 
 @pytest.mark.parametrize("name", ANSWERS)
-def test_a_recording_keeps_its_cause(name, judge):
+def test_a_recording_keeps_its_cause_and_bears_out_its_citations(name, judge):
     answer, (evidence, diagnosis) = ANSWERS[name], judge(recordings.files(name))
     causes = diagnosis.with_role("cause")
     assert diagnosis.verdict == ("healthy" if answer["healthy"] else "explained")
     assert [each.id for each in causes] == ([] if answer["healthy"] else [answer["finding"]])
     assert scoring.outcome(diagnosis.cause, answer) == ("quiet" if answer["healthy"] else "right")
     assert [each.id for each in diagnosis.findings if each.rows.of(evidence).empty] == []
+    assert untruths(evidence.path, diagnosis) == []
 
 
 FULL_DISK = {"healthy": False, "culprit": ["disk"], "decoys": ["deploy"]}

@@ -33,7 +33,7 @@ def burst(rows: pd.DataFrame, coarse: Grid) -> Burst | None:
     grid = Grid(coarse.start, step_s, math.ceil(seconds / step_s))
     counts = grid.total(rows)
     for width in WIDTHS:
-        sums = np.convolve(counts, np.ones(width), "same")
+        sums = _moving_sums(counts, width)
         peak = int(sums.argmax())
         near = np.s_[max(peak - 2 * width, 0) : peak + 2 * width]
         others = np.delete(sums, near)
@@ -49,6 +49,12 @@ def burst(rows: pd.DataFrame, coarse: Grid) -> Burst | None:
                     grid.time(start), grid.time(stop), step_s, rise.inside / step_s, before
                 )
     return None
+
+
+def _moving_sums(counts: Values, width: int) -> Values:
+    """Centred on each step."""
+    running = np.pad(counts, (width // 2 + 1, (width - 1) // 2)).cumsum()
+    return np.asarray(running[width:] - running[:-width])
 
 
 def _usual_peak(sums: Values, apart: int) -> float:

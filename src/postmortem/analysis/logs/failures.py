@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -55,7 +55,7 @@ def kinds_of(events: pd.DataFrame) -> pd.Series:
     """A key that the events of one failure share, whichever replica logged them."""
     is_named = events["error"].notna() | events["signature"].notna()
     words = events["pattern"].mask(is_named, events["pattern"].str[:_OPENING])
-    return words.str.cat([events[name].fillna("") for name in _KEYS], sep="\n")
+    return reduce(lambda key, name: key + "\n" + events[name].fillna(""), _KEYS, words)
 
 
 def counterpart(baseline: pd.DataFrame, incident: pd.DataFrame, service: str) -> pd.DataFrame:

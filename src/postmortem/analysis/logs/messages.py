@@ -118,6 +118,12 @@ def _route(found: pl.Series) -> pl.Series:
 
 def thrown(events: pl.DataFrame) -> dict[str, pl.Series]:
     """What tells apart failures logged alike: the root `error`, and its `frame` and first words."""
+    may_say = events["detail"].is_not_null() | events["message"].str.contains(" err", literal=True)
+    rows = may_say.arg_true()
+    return {e.name: e.clear(len(events)).scatter(rows, e) for e in _thrown(events[rows])}
+
+
+def _thrown(events: pl.DataFrame) -> pl.DataFrame:
     detail = events["detail"]
     exception = detail.str.extract_all(_EXCEPTION).list.last().str.extract(_EXCEPTION)
     stated = events["message"].str.extract(_ERROR_FIELD)
@@ -126,7 +132,7 @@ def thrown(events: pl.DataFrame) -> dict[str, pl.Series]:
     reason = stated.str.extract(_INNERMOST_REASON).str.replace_all(r"[^ ]*[0-9][^ ]*", "*")
     frame = detail.str.extract(_PYTHON_RAISER).fill_null(detail.str.extract(_FIRST_FRAME))
     said = detail.str.extract(_OPENING_WORDS).fill_null("")
-    return {"error": exception.fill_null(reason), "frame": frame + " " + said}
+    return pl.DataFrame({"error": exception.fill_null(reason), "frame": frame + " " + said})
 
 
 def delivered_id(messages: pl.Series) -> pl.Series:

@@ -24,6 +24,7 @@ MOST_ROWS = 250_000  # of failures, and as many of other events
 MOST_VALUES = {"pattern": 3000, "route": 60, "error": 200, "frame": 200, "instance": 2000}
 
 _GRAVITY = {"WARN": 1, "ERROR": 2, "FATAL": 4}
+_MANY_REQUESTS, _LINES_A_ROUTE = 20_000, 8
 _FIRST_EXEMPLARS, _CHANGE_EXEMPLARS = 6, 60
 _QUOTED_CHARACTERS = 2500
 _TRACE_CHARACTERS = 8000  # at each end: Java states the root cause last, and Python first
@@ -43,7 +44,7 @@ def summarise(
 ) -> list[Summary]:
     """One for each table of events. A call costs far more than a small log does, so give many."""
     events = pl.concat(each.with_columns(part=pl.lit(n, pl.Int32)) for n, each in enumerate(logs))
-    skeletons = Skeletons.of(events["message"])
+    skeletons = Skeletons.of(_telling_messages(events))
     described = events.select(
         *("part", "service", "instance", "is_request", "time", "line"),
         *("text", "logger", "message", "detail"),
@@ -52,12 +53,8 @@ def summarise(
         signature=signatures_of(events, signatures, skeletons),
         **messages.describe(events, skeletons),
     )
-    patterns = described["pattern"].unique().drop_nulls()
-    changes = [each for each in patterns if says(CHANGE, each) or says(STARTS, each)]
-    described = described.with_columns(
-        is_change=pl.col("pattern").is_in(changes),
-        deliveries=_deliveries(described, [each for each in patterns if says(DELIVERY, each)]),
-    )
+    taking_up = [e for e in described["pattern"].unique().drop_nulls() if says(DELIVERY, e)]
+    described = described.with_columns(deliveries=_deliveries(described, taking_up))
     duration = pl.col("duration_us")
     counts = described.select(
         *("part", *KEYS, "time"),
@@ -70,6 +67,17 @@ def summarise(
     is_fine = (pl.col("time").dt.epoch("us") % 1_000_000 > 0).any()
     clocks = events.group_by("part").agg(is_fine).sort("part")["time"]
     return _bounded(counts, described, [(BUCKETS_S[0] if fine else 1, 0) for fine in clocks])
+
+
+def _telling_messages(events: pl.DataFrame) -> pl.Series:
+    """An access log's lines all differ, yet are one statement. So a few stand for each route's."""
+    is_record = events["is_request"] & events["level"].is_null()
+    if is_record.sum() <= _MANY_REQUESTS:
+        return events["message"]
+    row, rows = pl.col("row"), events.with_row_index("row").with_columns(is_record=is_record)
+    alike = ("part", "logger", "route", "status", "is_record", row % _LINES_A_ROUTE)
+    standing_in = rows.select(pl.when("is_record").then(row.first().over(alike)).otherwise(row))
+    return events["message"].gather(standing_in.to_series())
 
 
 def _patterns(skeletons: Skeletons, parts: pl.Series, known: Sequence[Set[str]]) -> pl.Series:
@@ -185,7 +193,9 @@ def _bucketed(
     widths = [next(each for each in BUCKETS_S if each >= width) for width in finest_s]
     times = times.select("part", "time")
     while True:
-        times = _truncated(times, widths).unique()
+        times = _truncated(times, widths)
+        # No bucket is narrower than there are parts, and one column is far quicker than two.
+        times = times.filter((times["time"].to_physical() + times["part"]).is_first_distinct())
         if not (crowded := _with_more_than(most, times)):
             counts = _totals(_truncated(counts, widths))
             crowded = _with_more_than(MOST_ROWS, counts)
@@ -239,13 +249,13 @@ def _few(exemplars: pl.DataFrame) -> pl.DataFrame:
     kinds = _grouped(exemplars.with_row_index("row")).agg(
         first=row.head(_CHANGE_EXEMPLARS),
         last=row.last(),
-        is_change=pl.col("is_change").first(),
         slowest=row.get(duration.fill_null(-1).arg_max()),
         most_delivered=row.get(pl.col("deliveries").fill_null(-1).arg_max()),
     )
-    first = (
-        pl.when("is_change").then("first").otherwise(pl.col("first").list.head(_FIRST_EXEMPLARS))
-    )
+    common = kinds["pattern"].filter(kinds["first"].list.len() > _FIRST_EXEMPLARS).unique()
+    changes = [each for each in common if says(CHANGE, each) or says(STARTS, each)]
+    is_change, first = pl.col("pattern").is_in(changes), pl.col("first")
+    first = pl.when(is_change).then(first).otherwise(first.list.head(_FIRST_EXEMPLARS))
     rows = kinds.select(
         pl.concat_list(first, "last", "slowest", "most_delivered").explode().unique().sort()
     ).to_series()
@@ -260,5 +270,9 @@ def quotable(events: pl.DataFrame) -> pl.DataFrame:
         pl.col("text", "message").str.head(_QUOTED_CHARACTERS),
         detail=pl.when(detail.str.len_chars() > 2 * _TRACE_CHARACTERS).then(ends).otherwise(detail),
     )
-    # A slice of a string keeps its whole chunk alive; a copy in Arrow's plain layout does not.
-    return pl.DataFrame(kept.to_arrow()).cast(kept.schema)
+    return detached(kept)
+
+
+def detached(table: pl.DataFrame) -> pl.DataFrame:
+    """A slice of a string keeps its whole chunk alive; a copy in Arrow's plain layout does not."""
+    return pl.DataFrame(table.to_arrow()).cast(table.schema)

@@ -12,9 +12,9 @@ import numpy as np
 import polars as pl
 
 from postmortem import wording
-from postmortem.analysis.logs.summary import BUCKETS_S
+from postmortem.analysis.logs.summary import BUCKETS_S, detached
 
-MOST_ROWS = 60_000  # of a file's failed requests, and as many of its others
+MOST_ROWS = 60_000  # of a file's served requests, and as many refused, and as many failed
 FEWEST_BUCKETS = 40  # names are given up before these are, since no rise shows in a handful
 RETRY_S = 10  # the same request again within this long may be a retry
 OTHER = "(other)"
@@ -80,7 +80,7 @@ def summarise(requests: pl.DataFrame) -> pl.DataFrame:
     counted = requests.with_columns(
         repeat=_is_repeat(requests), count=pl.lit(1, pl.Int64), bucket_s=0.0, grain=pl.lit(-1)
     )
-    return merge([counted])
+    return detached(merge([counted]))
 
 
 def _is_repeat(requests: pl.DataFrame) -> pl.Series:
@@ -99,8 +99,9 @@ def merge(summaries: Sequence[pl.DataFrame]) -> pl.DataFrame:
     whole = pl.concat(summaries, how="diagonal_relaxed")
     if len(whole) <= MOST_ROWS and (whole["grain"] == -1).all():
         return whole.sort("line")
-    failed = pl.col("status").is_between(1, 398).not_().fill_null(True)
-    parts = (_bounded(whole.filter(side)) for side in (failed, ~failed))
+    served, refused = (pl.col("status").is_between(*each) for each in ((1, 399), (400, 498)))
+    sides = (served, refused, ~(served | refused).fill_null(False))
+    parts = (_bounded(whole.filter(side)) for side in sides)
     return pl.concat(parts, how="diagonal_relaxed").sort("line")
 
 
