@@ -256,8 +256,10 @@ def clock_of(texts: pl.Series, file: File) -> Clock | None:
     """The clock of a column or field that holds nothing but a time."""
     written = texts.filter(texts.str.contains("[0-9]"))
     sample = written.gather_every(len(written) // _SAMPLE_TEXTS + 1)
-    stamp = commonest(sample.to_list(), STAMPS + COARSE_STAMPS)
-    return Clock.of(stamp, texts, file) if stamp else None
+    if not (stamp := commonest(sample.to_list(), STAMPS + COARSE_STAMPS)):
+        return None
+    # Times with no year are placed by the very first.
+    return Clock.of(stamp, sample if stamp.has("year") else texts, file, [texts])
 
 
 def _plain_times(column: pl.Series, file: File) -> pl.Series | None:
