@@ -40,7 +40,7 @@ def demo(tmp_path_factory):
 
 
 @pytest.mark.parametrize("case", bundled.SAMPLES)
-def test_a_demo_report_draws_offline_and_fits_a_phone(case, browser, demo):
+def test_a_demo_report_draws_offline_and_fits_a_phone_and_a_first_screen(case, browser, demo):
     page, trouble = opened(browser, demo / f"{case}.html", viewport={"width": 375, "height": 700})
     assert page.locator(".chart .main-svg").count() >= 5
     assert page.evaluate("() => document.documentElement.scrollWidth") == 375
@@ -49,18 +49,14 @@ def test_a_demo_report_draws_offline_and_fits_a_phone(case, browser, demo):
         for title in page.locator(".modebar-btn").evaluate_all("all => all.map(b => b.ariaLabel)")
         if "Share" in title
     ]
-    page.locator(".cause summary").first.click()
-    assert page.locator(".cause details pre").first.is_visible()
-    assert not trouble and (demo / f"{case}.html").stat().st_size < 8e6
-
-
-@pytest.mark.parametrize("case", bundled.SAMPLES)
-def test_the_cause_its_proof_and_the_fix_fit_the_first_screen(case, browser, demo):
-    page, _ = opened(browser, demo / f"{case}.html", viewport={"width": 1280, "height": 900})
-    card = page.locator(".cause").first
-    box = page.locator("dt:text-is('Fix') + dd").bounding_box()
-    assert box["y"] + box["height"] <= 900
+    page.set_viewport_size({"width": 1280, "height": 900})
+    card, fix = page.locator(".cause").first, page.locator("dt:text-is('Fix') + dd").bounding_box()
+    assert fix["y"] + fix["height"] <= 900
     assert card.locator("pre").first.is_visible() and "Next step" in card.inner_text()
+    card.locator("summary").first.click()
+    assert card.locator("details pre").first.is_visible()
+    assert not trouble and (demo / f"{case}.html").stat().st_size < 8e6
+    page.close()
 
 
 def test_the_index_leads_to_each_report(browser, demo):

@@ -90,6 +90,12 @@ def test_help_imports_no_heavy_library():
     assert not re.search(r"pandas|polars|numpy|plotly|papermill|IPython|numba", imported.stderr)
 
 
+def test_capture_does_not_wait_for_pandas_to_load():
+    command = [sys.executable, "-X", "importtime", *POSTMORTEM[1:], "capture", "--script"]
+    imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "postmortem.capture.plan" in imported and " pandas" not in imported
+
+
 def test_findings_as_text_keep_control_characters_from_the_terminal(folder, capsys):
     events = [*writing.traffic(), *writing.failures(30, 60, "Bad \x1b]0;title\x07 [bold]path")]
     assert cli.run(["findings", str(folder({"a.log": writing.log(events)}))]) == 0

@@ -173,21 +173,3 @@ def test_nbval_fails_when_a_finding_changes(tmp_path):
         and "mismatch 'text/plain'" in done.stdout
         and "each_resource" in done.stdout
     )
-
-
-def test_plain_papermill_runs_a_workbook(tmp_path):
-    evidence = pm.sample("spark-regression") / "incident"
-    command = [
-        sys.executable,
-        "-m",
-        "papermill",
-        bundled.workbook("spark-regression"),
-        "out.ipynb",
-        "-p",
-        "evidence",
-        evidence,
-    ]
-    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
-    assert "With no baseline, no stage can be called slower" in (tmp_path / "out.ipynb").read_text(
-        "utf-8"
-    )

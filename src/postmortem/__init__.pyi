@@ -6,11 +6,13 @@ from .diagnosis import diagnose
 from .diagnosis.model import Diagnosis, Finding
 from .diagnosis.observations import Cleared, Observation, Unchecked, rule
 from .errors import EvidenceWarning, InputError
-from .evidence import load
+from .evidence.loading import load
 from .evidence.model import Evidence
 from .knowledge import Signature
 from .plugins import Plugin
-from .readers import (
+from .readers.format import Format
+from .readers.logs import log_fields
+from .readers.reading import (
     read_changes,
     read_config,
     read_containers,
@@ -33,8 +35,6 @@ from .readers import (
     read_top,
     read_traces,
 )
-from .readers.format import Format
-from .readers.logs import log_fields
 from .views.widgets.flame import flamegraph
 
 __all__ = [

@@ -76,7 +76,7 @@ def live(tmp_path_factory, ssh):
             python = [sys.executable, PROGRAMS / "mill.py", home / log, *ARGUMENTS]
             return stack.enter_context(started(*python, **options))
 
-        stuck, well = bank("stuck", "deadlock"), bank("well", "orderly", "-Xlog:gc")
+        stuck, well = bank("stuck", "deadlock"), bank("well", "orderly", "-Xlog:gc", "-Dwork.ms=20")
         heavy, stopped = bank("heavy", "orderly"), bank("stopped", "orderly")
         near, far = mill(ODD_NAME), mill("mill.log")
         logs = [ODD_NAME, "mill.log", *(f"{n}.out" for n in ("stuck", "well", "heavy", "stopped"))]

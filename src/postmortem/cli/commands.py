@@ -59,7 +59,7 @@ def report(args: argparse.Namespace) -> int:
 
 def findings(args: argparse.Namespace) -> int:
     from postmortem.diagnosis import diagnose
-    from postmortem.evidence import load
+    from postmortem.evidence.loading import load
 
     with _on_disk(args.evidence) as evidence:
         diagnosis = diagnose(load(evidence, **_settings(args)))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from postmortem.readers.spark import ROLLING_FOLDER
+from postmortem.readers.paths import ROLLING_FOLDER
 
 PHASES = ("baseline", "incident", "fixed")
 _RUN = re.compile(r"(?i)(baseline|incident|fixed)(?:[-_ .].*|\d+)?")

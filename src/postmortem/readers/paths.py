@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from postmortem.errors import InputError
 
+ROLLING_FOLDER = "eventlog_v2_"  # opens the name of a folder that holds one Spark event log
 Source = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 HIDDEN = "hidden; rename it to have it read"
 SPECIAL = "a pipe, a socket or a device"

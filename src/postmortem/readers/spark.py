@@ -8,12 +8,12 @@ from datetime import UTC, datetime
 from typing import Any
 
 from postmortem.readers.files import CUT_SHORT, File
+from postmortem.readers.paths import ROLLING_FOLDER
 from postmortem.readers.tables import Row, Tables
 from postmortem.readers.texts import TOO_DEEP, nests_too_deep
 
 Event = dict[str, Any]
 
-ROLLING_FOLDER = "eventlog_v2_"
 _EVENT = re.compile(r'\s*\{\s*"Event"\s*:\s*"([\w.$]+)"')
 
 

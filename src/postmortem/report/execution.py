@@ -22,6 +22,8 @@ if "postmortem.views" in __import__("sys").modules:
     if evidence := workbook_evidence():
         display({"application/json": {"masks": evidence.store.known}}, raw=True)
 """
+# Imports and tables make many objects, and little garbage.
+_FEWER_SWEEPS = "--IPKernelApp.code_to_run=__import__('gc').set_threshold(100_000)"
 
 
 def execute(
@@ -40,7 +42,9 @@ def execute(
             super().__init__(**options, kernel_spec_manager=specs, transport_encryption="auto")
 
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-            await super().start_kernel(**options | {"env": dict(environment), "cwd": str(folder)})
+            arguments = [*options["extra_arguments"], _FEWER_SWEEPS]
+            own = {"env": dict(environment), "cwd": str(folder), "extra_arguments": arguments}
+            await super().start_kernel(**options | own)
 
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
     watched = sys.stderr.isatty()

@@ -29,7 +29,7 @@ public class Bank {
     }
 
     static long interest() {
-        long sum = 0, end = System.nanoTime() + 20_000_000;
+        long sum = 0, end = System.nanoTime() + Long.getLong("work.ms", 2) * 1_000_000;
         while (System.nanoTime() < end) sum += Long.toString(sum).hashCode();
         return sum;
     }

@@ -13,7 +13,7 @@ from postmortem.errors import InputError
 from postmortem.evidence.settings import location, review, values
 from postmortem.evidence.settings.review import Review
 from postmortem.evidence.settings.values import TIMES, Kinds
-from postmortem.readers import checked
+from postmortem.readers.checking import checked
 from postmortem.readers.files import File, Options
 
 CAPTURE = "capture"  # a table that only `postmortem capture --config` reads
