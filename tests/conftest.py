@@ -31,6 +31,7 @@ def pytest_collection_modifyitems(items):
         return name not in SLOW and item.path.suffix != ".ipynb"
 
     items.sort(key=is_quick)
+    gc.freeze()  # the modules and their cases stay to the end
 
 
 def program(name):
@@ -66,7 +67,7 @@ def folder(tmp_path, write):
 
 @pytest.fixture(scope="module")
 def browser():
-    chromium = program("chromium")
+    chromium = program("chromium-headless-shell")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:

@@ -5,7 +5,6 @@ import pkgutil
 import runpy
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -72,7 +71,6 @@ def given(sources: Iterable[Source] | Source) -> Plugin:
     return sum(found, Plugin())
 
 
-@cache
 def installed() -> Plugin:
     points = sorted(metadata.entry_points(group=ENTRY_POINT), key=lambda point: point.name)
     return sum(map(_from_entry_point, points), Plugin())

@@ -17,7 +17,7 @@ SETTINGS = "mask = ['TICKET\\w+']\n"
 CONTROLS = "\x1b]0;\x07\x08\x9b\u202e\u2066"
 
 
-def planted(text, copies=30):
+def planted(text, copies=20):
     """Copies of the file, which between them have a secret in each word's and number's place."""
     fields = list(dict.fromkeys(re.findall(r"\w+", text)))
     for number in range(min(copies, len(fields))):

@@ -192,7 +192,7 @@ class Evidence:
 
     def table(self, name: str) -> pd.DataFrame:
         """The rows that formats gave to the table `name`, joined anew at each call."""
-        if not any(name in reading.tables for reading in self.readings):
+        if not any(len(reading.tables.get(name, ())) for reading in self.readings):
             return _empty(name).copy(deep=False)
         frames = []
         for readings in self._by_source().values():

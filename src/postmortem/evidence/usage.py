@@ -22,9 +22,11 @@ def resources(evidence: "Evidence") -> Iterator[Resource]:
     counted = tables.metrics["name"].isin([each.used for each in known])
     using = {
         (row.service, row.instance)
-        for table in (tables.metrics[counted], tables.sessions, tables.open_files)
+        for table in filter(len, (tables.metrics[counted], tables.sessions, tables.open_files))
         for row in table[_OWNER].drop_duplicates().itertuples()
     }
+    if not using:
+        return
     users = tables.metrics["service"].isin([service for service, _ in using])
     tables = tables._replace(metrics=tables.metrics[users])
     groups = [table.groupby(_OWNER).indices for table in tables]

@@ -53,6 +53,8 @@ def failure_count(activity: pd.DataFrame) -> int:
 
 def kinds_of(events: pd.DataFrame) -> pd.Series:
     """A key that the events of one failure share, whichever replica logged them."""
+    if events.empty:
+        return events["pattern"]
     is_named = events["error"].notna() | events["signature"].notna()
     words = events["pattern"].mask(is_named, events["pattern"].str[:_OPENING])
     return reduce(lambda key, name: key + "\n" + events[name].fillna(""), _KEYS, words)

@@ -31,6 +31,8 @@ def matching(table: pd.DataFrame, key: Any, columns: list[str]) -> pd.DataFrame:
 
 
 def _series(rows: pd.DataFrame, keys: list[str]) -> Iterator[tuple[Row, pd.DataFrame]]:
+    if rows.empty:
+        return
     is_common = rows.groupby(keys, dropna=False)["timed"].transform("sum") >= FEWEST_TIMED
     needed = rows[list(dict.fromkeys([*keys, *_FIGURES]))]
     for key, group in needed[is_common].groupby(keys, dropna=False):

@@ -36,10 +36,13 @@ def owner(sessions: pd.DataFrame) -> pd.Series:
 def completed(sessions: pd.DataFrame) -> pd.DataFrame:
     """A list that lacks a column, as of transactions, takes it from one beside it that has it."""
     same = [sessions[name] for name in ("run", "source", "session") if name in sessions]
+    lists, is_over = sessions.groupby(["file", "snapshot"]), sessions["state"] == DEADLOCKED
 
     def filled(name: str, pick: str) -> pd.Series:
-        live = sessions[name].mask(sessions["state"] == DEADLOCKED)
-        is_silent = live.groupby([sessions["file"], sessions["snapshot"]]).transform("count") == 0
+        live = sessions[name].mask(is_over)
+        if lists.ngroups < 2:
+            return live
+        is_silent = live.groupby(lists.ngroup()).transform("count") == 0
         return live.fillna(live.groupby(same).transform(pick).where(is_silent))
 
     told = {name: sessions[name].fillna(filled(name, "first")) for name in _OF_A_SESSION}

@@ -157,6 +157,8 @@ def _is_busiest(service: str, requests: Mapping[str, pd.DataFrame]) -> bool:
 def _by_service(traffic: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """Users' requests, each once: where a server and its application both log a route, the fuller
     log stands for it."""
+    if traffic.empty:
+        return {}
     traffic = traffic[~traffic["route"].str.contains(_PROBE, na=False)]
     route = [traffic["service"], traffic["instance"], traffic["route"].fillna("")]
     size = traffic.groupby(["service", "instance", "log"])["count"].transform("sum")

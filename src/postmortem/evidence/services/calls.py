@@ -114,6 +114,8 @@ def _named_in_errors(directory: Directory, events: pd.DataFrame) -> Iterator[Edg
 def _connected(
     directory: Directory, open_files: pd.DataFrame, sessions: pd.DataFrame
 ) -> Iterator[Edge]:
+    if open_files.empty and sessions.empty:
+        return
     peers = open_files["name"].str.extract(r"->(\S+)")[0].dropna()
     for caller, peer in dict.fromkeys(zip(open_files["service"][peers.index], peers, strict=True)):
         if (callee := directory.at(peer)) and directory.role(caller) not in BENEATH_ALL:
@@ -125,6 +127,8 @@ def _connected(
 
 def _labelled(directory: Directory, metrics: pd.DataFrame) -> Iterator[Edge]:
     """A client's series names its callee. A series' rows lie together, so its first will do."""
+    if metrics.empty:
+        return
     firsts = metrics[metrics["metric"] != metrics["metric"].shift()]
     for row in firsts.drop_duplicates(["service", "metric"]).itertuples():
         if (named := owners.callee(row.name, row.labels)) and (callee := directory.at(named)):
@@ -133,6 +137,8 @@ def _labelled(directory: Directory, metrics: pd.DataFrame) -> Iterator[Edge]:
 
 def _configured(directory: Directory, config: pd.DataFrame) -> Iterator[Edge]:
     """A proxy's address among an application's settings is its own, as users know it."""
+    if config.empty:
+        return
     callers = config[~config["service"].map(directory.services["role"]).isin(BENEATH_ALL)]
     for row in callers[["service", "value"]].dropna().drop_duplicates().itertuples():
         if directory.role(callee := directory.named_at(row.value, row.service)) not in (

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import pandas as pd
+
 from postmortem import wording
 from postmortem.diagnosis import events
 from postmortem.diagnosis.case import Case
@@ -14,15 +16,19 @@ _DEATHS = ("killed-worker", "crash", "out-of-memory")
 @rule("Work delivered again and again", needs="activity")
 def redelivery(case: Case) -> Outcome:
     logged = case.incident.exemplars.dropna(subset="deliveries")
-    usual = case.baseline.exemplars.groupby("pattern")["deliveries"].max()
-    least = (2 * logged["pattern"].map(usual).astype(float).fillna(0)).clip(lower=REDELIVERED)
-    stuck = logged[logged["deliveries"] >= least]
-    worst = stuck.sort_values("deliveries", ascending=False, kind="stable").drop_duplicates(
-        "service"
-    )
-    return [_redelivered(case, event) for event in worst.itertuples()] or Cleared(
+    stuck = _stuck(logged, case.baseline.exemplars).itertuples() if len(logged) else ()
+    return [_redelivered(case, event) for event in stuck] or Cleared(
         f"no task or message is taken up {REDELIVERED} times while others are only once"
     )
+
+
+def _stuck(logged: pd.DataFrame, baseline: pd.DataFrame) -> pd.DataFrame:
+    """Each service's worst."""
+    usual = baseline.groupby("pattern")["deliveries"].max()
+    least = (2 * logged["pattern"].map(usual).astype(float).fillna(0)).clip(lower=REDELIVERED)
+    stuck = logged[logged["deliveries"] >= least]
+    worst_first = stuck.sort_values("deliveries", ascending=False, kind="stable")
+    return worst_first.drop_duplicates("service")
 
 
 def _redelivered(case: Case, event: Any) -> Observation:

@@ -42,6 +42,8 @@ def restarts(case: Case) -> Outcome:
 def _most_starts(activity: pd.DataFrame) -> pd.Series:
     """For each pattern that announces a start, the most times that one instance logged it."""
     patterns = list(filter(STARTS.search, activity["pattern"].unique()))
+    if not patterns:
+        return pd.Series(dtype=int)
     starts = activity[activity["pattern"].isin(patterns)]
     return starts.groupby(["pattern", "run", "instance"])["count"].sum().groupby("pattern").max()
 
