@@ -206,6 +206,15 @@ def test_what_a_missing_tool_kept_out_is_taken_once_it_is_there(tmp_path, planne
         run_here(out)
 
 
+def test_a_remark_on_a_part_that_was_taken_does_not_have_it_taken_again(tmp_path, planned):
+    logs = Group("logs", (Step("b.log", "echo b"),), each="echo 1 left out >&2; echo there")
+    planned(Step("a.log", "echo a"), folder="shop", groups=(logs,))
+    run_here(tmp_path / "out")
+    assert "left out" in problems(tmp_path / "out")[0][1]
+    with pytest.raises(InputError, match="never overwritten"):
+        run_here(tmp_path / "out")
+
+
 def test_what_costs_more_can_be_added_without_the_rest(tmp_path, planned):
     usual, heap = Step("a.txt", "echo a"), Group("heap", (Step("heap", "echo b"),), opt_in="--jfr")
     for groups in ((), (heap,)):

@@ -201,7 +201,7 @@ def test_an_outage_that_had_ended_is_not_put_down_to_the_next_ones_cause(diagnos
     assert seconds(diagnosis.impact.start) == pytest.approx(340, abs=1)
     assert diagnosis.cause.kind == "exhausted"
     assert not [each for each in diagnosis.with_role("symptom") if "Timed out" in each.title]
-    (other,) = (each for each in diagnosis.findings if each.subject == "an earlier outage")
+    (other,) = (each for each in diagnosis.findings if each.title.startswith("An earlier outage"))
     assert other.figures["harmed"] == 360 and "--until" in other.title
 
 
@@ -209,9 +209,10 @@ def test_of_two_outages_that_are_over_the_larger_is_the_incident(diagnose):
     diagnosis = diagnose(_two_outages(504, 500, since=280, until=310))
     assert seconds(diagnosis.impact.end) == pytest.approx(180, abs=1)
     assert "No space" not in str([each.title for each in diagnosis.with_role("cause")])
-    assert "a later outage" in [each.subject for each in diagnosis.findings]
+    assert [each for each in diagnosis.findings if each.title.startswith("A later outage")]
 
 
-def test_a_fault_that_comes_back_is_one_incident(diagnose):
-    impact = diagnose(_two_outages(502, 503)).impact
+@pytest.mark.parametrize("statuses", [(500, 500), (500, 502), (504, 503)])
+def test_a_fault_that_comes_back_or_ends_in_a_restart_is_one_incident(statuses, diagnose):
+    impact = diagnose(_two_outages(*statuses)).impact
     assert [seconds(impact.start), seconds(impact.end)] == pytest.approx([60, 400], abs=1)

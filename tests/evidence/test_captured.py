@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import postmortem as pm
+from tests import writing
 from tests.diagnosis import cases
 
 NOON = datetime(2026, 3, 4, 12, tzinfo=UTC)
@@ -111,10 +112,13 @@ def test_a_log_that_was_taken_twice_belongs_to_the_process_that_writes_it(folder
     assert list(pm.load(root).logs["service"]) == ["shop"] * 3
 
 
-def test_a_state_that_was_captured_after_until_is_no_cause(folder):
-    dump = "incident/host@web-1/shop.4242/threads.txt"
-    deadlocked, *_ = cases.BY_RULE["Deadlock"].fault.values()
-    files = {dump: deadlocked, LOG: log(20, 15, 10, 1), "manifest.jsonl": manifest(dump)}
-    assert pm.diagnose(pm.load(folder(files))).cause.kind == "deadlock"
-    found = pm.diagnose(pm.load(folder(files), until=NOON - timedelta(minutes=8)))
-    assert not found.cause and "deadlock" in found.findings[0].title.lower()
+@pytest.mark.parametrize(("until_s", "verdict"), [(50, "explained"), (110, "open")])
+def test_a_state_from_after_until_is_no_cause_of_harm_that_had_ended(until_s, verdict, folder):
+    dump, (deadlocked, *_) = "incident/shop/threads.txt", cases.BY_RULE["Deadlock"].fault.values()
+    sent = writing.harmed(writing.visits(stop=120), status=504)
+    start = writing.START.replace(tzinfo=UTC)
+    stated = manifest(dump, at=start + timedelta(minutes=5))
+    files = {dump: deadlocked, "incident/shop/access.log": writing.access(sent)}
+    case = pm.load(folder(files | {"manifest.jsonl": stated}), until=start + timedelta(0, until_s))
+    found = pm.diagnose(case)
+    assert found.verdict == verdict and found.from_check("Deadlock")

@@ -1,11 +1,13 @@
 """More requests than the summary keeps whole."""
 
+import math
 import random
 
 import pandas as pd
 import pytest
 
 import postmortem as pm
+from postmortem.analysis.logs import summary
 from postmortem.analysis.requests import traffic
 from postmortem.evidence.logs import summarising
 from tests.writing import access, harmed, visits
@@ -30,29 +32,52 @@ def test_past_its_bound_the_request_summary_keeps_exact_counts_and_the_cause(fol
 
 
 def _a_week_with_chronic_errors():
+    """And with quiet nights, and a long tail of slow requests."""
     rng, week_s = random.Random(3), 7 * 86_400
     routes = [f"/{a}{b}" for a in "ghijkl" for b in "mnopqrst"]
     return [
-        each._replace(route=rng.choice(routes), status=500 if rng.random() < 0.004 else 200)
-        for each in visits(stop=week_s, rate=30_000 / week_s)
+        each._replace(
+            route=rng.choice(routes),
+            status=500 if rng.random() < 0.004 else 200,
+            took_s=rng.lognormvariate(-3, 1),
+        )
+        for each in visits(stop=week_s, rate=50_000 / week_s)
+        if rng.random() < 0.52 + 0.48 * math.sin(2 * math.pi * each.at / 86_400)
     ]
 
 
-def test_chronic_errors_in_a_long_log_are_no_harm_once_requests_are_grouped(folder, monkeypatch):
-    monkeypatch.setattr(traffic, "MOST_ROWS", 1000)
+def test_a_long_logs_chronic_ills_are_no_harm_once_requests_are_grouped(folder, monkeypatch):
+    monkeypatch.setattr(traffic, "MOST_ROWS", 8000)
     path = folder({"access.log": access(_a_week_with_chronic_errors())})
     assert pm.diagnose(pm.load(path)).verdict == "healthy"
 
 
+def test_grouping_puts_no_request_where_none_like_it_came(folder, monkeypatch):
+    monkeypatch.setattr(traffic, "MOST_ROWS", 2000)
+    sent = harmed(_a_week_with_chronic_errors(), "api-1", since=280_000, until=285_000, status=502)
+    rows = pm.load(folder({"access.log": access(sent)})).traffic
+    down = rows.loc[rows["status"] == 502, "time"]
+    meanwhile = rows[rows["time"].between(down.min(), down.max(), inclusive="neither")]
+    assert set(meanwhile.loc[meanwhile["status"] == 200, "upstream"]) == {"api-2:8000"}
+
+
+def test_the_messages_of_many_requests_are_counted_each_by_its_own_words(folder, monkeypatch):
+    monkeypatch.setattr(summary, "_MANY_REQUESTS", 10)
+    endings = ["upstream connect error" if n % 50 else "card declined" for n in range(480)]
+    lines = access(harmed(visits(route="/pay"), status=500)).splitlines()
+    text = "".join(f'{line} "{end}"\n' for line, end in zip(lines, endings, strict=True))
+    failed = pm.load(folder({"access.log": text})).activity.query("status == '5xx'")
+    assert failed.loc[failed["pattern"].str.contains("declined"), "count"].sum() == 5
+
+
 def test_a_short_fault_in_a_long_log_keeps_its_times_and_its_share(folder, monkeypatch):
-    sent = harmed(_a_week_with_chronic_errors(), "/g", since=500_000, until=512_000, status=500)
+    sent = harmed(_a_week_with_chronic_errors(), "/g", since=445_000, until=457_000, status=500)
     path = folder({"access.log": access(sent)})
     expected = pm.diagnose(pm.load(path)).impact
-    monkeypatch.setattr(traffic, "MOST_ROWS", 1000)
-    bounded = pm.load(path)
-    found, largest_group = pm.diagnose(bounded).impact, bounded.traffic["count"].max()
+    monkeypatch.setattr(traffic, "MOST_ROWS", 8000)
+    found = pm.diagnose(pm.load(path)).impact
     assert (found.start, found.end, found.failed) == (expected.start, expected.end, expected.failed)
-    assert abs(found.requests - expected.requests) <= largest_group < expected.requests / 3
+    assert found.requests == pytest.approx(expected.requests, rel=0.2)
 
 
 @pytest.mark.parametrize("field", ["step", "group", "row", "grain"])

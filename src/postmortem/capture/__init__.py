@@ -58,11 +58,11 @@ def _still_to_take(request: Request, root: Path, heading: Heading) -> list[Group
     groups, queried = plan.of(request), platforms.folders(request)
     _claim(root)
     wanted, repeated = [], [_taken(root, each) for each in queried]
-    problems = [each.problem for each in manifest.unmended(_earlier(root, heading))]
+    failed = [each for each in manifest.unmended(_earlier(root, heading)) if each.status != 0]
     for group in groups:
         if not (taken := _taken(root, _folder(group, request.phase, heading.target))):
             wanted.append(group)
-        elif extras := plan.still_wanted(group, problems):
+        elif extras := plan.still_wanted(group, _problems_of(group, failed)):
             wanted.append(extras)
         elif group.about != plan.HOST or len(groups) + len(queried) == 1:  # it only came along
             repeated.append(taken)
@@ -81,6 +81,12 @@ def _earlier(root: Path, heading: Heading) -> list[Entry]:
             if manifest.from_line(Heading, next(records, {})).is_like(heading):
                 found.extend(manifest.from_line(Entry, e) for e in records if "command" in e)
     return found
+
+
+def _problems_of(group: Group, failed: Sequence[Entry]) -> list[str]:
+    """A recorded command opens with the values that it used, such as its process's number."""
+    own = running.assignments(group.values)
+    return [e.problem for e in failed if not own or set(own) & set(e.command.split("; "))]
 
 
 def _claim(root: Path) -> None:

@@ -81,17 +81,17 @@ class Scope:
         return "/".join(filter(None, [self.path, Template(name).safe_substitute(harmless)]))
 
     def program(self, command: str) -> str:
-        values = _assignments({**self.values, "ROOM_KB": str(self.folder.room() // 1024)})
-        exports = (f"export {each}" for each in _assignments(self.secrets))
+        values = assignments({**self.values, "ROOM_KB": str(self.folder.room() // 1024)})
+        exports = (f"export {each}" for each in assignments(self.secrets))
         return "\n".join([PRELUDE, *values, *exports, self.setup, _WATCHED.format(MARK, command)])
 
     def described(self, command: str) -> str:
         text = f"{command} {self.setup}"
         used = {key: value for key, value in self.values.items() if re.search(rf"\b{key}\b", text)}
-        return "; ".join([*_assignments(used), command.strip()])
+        return "; ".join([*assignments(used), command.strip()])
 
 
-def _assignments(values: Mapping[str, str]) -> list[str]:
+def assignments(values: Mapping[str, str]) -> list[str]:
     return [f"{key}={shlex.quote(value)}" for key, value in values.items()]
 
 

@@ -190,10 +190,12 @@ def _placed(one: Observation, rule: Rule, case: Case) -> Observation:
 
 
 def _shows_a_later_state(one: Observation, reading: Reading, case: Case) -> bool:
-    """It was captured after `until`. Only what grows was surely there before."""
-    until, taken = reading.window[1], reading.captured_at
-    is_late = bool(until and taken and taken > until + case.harm.just_before)
-    return is_late and not one.is_logged and "out-of-memory" not in KINDS[one.kind].brings_about
+    """It was captured after `until`, when the harm was over. Only what grows was there before."""
+    until, taken, harm = reading.window[1], reading.captured_at, case.harm
+    if not (until and taken and harm.felt and harm.end + harm.just_before < until < taken):
+        return False
+    is_undated = not one.is_logged and (one.onset is None or one.onset > harm.end)
+    return is_undated and "out-of-memory" not in KINDS[one.kind].brings_about
 
 
 def _without_order(one: Observation) -> Observation:

@@ -57,7 +57,8 @@ def _patterns(evidence: Evidence, most: int) -> View:
         **({"Finding": "role"} if len(named) else {}),
     }
     events, kinds = activity["count"].sum(), activity["pattern"].nunique()
-    follow = f"{wording.count(events, 'event')} follow {wording.count(kinds, 'pattern')}."
+    verb = "follows" if events == 1 else "follow"
+    follow = f"{wording.count(events, 'event')} {verb} {wording.count(kinds, 'pattern')}."
     failures = table.loc[table["failing"], "pattern"].nunique()
     behind = named["pattern"].nunique()
     counts = f"Of the patterns, {failures} warn or fail, and findings rest on {behind}."

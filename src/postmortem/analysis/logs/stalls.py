@@ -11,6 +11,7 @@ from postmortem.analysis.series import Grid, runs
 
 STALL_RATIO = 8  # times an operation's usual duration
 SHORTEST_STALL_S = 0.12  # a busy machine delays any request by less, now and then
+LEAST_OF_A_STEP = 0.01  # nothing shows that shorter delays came at the same moment
 FEWEST_STALLS = 3
 STEADY_EVENTS = 40  # an operation needs this many to have a usual duration
 SILENT_EVENTS = 20  # a silence counts once this many events should have come
@@ -28,6 +29,7 @@ def stalls(activity: pd.DataFrame) -> pd.DataFrame:
     grid = Grid.over(activity, 720)
     held, delayed, longest = np.zeros(grid.size, bool), np.zeros(grid.size), np.zeros(grid.size)
     slow = _held_up(activity[activity["timed"] > 0])
+    slow = slow[slow["slowest_s"] >= LEAST_OF_A_STEP * grid.step_s]
     for place, seconds, count in zip(
         grid.places(slow["time"]), slow["slowest_s"], slow["timed"], strict=True
     ):

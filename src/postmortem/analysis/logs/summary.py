@@ -70,10 +70,12 @@ def summarise(
 
 
 def _telling_messages(events: pl.DataFrame) -> pl.Series:
-    """An access log's lines all differ, yet are one statement. So a few stand for each route's."""
-    is_record = events["is_request"] & events["level"].is_null()
-    if is_record.sum() <= _MANY_REQUESTS:
+    """An access log's lines all differ, yet are one statement. So where all went well, a few stand
+    for each route's."""
+    is_served = (events["status"] < 400) & events["level"].is_null() & events["fields"].is_null()
+    if is_served.sum() <= _MANY_REQUESTS:
         return events["message"]
+    is_record = is_served.fill_null(False) & events["message"].str.contains(' HTTP/[0-9.]+"')
     row, rows = pl.col("row"), events.with_row_index("row").with_columns(is_record=is_record)
     alike = ("part", "logger", "route", "status", "is_record", row % _LINES_A_ROUTE)
     standing_in = rows.select(pl.when("is_record").then(row.first().over(alike)).otherwise(row))

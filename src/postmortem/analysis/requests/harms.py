@@ -21,6 +21,7 @@ ERRORS_WARM_UP_S, DELAYS_WARM_UP_S = 10, 300
 FAILING_SHARE, HOPELESS_S = 0.1, 10  # or half of them take this long
 _TIMED_OUT = (0, 408, impact.GAVE_UP, 504)
 _UNSERVED = (429, 502, 503)  # the server was full, or was not there
+TURNED_AWAY = "turned away"
 _HOW_IT_ENDED = (
     r"termination|flags|details|code|error|^err\b|upstream_|cache|level"
     r"|^(?:file|log|source|path|trace_id|usual_s)$"
@@ -88,7 +89,7 @@ def manners(harmed: Harmed) -> pd.Series:
     """How each request was harmed: it was kept waiting, it was turned away, or by its status."""
     status = harmed.rows["status"]
     has_waited = status.isin(_TIMED_OUT) | (harmed.kind == "slow-requests")
-    return status.astype("str").mask(status.isin(_UNSERVED), "unserved").mask(has_waited, "waited")
+    return status.astype("str").mask(status.isin(_UNSERVED), TURNED_AWAY).mask(has_waited, "waited")
 
 
 def _delays_s(rows: pd.DataFrame) -> pd.Series:

@@ -205,7 +205,8 @@ def _edges(
 
 def gap(requests: pd.DataFrame) -> Episode | None:
     """Requests that stop abruptly and come back. A log that ends may just have been copied."""
-    grid = grid_over(requests, int(np.clip(requests["count"].sum() / 10, 20, 3000)))
+    # Each row has a real time, whatever its bucket, but may take many requests there with it.
+    grid = grid_over(requests.assign(bucket_s=0), int(np.clip(len(requests) / 10, 20, 3000)))
     counts = grid.total(requests)
     usual = np.quantile(counts, 0.6)
     start, stop = max(runs(counts <= MISSING_SHARE * usual), key=np.ptp, default=(0, 0))
@@ -213,7 +214,9 @@ def gap(requests: pd.DataFrame) -> Episode | None:
         round(usual * (stop - start)),
         min(LASTING_SHARE * grid.size * grid.step_s, LASTING_S),
     )
-    is_long = (stop - start) * grid.step_s >= long_s and due >= 10 * FEWEST
+    is_long = (stop - start) * grid.step_s >= long_s and due >= 10 * FEWEST * requests[
+        "count"
+    ].mean()
     if not (is_long and start and stop < grid.size):
         return None
     # Traffic that ebbs for the night does so slowly.

@@ -112,7 +112,7 @@ def bounds_reached(rows: pl.DataFrame) -> Iterator[str]:
             f"more than {MOST_ROWS:,} requests, so the rules see alike ones counted together by"
             f" {wording.duration(bucket_s)}, with rare clients and all but"
             f" {_GRAINS[grain].most_names} routes as {OTHER}; a total over part of that time is"
-            " close, not exact"
+            " an estimate"
         )
 
 
@@ -129,7 +129,7 @@ def _bounded(rows: pl.DataFrame) -> pl.DataFrame:
         group = keys.hash_rows()
         if group.n_unique() <= MOST_ROWS:
             break
-    groups = _spread(_grouped(rows, keys, group), rows)
+    groups = _grouped(rows, keys, group)
     return groups.with_columns(
         *(text.named(groups) for text in texts), bucket_s=float(grain.bucket_s), grain=number
     )
@@ -153,24 +153,18 @@ def _keys(rows: pl.DataFrame, texts: Sequence[_Ranked], grain: _Grain) -> pl.Dat
 
 
 def _grouped(rows: pl.DataFrame, keys: pl.DataFrame, group: pl.Series) -> pl.DataFrame:
-    """Each group has its mean duration, and the time of one of its requests, drawn by lot."""
+    """A large group is cut into runs. Each has its mean duration, and the time of one of its
+    requests, drawn by lot, so that the total of any period is about right and none is invented."""
+    count, longest_run = pl.col("count"), math.ceil(2 * rows["count"].sum() / MOST_ROWS)
     lots = pl.Series(np.random.default_rng(0).exponential(size=len(rows))) / rows["count"]
     totals = (
-        rows.select("count", "line", total_s=pl.col("duration_s") * pl.col("count"))
+        rows.select("count", "line", total_s=pl.col("duration_s") * count)
         .with_columns(group=group, lot=lots)
+        .with_columns(run=(count.cum_sum().over("group") - 1) // longest_run)
         .with_row_index("row")
-        .group_by("group", maintain_order=True)
+        .group_by("group", "run", maintain_order=True)
         .agg(pl.col("row").get(pl.col("lot").arg_min()), pl.sum("count", "total_s"), pl.min("line"))
     )
     mean_s = pl.when(pl.col("duration_s").is_not_null()).then(totals["total_s"] / totals["count"])
     drawn = keys.with_columns(rows["time"])[totals["row"]]
     return drawn.with_columns(totals["count"], totals["line"], duration_s=mean_s)
-
-
-def _spread(groups: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
-    """Moved within their buckets so that, give or take a group, as many requests come before any
-    moment as really did. Failures are often kept whole, and are set against these totals."""
-    groups = groups.sort("time", maintain_order=True)
-    real = rows.select("time", "count").sort("time", maintain_order=True)
-    middles = groups["count"].cum_sum() - groups["count"] // 2
-    return groups.with_columns(real["time"].gather(real["count"].cum_sum().search_sorted(middles)))

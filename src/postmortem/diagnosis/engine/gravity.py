@@ -43,8 +43,8 @@ def _is_of_another_outage(case: Case, trouble: Trouble) -> bool:
     if not (any(harm.others) and trouble.is_timed):
         return False
     before, after = harm.others
-    was_over = before and figures.end < before.end + (harm.start - before.end) / 2
-    return bool(was_over or (after and figures.first > harm.end + (after.start - harm.end) / 2))
+    was_over = before and figures.end < harm.start - (harm.start - before[-1].end) / 2
+    return bool(was_over or (after and figures.first > harm.end + (after[0].start - harm.end) / 2))
 
 
 def _begins_as_requests_cease(case: Case, trouble: Trouble) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from postmortem.analysis.requests.harms import Harmed, from_the_start, harms
-from postmortem.analysis.requests.outages import Neighbours, neighbours
+from postmortem.analysis.requests.outages import Others, other_outages
 from postmortem.diagnosis.model import Impact
 from postmortem.evidence.model import Evidence
 from postmortem.evidence.services.calls import BY_ROLE, BY_TRACE, has_many_clients, outermost_first
@@ -49,7 +49,7 @@ class Harm:
     harmed: Mapping[str, Sequence[Harmed]]
     entry: str  # empty if no log holds requests
     just_before: pd.Timedelta
-    others: Neighbours  # outages that `requests` stop short of
+    others: Others  # outages that `requests` stop short of
 
     @property
     def felt(self) -> Sequence[Harmed]:
@@ -117,13 +117,13 @@ class Harm:
 
 
 def measure(incident: Evidence, baseline: Evidence) -> Harm:
-    whole = _measure(incident, baseline, Neighbours())
-    if whole.felt and any(others := neighbours(whole.requests[whole.entry], whole.felt)):
+    whole = _measure(incident, baseline, Others())
+    if whole.felt and any(others := other_outages(whole.requests[whole.entry], whole.felt)):
         return one if (one := _measure(incident, baseline, others)).felt else whole
     return whole
 
 
-def _measure(incident: Evidence, baseline: Evidence, others: Neighbours) -> Harm:
+def _measure(incident: Evidence, baseline: Evidence, others: Others) -> Harm:
     requests = _by_service(others.between(incident.traffic))
     before = _by_service(baseline.traffic)
     if len(before) == len(requests) == 1:  # the same log, under whatever name

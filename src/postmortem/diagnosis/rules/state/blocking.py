@@ -15,6 +15,7 @@ from postmortem.analysis.state.sessions import DEADLOCKED, IN_TRANSACTION
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, Unchecked, rule
 from postmortem.diagnosis.rules.state.waits import meaning_of
+from postmortem.tables import CAPTURE
 
 QUEUE = 3  # sessions; one or two is how locks work, unless they wait for long
 LASTING_S, LONG_S = 1, 10
@@ -28,7 +29,9 @@ def blocked_sessions(case: Case) -> Outcome:
     found = [each for rows in sessions.snapshots(table) for each in _seen_in(case, rows, edges)]
     listed = list(sessions.snapshots(sessions.of_clients(table)))
     if not found and not table["state"].count():
-        return Unchecked("the sessions with their states, listed by a user who may see them all")
+        return Unchecked(
+            f"{CAPTURE} --postgres DSN  # or --mysql, as a user who may see all sessions"
+        )
     waiting = max((sessions.is_waiting(rows).sum() for rows in listed), default=0)
     most = wording.count(max(map(len, listed), default=0), "session")
     but = ", but not for long or no more than in the baseline" if waiting else ""

@@ -12,6 +12,7 @@ from postmortem.analysis.requests.outages import Wave
 from postmortem.diagnosis.case import Case
 from postmortem.diagnosis.engine.harm import FEWEST_REQUESTS
 from postmortem.diagnosis.observations import Cleared, Observation, Outcome, Unchecked, rule
+from postmortem.tables import CAPTURE
 
 MOST_OF_THEM, MINORITY = 0.9, 0.6  # of the harmed requests have a value, and of the others at most
 NAMED_SHARE = 0.05  # of the harmed requests; a rarer route or status is not theirs
@@ -23,9 +24,11 @@ UNHARMED = Cleared("no requests were harmed")
 def harmed_requests(case: Case) -> Outcome:
     harm = case.harm
     if not harm.entry:
-        return Unchecked(f"an access log with {FEWEST_REQUESTS} requests or more")
+        return Unchecked(
+            f"{CAPTURE} --log GLOB  # an access log with {FEWEST_REQUESTS} requests or more"
+        )
     if harm.felt:
-        others = (_another_outage(case, each) for each in harm.others if each)
+        others = (_another_outage(case, each) for side in harm.others for each in side)
         return [*(_felt(case, each) for each in harm.felt), *others]
     rows = harm.requests[harm.entry]
     failed, total = rows["count"][impact.is_failed(rows)].sum(), rows["count"].sum()
@@ -49,7 +52,7 @@ def _another_outage(case: Case, wave: Wave) -> Observation:
     midway = pd.Series([min(wave.end, harm.end), max(wave.start, harm.start)]).mean()
     return Observation(
         kind="note",
-        subject=f"{which.lower()} outage",
+        subject=f"the outage of {wording.moment(wave.start)}",
         title=(
             f"{which} outage of another sort harmed {wording.count(wave.harmed, 'request')} at"
             f" {harm.entry} from {wording.moment(wave.start)} to {wording.clock(wave.end)}, and is"
