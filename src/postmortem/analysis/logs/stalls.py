@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from postmortem.analysis.logs.latency import OPERATION_KEYS
+from postmortem.analysis.logs.summary import OTHER_VALUES
 from postmortem.analysis.series import Grid, runs
 
 STALL_RATIO = 8  # times an operation's usual duration
@@ -28,7 +29,8 @@ def stalls(activity: pd.DataFrame) -> pd.DataFrame:
     """Periods in which requests were held up, or in which a steady log fell silent."""
     grid = Grid.over(activity, 720)
     held, delayed, longest = np.zeros(grid.size, bool), np.zeros(grid.size), np.zeros(grid.size)
-    slow = _held_up(activity[activity["timed"] > 0])
+    # Routes that are counted together have no usual duration.
+    slow = _held_up(activity[(activity["timed"] > 0) & (activity["route"] != OTHER_VALUES)])
     slow = slow[slow["slowest_s"] >= LEAST_OF_A_STEP * grid.step_s]
     for place, seconds, count in zip(
         grid.places(slow["time"]), slow["slowest_s"], slow["timed"], strict=True

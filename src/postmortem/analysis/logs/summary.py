@@ -14,7 +14,7 @@ from postmortem.analysis.logs.skeletons import Skeletons
 from postmortem.knowledge import Signature
 
 KEYS = "service instance pattern level status error frame signature route is_request".split()
-OTHER = "(other messages)"
+OTHER, OTHER_VALUES = "(other messages)", "(other)"
 
 # Each width divides the next, so finer buckets add up exactly into coarser ones.
 BUCKETS_S = (0.1, 0.5, 1, 5, 10, 30, 60, 300, 900, 3600, 21_600, 86_400, 86_400 * 30, 86_400 * 3600)
@@ -232,7 +232,7 @@ def _fold_the_rest(counts: pl.DataFrame, part: int, column: str, most: int) -> p
 
 
 def _other(column: str) -> str:
-    return OTHER if column == "pattern" else "(other)"
+    return OTHER if column == "pattern" else OTHER_VALUES
 
 
 def bounds_reached(summary: Summary) -> Iterator[str]:
