@@ -216,3 +216,12 @@ def test_of_two_outages_that_are_over_the_larger_is_the_incident(diagnose):
 def test_a_fault_that_comes_back_or_ends_in_a_restart_is_one_incident(statuses, diagnose):
     impact = diagnose(_two_outages(*statuses)).impact
     assert [seconds(impact.start), seconds(impact.end)] == pytest.approx([60, 400], abs=1)
+
+
+def test_a_quiet_routes_outage_is_not_lost_among_chronic_failures(diagnose):
+    busy = writing.visits(rate=40)
+    busy = [each._replace(status=500) if n % 30 == 0 else each for n, each in enumerate(busy)]
+    quiet = writing.visits(rate=1, seed=2, route="/refund")
+    assert diagnose({"access.log": access(busy + quiet)}).verdict == "healthy"
+    found = diagnose({"access.log": access(busy + harmed(quiet, status=500))})
+    assert found.impact.failed == 30 and "/refund" in found.with_role("symptom")[0].title

@@ -17,6 +17,7 @@ FEWEST_STALLS = 3
 STEADY_EVENTS = 40  # an operation needs this many to have a usual duration
 SILENT_EVENTS = 20  # a silence counts once this many events should have come
 _SLACK_S = 0.05
+_SEVERAL = 1.5  # times the longest delay is lost in all
 
 
 class Coincidence(NamedTuple):
@@ -28,26 +29,29 @@ class Coincidence(NamedTuple):
 def stalls(activity: pd.DataFrame) -> pd.DataFrame:
     """Periods in which requests were held up, or in which a steady log fell silent."""
     grid = Grid.over(activity, 720)
-    held, delayed, longest = np.zeros(grid.size, bool), np.zeros(grid.size), np.zeros(grid.size)
+    held, delayed, longest, lost = np.zeros(grid.size, bool), *np.zeros((3, grid.size))
     # Routes that are counted together have no usual duration.
     slow = _held_up(activity[(activity["timed"] > 0) & (activity["route"] != OTHER_VALUES)])
     slow = slow[slow["slowest_s"] >= LEAST_OF_A_STEP * grid.step_s]
-    for place, seconds, count in zip(
-        grid.places(slow["time"]), slow["slowest_s"], slow["timed"], strict=True
+    for place, seconds, count, lost_s in zip(
+        grid.places(slow["time"]), slow["slowest_s"], slow["timed"], slow["lost_s"], strict=True
     ):
         if 0 <= place < grid.size:
             first = max(place - int(seconds / grid.step_s), 0)
             held[first : place + 1] = True
             delayed[place] += count
+            lost[place] += lost_s
             longest[first] = max(longest[first], seconds)
     counts = grid.total(activity)
     for start, stop in runs(counts == 0):
         if (missing := (stop - start) * np.median(counts)) >= SILENT_EVENTS:
-            held[start:stop], delayed[start] = True, missing
+            held[start:stop], delayed[start], lost[start] = True, missing, math.inf
             longest[start] = max(longest[start], (stop - start) * grid.step_s)
     # One slow request is that request's own affair; a stall holds up several.
     periods = [
-        (a, b, longest[a:b].max()) for a, b in runs(held) if delayed[a:b].sum() >= 3 and a > 0
+        (a, b, longest[a:b].max())
+        for a, b in runs(held)
+        if a > 0 and delayed[a:b].sum() >= 3 and lost[a:b].sum() >= _SEVERAL * longest[a:b].max()
     ]
     rows = [
         (grid.time(a - min(seconds / grid.step_s, 1)), grid.time(b), seconds)
@@ -65,7 +69,8 @@ def _held_up(timed: pd.DataFrame) -> pd.DataFrame:
     # Among thousands of requests, one is always slow, and leaves their mean as it was.
     is_felt = mean_s >= 2 * usual_s
     is_long = timed["slowest_s"] >= np.maximum(STALL_RATIO * usual_s, SHORTEST_STALL_S)
-    return timed[is_steady & is_felt & is_long]
+    lost_s = timed["total_s"] - usual_s * timed["timed"]
+    return timed.assign(lost_s=lost_s)[is_steady & is_felt & is_long]
 
 
 def coincidence(

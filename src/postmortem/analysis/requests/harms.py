@@ -63,6 +63,8 @@ def harms(requests: pd.DataFrame, baseline: pd.DataFrame) -> Iterator[Harmed]:
     failed, usually = impact.is_failed(rows), Share.of(usual, impact.is_failed(usual))
     if episode := impact.episode(rows, failed, usually, ERRORS_WARM_UP_S):
         yield _failed(rows, failed, episode)
+    elif rows["count"][failed].sum() >= impact.FEWEST:
+        yield from _failed_on_one_route(rows, usual)
     yield from _refused(rows, usual)
     if rows["duration_s"].count():
         yield from _slow(rows, usual)
@@ -108,6 +110,18 @@ def _failed(rows: pd.DataFrame, failed: pd.Series, episode: Episode) -> Harmed:
     return replace(
         found, kind="timed-out-requests" if timed_out > unserved else "unserved-requests"
     )
+
+
+def _failed_on_one_route(rows: pd.DataFrame, usual: pd.DataFrame) -> Iterator[Harmed]:
+    """A quiet route's outage is lost among the chronic failures of the busy ones."""
+    is_failed, count = impact.is_failed(rows), rows["count"]
+    beyond_its_share = (is_failed - count[is_failed].sum() / count.sum()) * count
+    worst = beyond_its_share.groupby(impact.routes(rows)).sum().idxmax()
+    failed, usually = (impact.is_failed(e) & (impact.routes(e) == worst) for e in (rows, usual))
+    episode = impact.episode(rows, failed, Share.of(usual, usually), ERRORS_WARM_UP_S)
+    if episode and episode.lasts:
+        found = _failed(rows, failed, episode)
+        yield from [found] * bool(found.share_by(impact.routes).max() >= REFUSED_SHARE)
 
 
 def _refused(rows: pd.DataFrame, usual: pd.DataFrame) -> Iterator[Harmed]:
