@@ -48,6 +48,7 @@ BENCHMARKS = {
     "spans": traces.loading,
     "report": report.samples,
     "scale": scale.tenfold,
+    "access-scale": scale.requests_tenfold,
     "incidents": incidents,
 }
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from xopen import xopen
 
-from benchmarks.speed import generating
-from benchmarks.speed.measuring import POSTMORTEM, Row, run
+from benchmarks.speed import access, generating
+from benchmarks.speed.measuring import POSTMORTEM, Ran, Row, run
 
 EVENTS_A_DAY = 1_000_000
 
@@ -35,17 +35,27 @@ def tenfold(folder: Path) -> Iterator[Row]:
             assert f"{events:,} events" in (folder / "report.html").read_text()
         (folder / name).unlink()
         for command in ("findings", "report"):
-            small, large = runs[command, 1], runs[command, 10]
-            ours = f"{large.seconds:.0f} s, {large.peak_bytes / 1e9:.2f} GB"
-            peer = f"1 GB: {small.seconds:.1f} s, {small.peak_bytes / 1e9:.2f} GB"
-            yield Row(
-                f"`{command}` on 10 GB, {kind}",
-                ours,
-                peer,
-                f"{large.seconds / small.seconds:.1f}× as long",
-                "at most 11×, under 2 GB",
-            )
+            yield _against_one(f"`{command}` on 10 GB, {kind}", runs[command, 1], runs[command, 10])
     yield _never_repeating(folder)
+
+
+def requests_tenfold(folder: Path) -> Iterator[Row]:
+    path, runs = folder / "access.log", []
+    for gigabytes in (1, 10):
+        access.write(path, access.LAYOUTS[-1].line, gigabytes * 10**9, access.REQUESTS_A_DAY)
+        runs.append(run(*POSTMORTEM, "findings", path, "--json"))
+        assert f"with route {access.BROKEN}" in runs[-1].output
+    yield _against_one(f"`findings` on {access.LAYOUTS[-1].name} of 10 GB", *runs)
+
+
+def _against_one(work: str, small: Ran, large: Ran) -> Row:
+    return Row(
+        work,
+        f"{large.seconds:.0f} s, {large.peak_bytes / 1e9:.2f} GB",
+        f"1 GB: {small.seconds:.1f} s, {small.peak_bytes / 1e9:.2f} GB",
+        f"{large.seconds / small.seconds:.1f}× as long",
+        "at most 11×, under 2 GB",
+    )
 
 
 def _never_repeating(folder: Path) -> Row:

@@ -225,3 +225,9 @@ def test_a_quiet_routes_outage_is_not_lost_among_chronic_failures(diagnose):
     assert diagnose({"access.log": access(busy + quiet)}).verdict == "healthy"
     found = diagnose({"access.log": access(busy + harmed(quiet, status=500))})
     assert found.impact.failed == 30 and "/refund" in found.with_role("symptom")[0].title
+
+
+def test_a_service_that_rests_at_night_does_not_stall(diagnose):
+    working = (at for at in range(0, 8 * 86_400, 120) if at % 86_400 < 16 * 3600)
+    events = [(at, "INFO", "Invoice sent") for at in working]
+    assert diagnose({"a.log": log(events)}).verdict == "healthy"

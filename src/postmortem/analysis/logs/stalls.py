@@ -16,6 +16,7 @@ LEAST_OF_A_STEP = 0.01  # nothing shows that shorter delays came at the same mom
 FEWEST_STALLS = 3
 STEADY_EVENTS = 40  # an operation needs this many to have a usual duration
 SILENT_EVENTS = 20  # a silence counts once this many events should have come
+LONGEST_SILENCE_S = 1800  # a longer one that recurs is a schedule, such as the night
 _SLACK_S = 0.05
 _SEVERAL = 1.5  # times the longest delay is lost in all
 
@@ -44,9 +45,10 @@ def stalls(activity: pd.DataFrame) -> pd.DataFrame:
             longest[first] = max(longest[first], seconds)
     counts = grid.total(activity)
     for start, stop in runs(counts == 0):
-        if (missing := (stop - start) * np.median(counts)) >= SILENT_EVENTS:
+        missing, silent_s = (stop - start) * np.median(counts), (stop - start) * grid.step_s
+        if missing >= SILENT_EVENTS and silent_s <= LONGEST_SILENCE_S:
             held[start:stop], delayed[start], lost[start] = True, missing, math.inf
-            longest[start] = max(longest[start], (stop - start) * grid.step_s)
+            longest[start] = max(longest[start], silent_s)
     # One slow request is that request's own affair; a stall holds up several.
     periods = [
         (a, b, longest[a:b].max())

@@ -80,7 +80,7 @@ def summarise(requests: pl.DataFrame) -> pl.DataFrame:
     counted = requests.with_columns(
         repeat=_is_repeat(requests), count=pl.lit(1, pl.Int64), bucket_s=0.0, grain=pl.lit(-1)
     )
-    return detached(merge([counted]))
+    return merge([counted])
 
 
 def _is_repeat(requests: pl.DataFrame) -> pl.Series:
@@ -98,11 +98,11 @@ def merge(summaries: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """Failures have a bound of their own, so that a few of them stay whole among millions."""
     whole = pl.concat(summaries, how="diagonal_relaxed")
     if len(whole) <= MOST_ROWS and (whole["grain"] == -1).all():
-        return whole.sort("line")
+        return detached(whole.sort("line"))
     served, refused = (pl.col("status").is_between(*each) for each in ((1, 399), (400, 498)))
     sides = (served, refused, ~(served | refused).fill_null(False))
     parts = (_bounded(whole.filter(side)) for side in sides)
-    return pl.concat(parts, how="diagonal_relaxed").sort("line")
+    return detached(pl.concat(parts, how="diagonal_relaxed").sort("line"))
 
 
 def bounds_reached(rows: pl.DataFrame) -> Iterator[str]:
