@@ -91,6 +91,8 @@ def test_on_a_phone_a_tap_gives_values_and_a_swipe_scrolls_the_page(browser, tmp
     bars = charts.ranked("ranked", pd.DataFrame({"calls": [41] * 9}), "Calls")
     with showing(browser, tmp_path, bars.bundle(), device=PHONE) as page:
         box = page.locator(".point").first.bounding_box()
+        # The headless shell keeps a mouse, which no phone has, and moves it off after a tap.
+        page.evaluate("() => addEventListener('mouseout', (e) => e.stopPropagation(), true)")
         page.touchscreen.tap(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
         expect(page.locator(".hoverlayer")).to_contain_text("41")
         swipe_up(page, page.locator(".chart"))
