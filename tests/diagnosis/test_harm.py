@@ -3,6 +3,7 @@
 import pandas as pd
 import pytest
 
+import postmortem as pm
 from tests import writing
 from tests.diagnosis import cases
 from tests.diagnosis.cases import CALM, FAILING, SLOW
@@ -196,13 +197,14 @@ def _two_outages(first, second, since=340, until=400):
     return shop(sent, *timeouts, *failures(since, until, "No space left on device"))
 
 
-def test_an_outage_that_had_ended_is_not_put_down_to_the_next_ones_cause(diagnose):
+def test_an_outage_that_had_ended_is_not_put_down_to_the_next_ones_cause(diagnose, judge):
     diagnosis = diagnose(_two_outages(504, 500))
     assert seconds(diagnosis.impact.start) == pytest.approx(340, abs=1)
     assert diagnosis.cause.kind == "exhausted"
     assert not [each for each in diagnosis.with_role("symptom") if "Timed out" in each.title]
     (other,) = (each for each in diagnosis.findings if each.title.startswith("An earlier outage"))
     assert other.figures["harmed"] == 360 and "--until" in other.title
+    assert "Other outage" in str(pm.views.timeline(*judge(_two_outages(504, 500))).html())
 
 
 def test_of_two_outages_that_are_over_the_larger_is_the_incident(diagnose):

@@ -18,7 +18,7 @@ STEADY_EVENTS = 40  # an operation needs this many to have a usual duration
 SILENT_EVENTS = 20  # a silence counts once this many events should have come
 LONGEST_SILENCE_S = 1800  # a longer one that recurs is a schedule, such as the night
 _SLACK_S = 0.05
-_SEVERAL = 1.5  # times the longest delay is lost in all
+_SEVERAL = 1.5  # the delays of a stall add up to this many times its longest
 
 
 class Coincidence(NamedTuple):

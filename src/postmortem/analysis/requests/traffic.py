@@ -12,12 +12,12 @@ import numpy as np
 import polars as pl
 
 from postmortem import wording
-from postmortem.analysis.logs.summary import BUCKETS_S, detached
+from postmortem.analysis.logs.summary import BUCKETS_S, OTHER_VALUES, detached
 
 MOST_ROWS = 60_000  # of a file's served requests, and as many refused, and as many failed
 FEWEST_BUCKETS = 40  # names are given up before these are, since no rise shows in a handful
 RETRY_S = 10  # the same request again within this long may be a retry
-OTHER = "(other)"
+OTHER = OTHER_VALUES
 _ONE_REQUEST_ONLY = ("path", "trace_id", "upstream_s")
 _WHAT_SERVED = ("instance", "method", "route", "upstream")
 _MOST_NAMES = 200

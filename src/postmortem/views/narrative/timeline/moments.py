@@ -12,6 +12,7 @@ from postmortem.views.narrative.impact import was_under_way
 from postmortem.views.narrative.timeline.notices import notice_moments
 from postmortem.views.narrative.timeline.panels import FEW_EVENTS
 from postmortem.views.telling.stories import (
+    is_of_requests,
     one_of_each,
     stories,
     untied_changes,
@@ -62,6 +63,7 @@ def _parts(diagnosis: Diagnosis) -> dict[str, list[Finding]]:
         "Lead": diagnosis.with_ids(diagnosis.leads),
         "Symptom": one_of_each(weightiest_first(diagnosis.with_role("symptom"))),
         "Restart": [each for each in untold(diagnosis) if each.kind == "restart"],
+        "Other outage": [e for e in untold(diagnosis) if e.kind == "note" and is_of_requests(e)],
     }
 
 
